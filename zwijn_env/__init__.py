@@ -1,0 +1,30 @@
+"""The card game Zwijntjeskermis, as a PettingZoo environment and as a compiled batch."""
+
+import pettingzoo as _pettingzoo
+
+from zwijn_env import actions, layout, zwijn_v0
+from zwijn_env._batch import BatchEnv, Snapshot
+from zwijn_env._cards import CARDS, PENALTIES, Card
+from zwijn_env._config import ENV_VERSION, GameConfig
+from zwijn_env._core.games import Step
+from zwijn_env._illegal import IllegalActionError
+from zwijn_env._view import LatestMove, View
+
+__all__ = [
+    "CARDS",
+    "ENV_VERSION",
+    "PENALTIES",
+    "BatchEnv",
+    "Card",
+    "GameConfig",
+    "IllegalActionError",
+    "LatestMove",
+    "Snapshot",
+    "Step",
+    "View",
+    "actions",
+    "layout",
+    "zwijn_v0",
+]
+
+_pettingzoo.register("aec", "zwijn/zwijn_v0", entry_point="zwijn_env.zwijn_v0:env")

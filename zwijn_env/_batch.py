@@ -1,0 +1,257 @@
+"""Many games in one call."""
+
+import functools
+import os
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from zwijn_env._checks import check_integer, check_seed, is_integer, shown
+from zwijn_env._config import GameConfig, make_config
+from zwijn_env._core import kernels
+from zwijn_env._core.games import Games, Step, following_seeds, fresh_seed
+from zwijn_env._core.state import Array
+from zwijn_env._illegal import IllegalActionError, illegal_action_message
+from zwijn_env._position import read_position, write_position
+from zwijn_env._view import View
+
+_MAX_GAMES = 2**24
+_MAX_THREADS = 256
+# Game i starts from seed + i * this, so game 0 plays what PettingZoo's does with the same seed.
+_SEED_STRIDE = np.uint64(0xD1342543DE82EF95)
+
+
+@functools.cache
+def _thread_pool(process_id: int, workers: int) -> ThreadPoolExecutor:
+    """One for each process, because threads do not survive a fork."""
+    return ThreadPoolExecutor(workers, thread_name_prefix="zwijn")
+
+
+class Snapshot:
+    """Games as `BatchEnv.save` found them. `snapshot[rows]` picks or repeats some.
+
+    It is for use within a program. Store games as positions, which have a stable format.
+    """
+
+    def __init__(self, records: Array, config: GameConfig) -> None:
+        self._records = records
+        self._config = config
+
+    def __len__(self) -> int:
+        return len(self._records)
+
+    def __getitem__(self, rows: Any) -> "Snapshot":
+        return Snapshot(self._records.take(np.arange(len(self))[rows].reshape(-1)), self._config)
+
+
+class BatchEnv:
+    """`num_games` matches that step together in compiled code.
+
+    Game options are keywords, or a `config`. A finished match restarts in the same call, unless
+    `autoreset` is off: then it stays `done`, and ignores its actions. With `copy=False` the arrays
+    are read-only views that the next call overwrites. `threads` changes no result.
+    """
+
+    def __init__(
+        self,
+        num_games: int,
+        seed: int | None = None,
+        threads: int = 1,
+        *,
+        copy: bool = True,
+        autoreset: bool = True,
+        config: GameConfig | None = None,
+        **options: Any,
+    ) -> None:
+        self._num_games = check_integer("num_games", num_games, 1, _MAX_GAMES)
+        self._config = make_config(config, options)
+        threads = min(check_integer("threads", threads, 1, _MAX_THREADS), self._num_games)
+        edges = [self._num_games * part // threads for part in range(threads + 1)]
+        self._parts = [slice(start, stop) for start, stop in pairwise(edges)]
+        self._copy, self._autoreset = bool(copy), bool(autoreset)
+        self._games = Games(self._num_games, self._config)
+        self._first_seeds = self._spread(fresh_seed() if seed is None else seed)
+        self._started = False
+        self._views: Step | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_views": None}  # a copied view would no longer be one
+
+    @property
+    def num_games(self) -> int:
+        return self._num_games
+
+    @property
+    def config(self) -> GameConfig:
+        return self._config
+
+    @property
+    def seeds(self) -> NDArray[np.uint64]:
+        """The seed of each game's current match."""
+        return np.array(self._running().records["seed"])
+
+    def reset(
+        self,
+        seeds: ArrayLike | None = None,
+        *,
+        seed: int | None = None,
+        positions: Sequence[Mapping[str, Any]] | None = None,
+        where: ArrayLike | None = None,
+    ) -> Step:
+        """Start new matches: in every game, or in those `where` is true.
+
+        Give `seeds`, one per game, or one `seed` as the constructor takes it, or neither for each
+        game's next match. With `positions`, one per game, the games go on from those.
+        """
+        chosen = self._check_where(where)
+        if not (self._started or chosen.all()):
+            raise RuntimeError("the first reset() must start every game")
+        match_seeds = self._choose_seeds(seeds, seed)
+        if positions is None:
+            self._games.start(match_seeds, chosen)
+        else:
+            self._load(positions, match_seeds, chosen, reseed=seeds is not None or seed is not None)
+        self._started = True
+        return self._result()
+
+    def step(self, actions: ArrayLike, where: ArrayLike | None = None) -> Step:
+        """Make one move in every game, or in those `where` is true; the others' are ignored."""
+        games = self._running()
+        moving = self._check_where(where)
+        if not self._autoreset:
+            moving = moving & ~games.out.done
+        checked = self._check_actions(actions, moving)
+        if len(self._parts) == 1:
+            games.play(checked, moving, self._autoreset)
+        else:
+            pool = _thread_pool(os.getpid(), len(self._parts) - 1)
+            job = (checked, moving, self._autoreset)
+            others = [pool.submit(games.play_part, part, *job) for part in self._parts[1:]]
+            try:
+                games.play_part(self._parts[0], *job)
+            finally:
+                wait(others)
+            for other in others:
+                other.result()
+        return self._result()
+
+    def observe(self, seats: ArrayLike) -> NDArray[np.float32]:
+        """The observation of one seat in all games, or of one seat per game, to move or not."""
+        chosen, last = np.asarray(seats), self._config.num_players - 1
+        well_formed = chosen.dtype.kind in "iu" and chosen.shape in ((), (self._num_games,))
+        if not well_formed or chosen.min() < 0 or chosen.max() > last:
+            raise ValueError(
+                f"seats must be an integer from 0 to {last}, or one for each of the "
+                f"{self._num_games} games, not {shown(seats)}"
+            )
+        return self._running().observe(np.full(self._num_games, chosen, np.int64))
+
+    def state(self) -> NDArray[np.float32]:
+        """For a critic: the observation of the seat to move, then every hand from that seat on."""
+        return self._running().state()
+
+    def get_position(self, game: int) -> dict[str, Any]:
+        """One game as plain JSON data, with every hand."""
+        index = check_integer("game", game, 0, self._num_games - 1)
+        return write_position(self._running().records[index])
+
+    def save(self) -> Snapshot:
+        """A copy of all games, with their generators."""
+        return Snapshot(self._running().records, self._config)[:]
+
+    def restore(self, snapshot: Snapshot) -> Step:
+        """Go on from a snapshot of as many games, with the same options."""
+        if not isinstance(snapshot, Snapshot):
+            raise ValueError(f"restore() takes what save() returned, not {shown(snapshot)}")
+        if len(snapshot) != self._num_games:
+            raise ValueError(f"the snapshot has {len(snapshot)} games, not {self._num_games}")
+        if snapshot._config != self._config:
+            raise ValueError(f"the snapshot has other options: {snapshot._config.to_dict()}")
+        if self._autoreset and snapshot._records["over"].any():
+            raise ValueError("the snapshot has finished matches, which need autoreset=False")
+        self._games.records.view(np.uint8)[:] = snapshot._records.view(np.uint8)
+        self._games.refresh(self._games.everyone)
+        self._started = True
+        return self._result()
+
+    def _running(self) -> Games:
+        if not self._started:
+            raise RuntimeError("call reset() first")
+        return self._games
+
+    def _result(self) -> Step:
+        if self._copy:
+            return Step(*(array.copy() for array in self._games.out))
+        if self._views is None:
+            self._views = Step(*(array.view() for array in self._games.out))
+            for view in self._views:
+                view.flags.writeable = False
+        return self._views
+
+    def _spread(self, seed: int) -> Array:
+        offsets = np.arange(self._num_games, dtype=np.uint64) * _SEED_STRIDE
+        return offsets + np.uint64(check_seed(seed))
+
+    def _choose_seeds(self, seeds: Any, seed: int | None) -> Array:
+        if seeds is None:
+            if seed is not None:
+                return self._spread(seed)
+            return following_seeds(self.seeds) if self._started else self._first_seeds
+        if seed is not None:
+            raise ValueError("give seeds or seed, not both")
+        if np.shape(seeds) != (self._num_games,):
+            raise ValueError(
+                f"seeds must hold one seed for each of the {self._num_games} games, "
+                f"not {shown(seeds)}"
+            )
+        if isinstance(seeds, np.ndarray) and seeds.dtype.kind in "iu" and seeds.min() >= 0:
+            return seeds.astype(np.uint64)
+        return np.array([check_seed(one) for one in seeds], np.uint64)
+
+    def _load(self, positions: Sequence[object], seeds: Array, chosen: Array, reseed: bool) -> None:
+        if not isinstance(positions, Sequence) or len(positions) != self._num_games:
+            raise ValueError(f"positions must be a list of {self._num_games}, one for each game")
+        records = {}
+        for game in np.flatnonzero(chosen):
+            try:
+                seed = int(seeds[game])
+                records[game] = read_position(positions[game], self._config, seed, reseed=reseed)
+            except ValueError as error:
+                raise ValueError(f"game {game}: {error}") from None
+        for game, record in records.items():  # only now, so that a bad one changes nothing
+            self._games.records[game] = record[0]
+        self._games.refresh(chosen)
+
+    def _check_where(self, where: ArrayLike | None) -> Array:
+        if where is None:
+            return self._games.everyone
+        chosen = np.array(where)
+        if chosen.dtype != bool or chosen.shape != (self._num_games,):
+            raise ValueError(
+                f"where must hold one boolean for each of the {self._num_games} games, "
+                f"not {chosen.dtype} of shape {chosen.shape}"
+            )
+        return chosen
+
+    def _check_actions(self, actions: Any, moving: Array) -> Array:
+        # Anything but an array is read item by item: NumPy would turn True or 1.0 into 1.
+        given = np.asarray(actions, dtype=None if hasattr(actions, "dtype") else object)
+        if given.shape != (self._num_games,):
+            raise IllegalActionError(
+                f"actions must hold one integer for each of the {self._num_games} games, "
+                f"not have the shape {given.shape}"
+            )
+        if given.dtype.kind in "iu":
+            checked = given.astype(np.int64)
+        else:
+            checked = np.array([a if is_integer(a) and abs(a) < 2**31 else -1 for a in given], "i8")
+        out = self._games.out
+        game = kernels.first_illegal(checked, moving, out.action_mask)
+        if game >= 0:
+            view = View.of(out.observation[game], out.action_mask[game])
+            raise IllegalActionError(f"game {game}: {illegal_action_message(given[game], view)}")
+        return checked

@@ -1,0 +1,47 @@
+"""Checks of users' values, with messages that name the cause and what would be right."""
+
+import difflib
+import reprlib
+from collections.abc import Collection, Iterable
+from typing import TypeGuard
+
+import numpy as np
+
+MAX_SEED = 2**64 - 1
+
+
+def is_integer(value: object) -> TypeGuard[int]:
+    return isinstance(value, int | np.integer) and not isinstance(value, bool)
+
+
+def shown(value: object) -> str:
+    """A value as a message quotes it: cut short if it is long."""
+    return reprlib.repr(value.item() if isinstance(value, np.generic) else value)
+
+
+def check_integer(name: str, value: object, low: int, high: int | None = None) -> int:
+    if is_integer(value) and low <= value and (high is None or value <= high):
+        return int(value)
+    limits = f"of at least {low}" if high is None else f"from {low} to {high}"
+    raise ValueError(f"{name} must be an integer {limits}, not {shown(value)}")
+
+
+def check_seed(seed: object) -> int:
+    return check_integer("seed", seed, 0, MAX_SEED)
+
+
+def check_choice(name: str, value: object, choices: Collection[str | None]) -> None:
+    if not (value is None or isinstance(value, str)) or value not in choices:
+        raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {shown(value)}")
+
+
+def suggest(word: object, known: Collection[str]) -> str:
+    """The nearest known word, or else all of them."""
+    nearest = difflib.get_close_matches(str(word)[:100].lower(), known, n=1)
+    return f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(known)}"
+
+
+def check_keys(kind: str, keys: Iterable[object], known: Collection[str]) -> None:
+    for key in keys:
+        if key not in known:
+            raise ValueError(f"unknown {kind} {shown(key)}; {suggest(key, known)}")

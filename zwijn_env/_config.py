@@ -1,0 +1,120 @@
+"""The game's options."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal
+
+from zwijn_env._cards import (
+    CARDS,
+    DUNG,
+    MAX_COPIES,
+    MAX_DUNG,
+    NUM_VALUES,
+    PENALTIES,
+    STANDARD_DECK,
+    Card,
+    card_index,
+)
+from zwijn_env._checks import check_choice, check_integer, check_keys, shown
+
+ENV_VERSION = 0
+MIN_PLAYERS, MAX_PLAYERS = 2, 6
+MAX_ROUNDS = 100
+MAX_TURNS = 10_000
+HAND_SIZE = 7
+POINTS_PER_REWARD = 100
+
+
+class _Deck(Mapping[Card, int]):
+    """The copies of every card: a mapping that is immutable and can be hashed."""
+
+    def __init__(self, changes: object) -> None:
+        if not isinstance(changes, Mapping):
+            raise ValueError(f"deck must map cards to counts, as {{10: 6}}, not {shown(changes)}")
+        counts: dict[int, int] = {}
+        for card, count in changes.items():
+            index = card_index(card)
+            if index in counts:
+                raise ValueError(f"deck names the card {CARDS[index]!r} twice")
+            most = MAX_DUNG if index == DUNG else MAX_COPIES
+            counts[index] = check_integer(f"deck[{CARDS[index]!r}]", count, 0, most)
+        self._counts = {card: counts.get(i, STANDARD_DECK[i]) for i, card in enumerate(CARDS)}
+
+    def __getitem__(self, card: Card) -> int:
+        return self._counts[card]
+
+    def __iter__(self) -> Iterator[Card]:
+        return iter(self._counts)
+
+    def __len__(self) -> int:
+        return len(self._counts)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self._counts.values()))
+
+    def __repr__(self) -> str:
+        return repr(self._counts)
+
+
+@dataclass(frozen=True)
+class GameConfig:
+    """The options of a match, checked when made.
+
+    `deck` takes counts that replace the standard ones, and afterwards holds every card's count.
+    """
+
+    num_players: int = 4
+    rounds: int = 4
+    grunt: Literal["auto", "manual"] = "auto"
+    reward: Literal["win", "points"] = "win"
+    max_turns: int = 1000
+    deck: Mapping[Any, int] | None = None
+
+    def __post_init__(self) -> None:
+        for name, low, high in (
+            ("num_players", MIN_PLAYERS, MAX_PLAYERS),
+            ("rounds", 1, MAX_ROUNDS),
+            ("max_turns", 1, MAX_TURNS),
+        ):
+            object.__setattr__(self, name, check_integer(name, getattr(self, name), low, high))
+        check_choice("grunt", self.grunt, ("auto", "manual"))
+        check_choice("reward", self.reward, ("win", "points"))
+        object.__setattr__(self, "deck", _Deck({} if self.deck is None else self.deck))
+        pigs = sum(self.card_counts[:NUM_VALUES])
+        if pigs <= HAND_SIZE * self.num_players:  # a pig must be left to turn up
+            raise ValueError(
+                f"deck has {pigs} numbered pigs, and {self.num_players} players need more than "
+                f"{HAND_SIZE * self.num_players}"
+            )
+
+    @property
+    def card_counts(self) -> tuple[int, ...]:
+        """The copies of each card, in the order of `CARDS`."""
+        assert self.deck is not None
+        return tuple(self.deck.values())
+
+    def forfeit_reward(self, rounds_scored: int) -> float:
+        """What an illegal move costs the offender: never less than playing on could."""
+        if self.reward == "win":
+            return -1.0
+        whole_deck = int(PENALTIES @ self.card_counts)
+        return -whole_deck / POINTS_PER_REWARD * (self.rounds - rounds_scored)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON data, which `GameConfig(**data)` reads back."""
+        changes = zip(CARDS, self.card_counts, STANDARD_DECK, strict=True)
+        deck = {str(card): count for card, count, standard in changes if count != standard}
+        return {name: getattr(self, name) for name in _OPTIONS} | {"deck": deck}
+
+
+_OPTIONS = tuple(field.name for field in fields(GameConfig))
+
+
+def make_config(config: GameConfig | None, options: Mapping[str, Any]) -> GameConfig:
+    """The options that a caller gave as a `GameConfig`, as keywords, or as both."""
+    check_keys("game option", options, _OPTIONS)
+    if config is None:
+        return GameConfig(**options)
+    if not isinstance(config, GameConfig):
+        raise ValueError(f"config must be a GameConfig, not {shown(config)}")
+    return replace(config, **options) if options else config

@@ -1,0 +1,1 @@
+"""The compiled core: the one copy of the rules, over flat records."""

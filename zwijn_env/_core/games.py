@@ -1,0 +1,99 @@
+"""Game records with the arrays that describe them: what every adapter is built on."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zwijn_env._config import GameConfig
+from zwijn_env._core import kernels
+from zwijn_env._core.layout import OBSERVATION_SIZE, STATE_SIZE
+from zwijn_env._core.numbering import NUM_ACTIONS
+from zwijn_env._core.state import GAME, Array
+
+
+class Step(NamedTuple):
+    """A batch after a call. Rewards and scores are by seat number, not relative to anybody."""
+
+    observation: NDArray[np.float32]
+    """[games, size], of the seat to move."""
+    action_mask: NDArray[np.int8]
+    """[games, 276], of the seat to move."""
+    player: NDArray[np.int64]
+    """[games], the seat to move."""
+    rewards: NDArray[Any]
+    """[games, seats], earned by this call's move."""
+    scores: NDArray[np.int64]
+    """[games, seats]; where `done`, those of the match that ended."""
+    round_done: NDArray[np.bool_]
+    """[games], whether this call's move ended a round."""
+    done: NDArray[np.bool_]
+    """[games], whether the match ended."""
+
+
+def new_records(count: int, config: GameConfig) -> Array:
+    """Records that hold the options, and no match yet."""
+    records = np.zeros(count, GAME)
+    records["num_players"] = config.num_players
+    records["rounds"] = config.rounds
+    records["max_turns"] = config.max_turns
+    records["manual_grunt"] = config.grunt == "manual"
+    records["points_reward"] = config.reward == "points"
+    records["deck"] = config.card_counts
+    return records
+
+
+def following_seeds(seeds: Array) -> Array:
+    """The seeds of the matches that follow these."""
+    following = np.array(seeds, np.uint64)
+    kernels.next_seeds(following)
+    return following
+
+
+def fresh_seed() -> int:
+    return int(np.random.SeedSequence().generate_state(1, np.uint64)[0])
+
+
+class Games:
+    """Some games, and outputs that always describe them. It trusts its caller's arguments."""
+
+    def __init__(self, count: int, config: GameConfig) -> None:
+        self.records = new_records(count, config)
+        self.everyone = np.ones(count, bool)
+        self.out = Step(
+            observation=np.zeros((count, OBSERVATION_SIZE), np.float32),
+            action_mask=np.zeros((count, NUM_ACTIONS), np.int8),
+            player=np.zeros(count, np.int64),
+            rewards=np.zeros((count, config.num_players), np.float64),
+            scores=np.zeros((count, config.num_players), np.int64),
+            round_done=np.zeros(count, bool),
+            done=np.zeros(count, bool),
+        )
+
+    def start(self, seeds: Array, chosen: Array) -> None:
+        kernels.start(self.records, seeds, chosen)
+        self.refresh(chosen)
+
+    def refresh(self, changed: Array) -> None:
+        """Describe records that were changed by something else than a move."""
+        no_actions, nobody = np.zeros_like(self.out.player), ~self.everyone
+        kernels.advance(self.records, no_actions, nobody, changed, False, *self.out)
+
+    def play(self, actions: Array, moving: Array, autoreset: bool) -> None:
+        kernels.advance(self.records, actions, moving, moving, autoreset, *self.out)
+
+    def play_part(self, part: slice, actions: Array, moving: Array, autoreset: bool) -> None:
+        outputs = (array[part] for array in self.out)
+        moving = moving[part]
+        kernels.advance(self.records[part], actions[part], moving, moving, autoreset, *outputs)
+
+    def observe(self, seats: Array) -> NDArray[np.float32]:
+        observations = np.empty_like(self.out.observation)
+        kernels.observe(self.records, seats, observations)
+        return observations
+
+    def state(self) -> NDArray[np.float32]:
+        states = np.empty((len(self.records), STATE_SIZE), np.float32)
+        states[:, :OBSERVATION_SIZE] = self.out.observation
+        kernels.add_hidden(self.records, states)
+        return states

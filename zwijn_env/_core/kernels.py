@@ -1,0 +1,98 @@
+"""The loops over games that Python calls. They check no bounds: their callers validate first."""
+
+import numpy as np
+
+from zwijn_env._cards import NUM_CARDS
+from zwijn_env._compile import compiled, kernel
+from zwijn_env._core.chance import HIDDEN_CARDS, NEXT_MATCH, RESHUFFLES, derive, shuffle
+from zwijn_env._core.legal import write_mask
+from zwijn_env._core.numbering import NUM_ACTIONS
+from zwijn_env._core.observation import write_hidden, write_observation
+from zwijn_env._core.piles import push
+from zwijn_env._core.rules import play, start_match
+from zwijn_env._core.state import Array, Game
+
+
+@compiled
+def _observe(game: Game, seat: int, out: Array) -> None:
+    write_observation(game, seat, out)
+
+
+@kernel
+def start(games: Array, seeds: Array, chosen: Array) -> None:
+    for index in range(len(games)):
+        if chosen[index]:
+            start_match(games[index], seeds[index])
+
+
+@kernel
+def next_seeds(seeds: Array) -> None:
+    """Replace each match's seed by that of the match after it."""
+    for index in range(len(seeds)):
+        seeds[index] = derive(seeds[index], NEXT_MATCH)
+
+
+@kernel
+def first_illegal(actions: Array, moving: Array, masks: Array) -> int:
+    for index in range(len(actions)):
+        action = actions[index]
+        if moving[index] and not (0 <= action < NUM_ACTIONS and masks[index, action]):
+            return index
+    return -1
+
+
+@kernel
+def advance(
+    games: Array,
+    actions: Array,
+    moving: Array,
+    changed: Array,
+    autoreset: bool,
+    observations: Array,
+    masks: Array,
+    players: Array,
+    rewards: Array,
+    scores: Array,
+    round_done: Array,
+    done: Array,
+) -> None:
+    """Play the `moving` games' actions, and bring the outputs of the `changed` ones up to date."""
+    for index in range(len(games)):
+        game = games[index]
+        for seat in range(game.num_players):
+            rewards[index, seat] = 0
+        round_done[index] = moving[index] and play(game, actions[index], rewards[index])
+        for seat in range(game.num_players):
+            scores[index, seat] = game.seats[seat].score
+        done[index] = game.over
+        if game.over and autoreset:
+            start_match(game, derive(game.seed, NEXT_MATCH))
+        if changed[index]:
+            players[index] = game.player
+            _observe(game, np.int64(game.player), observations[index])
+            write_mask(game, masks[index])
+
+
+@kernel
+def observe(games: Array, seats: Array, out: Array) -> None:
+    for index in range(len(games)):
+        _observe(games[index], seats[index], out[index])
+
+
+@kernel
+def add_hidden(games: Array, states: Array) -> None:
+    for index in range(len(games)):
+        write_hidden(games[index], states[index])
+
+
+@kernel
+def seed_position(games: Array, unnamed: Array) -> None:
+    """Seed the one game's reshuffles, and make its draw pile of the `unnamed` cards, shuffled."""
+    game = games[0]
+    game.reshuffle_generator.state = derive(game.seed, RESHUFFLES + game.round)
+    game.deal_generator.state = derive(game.seed, HIDDEN_CARDS)
+    game.draw.size = 0
+    for card in range(NUM_CARDS):
+        for _ in range(unnamed[card]):
+            push(game.draw, card)
+    shuffle(game.draw, game.deal_generator)

@@ -1,0 +1,269 @@
+"""Positions: a game record as plain JSON data, and back, with every check that the core omits."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from zwijn_env._cards import (
+    BOAR,
+    CARDS,
+    DUNG,
+    FARMER,
+    LUCKY,
+    MAX_DECK,
+    NUM_CARDS,
+    NUM_VALUES,
+    Card,
+    card_index,
+    cards_from_counts,
+)
+from zwijn_env._checks import check_choice, check_integer, check_keys, shown
+from zwijn_env._config import GameConfig
+from zwijn_env._core import kernels
+from zwijn_env._core.games import new_records
+from zwijn_env._core.layout import MAX_SCORE
+from zwijn_env._core.numbering import GRUNT, NO_ACTION
+from zwijn_env._core.rules import FORGOTTEN_GRUNT_CARDS, MOST_GRUNTS
+from zwijn_env._core.state import FRESH, NO_GRUNT, NOBODY, Array, Game, Pile, Seat
+
+POSITION_FORMAT = 1
+
+_PENDING = (None, "farmer", "boar")  # in the order of the core's numbers
+_KEYS = (
+    *("format", "hands", "top", "discard", "specials", "draw", "player", "pending", "boar_cards"),
+    *("grunt_due", "round", "starter", "turn", "passes", "scores", "over"),
+    *("known_dung", "drew_on", "latest_moves", "last_player", "generator"),
+)
+_MOVE_KEYS = ("action", "top_before", "top_after", "drew", "grunts", "this_round")
+
+
+def write_position(game: Game) -> dict[str, Any]:
+    seats = game["seats"][: game["num_players"]]
+    return {
+        "format": POSITION_FORMAT,
+        "hands": [cards_from_counts(hand) for hand in seats["hand"]],
+        "top": int(game["top"]),
+        "discard": _pile_cards(game["discard"]),
+        "specials": _pile_cards(game["specials"]),
+        "draw": _pile_cards(game["draw"])[::-1],
+        "player": int(game["player"]),
+        "pending": _PENDING[game["pending"]],
+        "boar_cards": int(game["boar_cards"]),
+        "grunt_due": bool(game["grunt_due"]),
+        **{key: int(game[key]) for key in ("round", "starter", "turn", "passes")},
+        "scores": seats["score"].tolist(),
+        "over": bool(game["over"]),
+        "known_dung": seats["known_dung"].tolist(),
+        "drew_on": seats["drew_on"].tolist(),
+        "latest_moves": [_write_latest_move(latest) for latest in seats["latest"].tolist()],
+        "last_player": None if game["last_player"] == NOBODY else int(game["last_player"]),
+        # As text, since many JSON readers round integers this large.
+        "generator": f"{int(game['seed']):016x}{int(game['reshuffle_generator']['state']):016x}",
+    }
+
+
+def _pile_cards(pile: Pile) -> list[Card]:
+    return [CARDS[card] for card in pile["cards"][: pile["size"]].tolist()]
+
+
+def _write_latest_move(fields: tuple[int, ...]) -> dict[str, Any] | None:
+    move: dict[str, Any] = dict(zip(_MOVE_KEYS, fields, strict=True))
+    if move["action"] == NO_ACTION:
+        return None
+    return move | {"grunts": None} if move["grunts"] == NO_GRUNT else move
+
+
+def read_position(position: object, config: GameConfig, seed: int, *, reseed: bool) -> Array:
+    """One checked game record. It is seeded by `seed` if `reseed`, or if it has no generator."""
+    try:
+        return _read_position(position, config, seed, reseed)
+    except ValueError as error:
+        raise ValueError(f"bad position: {error}") from None
+
+
+def _read_position(position: object, config: GameConfig, seed: int, reseed: bool) -> Array:
+    if not isinstance(position, Mapping):
+        raise ValueError(f"it must be a dict with 'hands' and 'top', not {shown(position)}")
+    if position.get("format", POSITION_FORMAT) != POSITION_FORMAT:
+        raise ValueError(
+            f"its format is {shown(position['format'])}, and this release reads {POSITION_FORMAT}"
+        )
+    check_keys("key", position, _KEYS)
+    for key in ("hands", "top"):
+        if key not in position:
+            raise ValueError(f"the key {key!r} is required")
+    if _flag("over", position.get("over", False)):
+        raise ValueError("the match is finished ('over' is true), so it cannot go on")
+
+    records = new_records(1, config)
+    game = records[0]
+    _read_hands(position, game)
+    _read_progress(position, game, config)
+    _read_demands(position, game, config)
+    _read_memory(position, game)
+    generator = _read_generator(position.get("generator"))
+    if reseed or generator is None:
+        game["seed"] = seed
+        _read_piles(position, records)
+    else:
+        game["seed"] = generator[0]
+        _read_piles(position, records)
+        game["reshuffle_generator"]["state"] = generator[1]
+    return records
+
+
+def _flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be true or false, not {shown(value)}")
+    return bool(value)
+
+
+def _list(name: str, value: object, length: int, each: str = "player") -> list[Any]:
+    if not isinstance(value, list | tuple):
+        raise ValueError(f"{name} must be a list, not {shown(value)}")
+    if len(value) != length:
+        raise ValueError(
+            f"{name} must have {length} entries, one for each {each}, not {len(value)}"
+        )
+    return list(value)
+
+
+def _cards(name: str, value: object) -> list[int]:
+    if not isinstance(value, list | tuple):
+        raise ValueError(f"{name} must be a list of cards, not {shown(value)}")
+    if len(value) > MAX_DECK:
+        raise ValueError(f"{name} has {len(value)} cards, more copies than any deck has")
+    try:
+        return [card_index(card) for card in value]
+    except ValueError as error:
+        raise ValueError(f"in {name}, {error}") from None
+
+
+def _count(cards: list[int]) -> Array:
+    return np.bincount(np.array(cards, np.int64), minlength=NUM_CARDS)
+
+
+def _check_copies(counts: Array, deck: Array) -> None:
+    for card in np.flatnonzero(counts > deck):
+        raise ValueError(
+            f"it has {counts[card]} copies of the card {CARDS[card]!r}, "
+            f"and the deck has {deck[card]}"
+        )
+
+
+def _read_hands(position: Mapping[str, Any], game: Game) -> None:
+    for index, hand in enumerate(_list("hands", position["hands"], int(game["num_players"]))):
+        cards = _cards(f"hands[{index}]", hand)
+        if cards.count(DUNG) == len(cards):
+            state = "all dung" if cards else "empty"
+            raise ValueError(f"hands[{index}] is {state}, which would have ended the round")
+        counts = _count(cards)
+        _check_copies(counts, game["deck"])
+        game["seats"][index]["hand"] = counts
+        game["seats"][index]["size"] = len(cards)
+
+
+def _read_progress(position: Mapping[str, Any], game: Game, config: GameConfig) -> None:
+    seats = config.num_players
+    top = position["top"]
+    top = int(top) if isinstance(top, str) and top.strip().isdecimal() else top  # as any card
+    game["top"] = check_integer("top", top, 1, NUM_VALUES)
+    for key, count in (
+        ("player", seats),
+        ("starter", seats),
+        ("passes", seats),
+        ("round", config.rounds),
+        ("turn", config.max_turns),
+    ):
+        game[key] = check_integer(key, position.get(key, 0), 0, count - 1)
+    for index, score in enumerate(_list("scores", position.get("scores", [0] * seats), seats)):
+        game["seats"][index]["score"] = check_integer("a score", score, -MAX_SCORE, MAX_SCORE)
+
+
+def _read_demands(position: Mapping[str, Any], game: Game, config: GameConfig) -> None:
+    pending = position.get("pending")
+    pending = pending.strip().lower() if isinstance(pending, str) else pending
+    check_choice("pending", pending, _PENDING)
+    game["pending"] = _PENDING.index(pending)
+    if pending == "boar":
+        wanted = position.get("boar_cards", game["top"])
+        game["boar_cards"] = check_integer("boar_cards", wanted, 1, NUM_VALUES)
+    elif check_integer("boar_cards", position.get("boar_cards", 0), 0, NUM_VALUES):
+        raise ValueError("boar_cards must be 0 unless a boar is pending")
+
+    game["grunt_due"] = _flag("grunt_due", position.get("grunt_due", False))
+    if game["grunt_due"]:
+        size = game["seats"][game["player"]]["size"]
+        if config.grunt != "manual":
+            raise ValueError("a grunt can be due only with grunt='manual'")
+        if size > MOST_GRUNTS:
+            raise ValueError(f"a grunt is due with 1 or 2 cards, and the player holds {size}")
+
+
+def _read_memory(position: Mapping[str, Any], game: Game) -> None:
+    count = int(game["num_players"])
+    known_dung = _list("known_dung", position.get("known_dung", [0] * count), count)
+    drew_on = _list("drew_on", position.get("drew_on", [[0] * NUM_VALUES] * count), count)
+    moves = _list("latest_moves", position.get("latest_moves", [None] * count), count)
+    for index, seat in enumerate(game["seats"][:count]):
+        heaps = seat["hand"][DUNG]
+        name = f"known_dung[{index}], for a hand with {heaps} dung,"
+        seat["known_dung"] = check_integer(name, known_dung[index], 0, heaps)
+        strengths = _list(f"drew_on[{index}]", drew_on[index], NUM_VALUES, "top")
+        seat["drew_on"] = [check_integer("drew_on's entry", x, 0, FRESH) for x in strengths]
+        _read_latest_move(moves[index], seat, game["grunt_due"] and index == game["player"])
+    last = position.get("last_player")
+    game["last_player"] = (
+        NOBODY if last is None else check_integer("last_player", last, 0, count - 1)
+    )
+
+
+def _read_latest_move(move: object, seat: Seat, must_grunt: bool) -> None:
+    if move is None:
+        seat["latest"] = (NO_ACTION, 0, 0, 0, NO_GRUNT, False)
+        return
+    if not isinstance(move, Mapping) or set(move) != set(_MOVE_KEYS):
+        raise ValueError(f"a latest move must be null, or have the keys {', '.join(_MOVE_KEYS)}")
+    most_drawn = NUM_VALUES if must_grunt else NUM_VALUES + FORGOTTEN_GRUNT_CARDS
+    grunts = move["grunts"]
+    seat["latest"] = (
+        check_integer("a latest move's action", move["action"], 0, GRUNT - 1),
+        check_integer("top_before", move["top_before"], 1, NUM_VALUES),
+        check_integer("top_after", move["top_after"], 1, NUM_VALUES),
+        check_integer("drew", move["drew"], 0, most_drawn),
+        NO_GRUNT if grunts is None else check_integer("grunts", grunts, 0, MOST_GRUNTS),
+        _flag("this_round", move["this_round"]),
+    )
+
+
+def _read_generator(text: object) -> tuple[int, int] | None:
+    """The match's seed, and the state of its reshuffles."""
+    if text is None:
+        return None
+    if not isinstance(text, str) or len(text) != 32 or text.strip("0123456789abcdefABCDEF"):
+        raise ValueError(f"generator must be 32 hexadecimal digits, not {shown(text)}")
+    return int(text[:16], 16), int(text[16:], 16)
+
+
+def _read_piles(position: Mapping[str, Any], records: Array) -> None:
+    game = records[0]
+    top = int(game["top"])
+    discard = _cards("discard", position.get("discard", [top]))
+    specials = _cards("specials", position.get("specials", []))
+    draw = _cards("draw", position.get("draw", []))
+    for card in {FARMER, BOAR, DUNG}.intersection(discard):
+        raise ValueError(f"discard takes pigs and lucky pigs only, not {CARDS[card]!r}")
+    for card in set(specials) - {FARMER, BOAR}:
+        raise ValueError(f"specials takes farmers and boars only, not {CARDS[card]!r}")
+    if not discard or discard[-1] not in (top - 1, LUCKY):
+        raise ValueError(f"the last card of discard must be the top, {top}, or a lucky pig")
+
+    named = _count(discard + specials + draw) + game["seats"]["hand"].sum(axis=0)
+    _check_copies(named, game["deck"])
+    game["laid"] = _count(discard + specials)
+    kernels.seed_position(records, game["deck"] - named)
+    for name, cards in (("discard", discard), ("specials", specials), ("draw", draw[::-1])):
+        pile = game[name]
+        pile["cards"][pile["size"] : pile["size"] + len(cards)] = cards
+        pile["size"] += len(cards)
