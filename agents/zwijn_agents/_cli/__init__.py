@@ -1,0 +1,1 @@
+"""The `zwijn` command. It parses and prints, and holds no logic."""

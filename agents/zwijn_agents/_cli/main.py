@@ -1,0 +1,72 @@
+"""The `zwijn` command: it picks a subcommand, and turns mistakes into one plain message."""
+
+import argparse
+import importlib.metadata
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from zwijn_agents import AgentError, TrainingError
+from zwijn_agents._cli import evaluate, train
+from zwijn_env._checks import suggest
+
+_COMMANDS = {"train": train, "evaluate": evaluate}
+_FAILED, _MISTAKE, _INTERRUPTED = 1, 2, 130
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        # An abbreviation that works today would break when a later release adds a flag.
+        super().__init__(allow_abbrev=False, **options)
+
+    def error(self, message: str) -> NoReturn:
+        raise ValueError(f"{message} (see {self.prog} --help)")
+
+
+def _parse(arguments: Sequence[str]) -> argparse.Namespace:
+    parser = _Parser(prog="zwijn", description="Zwijntjeskermis for reinforcement learning.")
+    version = importlib.metadata.version("zwijntjeskermis")
+    parser.add_argument("--version", action="version", version=version)
+    subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
+    parsers = {}
+    for name, command in _COMMANDS.items():
+        parsers[name] = subparsers.add_parser(
+            name, help=command.__doc__, description=command.__doc__
+        )
+        parsers[name].set_defaults(run=command.run)
+        command.add_arguments(parsers[name])
+    if not arguments or arguments[0] not in parsers:
+        return parser.parse_args(arguments or ["--help"])
+
+    chosen = parsers[arguments[0]]
+    parsed, unknown = chosen.parse_known_intermixed_args(arguments[1:])
+    if unknown:
+        hint = suggest(unknown[0].partition("=")[0], list(chosen._option_string_actions))
+        chosen.error(f"unknown argument {unknown[0]!r}" + (f"; {hint}" if "?" in hint else ""))
+    return parsed
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    print(f"zwijn: warning: {message}", file=sys.stderr)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    if os.getcwd() not in sys.path:  # so that module:factory finds a module in this folder
+        sys.path.append(os.getcwd())
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            parsed = _parse(sys.argv[1:] if arguments is None else arguments)
+            parsed.run(parsed)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        print("\nzwijn: interrupted", file=sys.stderr)
+        return _INTERRUPTED
+    except BrokenPipeError:  # the reader, such as head, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (ValueError, OSError, MemoryError, AgentError, TrainingError) as error:
+        print(f"zwijn: error: {error}", file=sys.stderr)
+        return _FAILED if isinstance(error, TrainingError) else _MISTAKE
+    return 0

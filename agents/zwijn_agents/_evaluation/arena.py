@@ -1,0 +1,68 @@
+"""Playing each deal from every seat, to the end of every match."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from zwijn_agents._compiled.legal import Array
+from zwijn_agents._players.runner import Runner
+from zwijn_env import BatchEnv, GameConfig, Step
+from zwijn_env.actions import NUM_ACTIONS
+
+# Bounds the memory. It is fixed, because agents draw their random numbers batch by batch.
+_DEALS_AT_ONCE = 1024
+
+# Called before each step with the batch, its outputs, each game's runner by seat, and the actions.
+Watcher: TypeAlias = Callable[[BatchEnv, Step, Array, Array], None]
+
+
+def play_deals(
+    runners: Sequence[Runner],
+    lineup: Sequence[int],
+    config: GameConfig,
+    seeds: Array,
+    on_finished: Callable[[int], object],
+    watchers: Sequence[Watcher] = (),
+) -> Array:
+    """The final scores, as [deals, rotations, places in the lineup].
+
+    `lineup` holds an index into `runners` for each place. In rotation r, place p has seat p + r.
+    """
+    seats = config.num_players
+    rotations = np.arange(seats)[:, None]
+    seating = np.array(lineup)[(np.arange(seats) - rotations) % seats]
+    scores = []
+    for first in range(0, len(seeds), _DEALS_AT_ONCE):
+        deals = seeds[first : first + _DEALS_AT_ONCE]
+        batch = BatchEnv(len(deals) * seats, copy=False, autoreset=False, config=config)
+        step = batch.reset(seeds=np.repeat(deals, seats))
+        _play_out(batch, step, runners, np.tile(seating, (len(deals), 1)), on_finished, watchers)
+        by_seat = step.scores.reshape(len(deals), seats, seats)
+        scores.append(by_seat[:, rotations, (np.arange(seats) + rotations) % seats])
+    return np.concatenate(scores)
+
+
+def _play_out(
+    batch: BatchEnv,
+    step: Step,
+    runners: Sequence[Runner],
+    seating: Array,
+    on_finished: Callable[[int], object],
+    watchers: Sequence[Watcher],
+) -> None:
+    playing = np.arange(batch.num_games)
+    for runner in runners:
+        runner.forget(playing)
+    while len(playing):
+        actions = np.full(batch.num_games, NUM_ACTIONS)  # finished games ignore theirs
+        to_move = seating[playing, step.player[playing]]
+        for index, runner in enumerate(runners):
+            if len(games := playing[to_move == index]):
+                actions[games] = runner.choose(batch, step, games)
+        for watch in watchers:
+            watch(batch, step, seating, actions)
+        step = batch.step(actions)
+        finished = step.done[playing]
+        on_finished(int(finished.sum()))
+        playing = playing[~finished]

@@ -1,0 +1,151 @@
+"""Who wins at one table, and how sure that is."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from zwijn_agents._evaluation.arena import Watcher, play_deals
+from zwijn_agents._evaluation.statistics import rate_interval
+from zwijn_agents._evaluation.tables import percent_with_interval, text_table
+from zwijn_agents._players.loading import AgentLike, resolve_agent
+from zwijn_agents._players.runner import Runner
+from zwijn_agents._seeds import Purpose, derive_seed, derive_seeds
+from zwijn_env import ENV_VERSION, GameConfig
+from zwijn_env._checks import check_integer, check_seed
+from zwijn_env._config import make_config
+
+MAX_MATCHES = 10_000_000
+
+
+@dataclass(frozen=True)
+class AgentResult:
+    """One agent's figures, per seat that it played. A win shared by k counts 1/k."""
+
+    name: str
+    win_rate: float
+    win_rate_ci: tuple[float, float]
+    mean_score: float
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """The summary, and each deal's outcome. Equal seeds give equal deals, for paired tests."""
+
+    agents: tuple[AgentResult, ...]
+    config: GameConfig
+    seed: int
+    deal_seeds: NDArray[np.uint64] = field(repr=False)
+    """[deals], the seed of each deal's matches."""
+    deal_wins: NDArray[np.float64] = field(repr=False)
+    """[deals, agents], the win rate within each deal."""
+    deal_scores: NDArray[np.float64] = field(repr=False)
+    """[deals, agents], the mean score within each deal."""
+
+    @property
+    def num_players(self) -> int:
+        return self.config.num_players
+
+    @property
+    def matches(self) -> int:
+        return len(self.deal_seeds) * self.num_players
+
+    def to_dict(self) -> dict[str, Any]:
+        """The summary as plain JSON data."""
+        return {
+            "matches": self.matches,
+            "num_players": self.num_players,
+            "deals": len(self.deal_seeds),
+            "seed": self.seed,
+            "env_version": ENV_VERSION,
+            "game_options": self.config.to_dict(),
+            "agents": [asdict(a) | {"win_rate_ci": list(a.win_rate_ci)} for a in self.agents],
+        }
+
+    def __str__(self) -> str:
+        rows = [
+            [a.name, percent_with_interval(a.win_rate, a.win_rate_ci), f"{a.mean_score:.1f}"]
+            for a in self.agents
+        ]
+        return (
+            f"{self.matches:,} matches of {self.num_players} players: {len(self.deal_seeds):,} "
+            f"deals from every seat, seed {self.seed}. Equals would win {1 / self.num_players:.1%}.\n\n"
+            + text_table(["agent", "win rate (95% interval)", "mean score"], rows)
+        )
+
+
+def evaluate(
+    agents: Sequence[AgentLike],
+    config: GameConfig | None = None,
+    matches: int = 4000,
+    seed: int = 0,
+    *,
+    progress: bool = False,
+) -> Evaluation:
+    """Play each deal once from every seat; `matches` is rounded up to whole deals.
+
+    Of two agents, the first plays against copies of the second. With one for each seat, they
+    share the table. Each is a live agent, or anything that `load_agent` takes.
+    """
+    config = make_config(config, {})
+    check_agent_list(agents)
+    if len(agents) not in (2, config.num_players):
+        wanted = " or ".join(map(str, sorted({2, config.num_players})))
+        raise ValueError(
+            f"a table of {config.num_players} players takes {wanted} agents, not {len(agents)}"
+        )
+    deals = deal_seeds(seed, matches, config)
+    runners = make_runners(agents, seed, config)
+    return run_table(runners, config, deals, seed, progress)
+
+
+def check_agent_list(agents: Sequence[AgentLike]) -> None:
+    if isinstance(agents, str | os.PathLike) or not isinstance(agents, Sequence):
+        raise ValueError("agents must be a list, as ['greedy', 'random']")
+
+
+def deal_seeds(
+    seed: int, matches: int, config: GameConfig, purpose: Purpose = Purpose.EVALUATION_DEALS
+) -> NDArray[np.uint64]:
+    deals = -(-check_integer("matches", matches, 1, MAX_MATCHES) // config.num_players)
+    return derive_seeds(seed, purpose, deals)
+
+
+def make_runners(agents: Sequence[AgentLike], seed: int, config: GameConfig) -> list[Runner]:
+    return [
+        Runner(*resolve_agent(agent, derive_seed(seed, Purpose.AGENTS, index), config))
+        for index, agent in enumerate(agents)
+    ]
+
+
+def run_table(
+    runners: Sequence[Runner],
+    config: GameConfig,
+    deals: NDArray[np.uint64],
+    seed: int,
+    progress: bool = False,
+    watchers: Sequence[Watcher] = (),
+) -> Evaluation:
+    """Evaluate runners on these deals. The last runner takes all the seats that are left."""
+    seats = config.num_players
+    lineup = np.minimum(np.arange(seats), len(runners) - 1)
+    label = " v ".join(runner.name for runner in runners)
+    total = len(deals) * seats
+    with tqdm(desc=label, total=total, unit="match", disable=not progress, leave=False) as bar:
+        scores = play_deals(runners, lineup.tolist(), config, deals, bar.update, watchers)
+
+    winners = scores == scores.min(axis=2, keepdims=True)
+    shares = winners / winners.sum(axis=2, keepdims=True)
+    wins, points = (
+        np.stack([x[:, :, lineup == i].mean(axis=(1, 2)) for i in range(len(runners))], axis=1)
+        for x in (shares, scores)
+    )
+    results = tuple(
+        AgentResult(runner.name, float(won.mean()), rate_interval(won), float(scored.mean()))
+        for runner, won, scored in zip(runners, wins.T, points.T, strict=True)
+    )
+    return Evaluation(results, config, check_seed(seed), deals, wins, points)

@@ -1,0 +1,22 @@
+"""Figures as text."""
+
+from collections.abc import Sequence
+
+
+def percent_with_interval(rate: float, interval: Sequence[float]) -> str:
+    return f"{rate:.1%} ({100 * interval[0]:.1f} to {100 * interval[1]:.1f})"
+
+
+def printable(text: str) -> str:
+    """Text with its control characters spelled out, so that a name cannot steer a terminal."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def text_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """Aligned columns: the first to the left, and the figures to the right."""
+    lines = [[printable(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join(
+        "   ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]).rstrip()
+        for line in lines
+    )

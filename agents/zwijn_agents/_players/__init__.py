@@ -1,0 +1,1 @@
+"""The agents, and the one way to load and to run any of them."""

@@ -1,0 +1,110 @@
+"""One way to load any agent."""
+
+import importlib
+import os
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from zwijn_agents._files import PathLike
+from zwijn_agents._players.base import Agent, MemoryAgent
+from zwijn_agents._players.scripted import GreedyAgent, RandomAgent
+from zwijn_env import GameConfig
+from zwijn_env._checks import check_seed, shown, suggest
+from zwijn_env._config import make_config
+
+AgentLike: TypeAlias = PathLike | Agent | MemoryAgent
+
+_BUILT_IN: dict[str, Callable[[GameConfig | None, int | None], Agent]] = {
+    "random": lambda config, seed: RandomAgent(seed),
+    "greedy": lambda config, seed: GreedyAgent(seed),
+}
+_FACTORY = re.compile(r"([^\W\d]\w*(?:\.\w+)*):([^\W\d]\w*(?:\.\w+)*)")
+_ACTING_METHODS = ("act", "act_batch", "act_with_memory", "act_batch_with_memory")
+
+
+def load_agent(spec: PathLike, seed: int | None = None, config: GameConfig | None = None) -> Any:
+    """An agent, from a built-in's name, a checkpoint file, a run's folder or "module:factory".
+
+    `seed` fixes the agent's own random choices, and `config` tells it the house rules.
+    """
+    seed = None if seed is None else check_seed(seed)
+    full_config = make_config(config, {})
+    if not isinstance(spec, str | os.PathLike) or spec == "":
+        raise ValueError(f"an agent is given by a name or a path, not by {shown(spec)}")
+    name = os.fspath(spec)
+    if isinstance(spec, str) and name.lower() in _BUILT_IN:
+        return _BUILT_IN[name.lower()](config, seed)
+    if os.path.exists(path := os.path.expanduser(name)):
+        from zwijn_agents._players.neural import load_neural  # imports torch
+
+        return load_neural(Path(path), name, config)
+    if factory := _FACTORY.fullmatch(name):
+        return _call_factory(factory[1], factory[2], full_config, seed)
+    raise ValueError(
+        f"no agent, file or folder is called {name!r}; {suggest(name, _BUILT_IN)} "
+        "(or give a run's folder, a checkpoint file or module:factory)"
+    )
+
+
+def resolve_agent(agent: AgentLike, seed: int | None, config: GameConfig) -> tuple[str, Any]:
+    """The name and the agent, for a live agent or anything that `load_agent` takes."""
+    if isinstance(agent, str | os.PathLike):
+        return os.fspath(agent), load_agent(agent, seed, config)
+    _check_agent(agent, shown(agent))
+    return str(getattr(agent, "name", type(agent).__name__)), agent
+
+
+def _check_agent(agent: object, name: str) -> None:
+    if isinstance(agent, type):
+        raise ValueError(f"{agent.__name__} is a class; give an instance of it as the agent")
+    if not any(hasattr(agent, method) for method in _ACTING_METHODS):
+        raise ValueError(f"{name} is not an agent: it needs a method act(observation)")
+    if any(hasattr(agent, method) for method in _ACTING_METHODS[2:]) != hasattr(
+        agent, "new_memory"
+    ):
+        raise ValueError(f"{name} needs both new_memory() and act_with_memory(), or neither")
+
+
+def _call_factory(module: str, attribute: str, config: GameConfig, seed: int | None) -> Any:
+    name = f"{module}:{attribute}"
+    try:
+        factory: Any = importlib.import_module(module)
+        for part in attribute.split("."):
+            factory = getattr(factory, part)
+        agent = factory(config=config, seed=seed)
+    except Exception as error:
+        raise ValueError(
+            f"cannot load the agent {name}, which is called as {attribute}(config=..., seed=...): "
+            f"{type(error).__name__}: {error}"
+        ) from error
+    _check_agent(agent, f"what {name} returned")
+    whole = hasattr(agent, "new_memory") or (hasattr(agent, "act") and hasattr(agent, "act_batch"))
+    return agent if whole else _Completed(agent)
+
+
+class _Completed:
+    """A user's agent with whichever of `act` and `act_batch` it lacks."""
+
+    def __init__(self, agent: Any) -> None:
+        self._agent = agent
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):  # copying asks for these before there is an agent
+            raise AttributeError(name)
+        return getattr(self._agent, name)
+
+    def act(self, observation: Mapping[str, Any]) -> Any:
+        if hasattr(self._agent, "act"):
+            return self._agent.act(observation)
+        batch = (np.asarray(observation[key])[None] for key in ("observation", "action_mask"))
+        return int(self._agent.act_batch(*batch)[0])
+
+    def act_batch(self, observations: Any, action_masks: Any) -> Any:
+        if hasattr(self._agent, "act_batch"):
+            return self._agent.act_batch(observations, action_masks)
+        rows = zip(observations, action_masks, strict=True)
+        return np.array([self.act({"observation": row, "action_mask": mask}) for row, mask in rows])

@@ -1,0 +1,64 @@
+"""A network as an agent."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from zwijn_agents._compiled.features import split_forced
+from zwijn_agents._compiled.legal import Array
+from zwijn_agents._network.checkpoint import load_policy
+from zwijn_agents._network.policies import Policy, log_softmax_by_row
+from zwijn_agents._players.base import BatchAgent
+from zwijn_env import GameConfig
+
+
+class NeuralAgent(BatchAgent):
+    """Plays the policy's likeliest move, or samples one if it is given a generator."""
+
+    def __init__(self, policy: Policy, generator: np.random.Generator | None = None) -> None:
+        self._policy = policy
+        self._generator = generator
+
+    @torch.inference_mode()
+    def _choose(self, observations: Array, masks: Array) -> NDArray[np.int64]:
+        actions, rows = split_forced(observations, masks)
+        if len(rows):
+            legal, logits = self._policy.score(observations, masks, rows)
+            scores = logits.cpu().numpy()
+            sampler = self._generator
+            places = legal.best(scores) if sampler is None else legal.sample(scores, sampler)
+            actions[rows] = legal.actions[places]
+        return actions
+
+    @torch.inference_mode()
+    def _weigh(self, observations: Array, masks: Array) -> NDArray[np.float32]:
+        actions, rows = split_forced(observations, masks)
+        chances = np.zeros(masks.shape, np.float32)
+        chances[np.arange(len(actions)), actions] = 1  # the rows with a choice are replaced below
+        if len(rows):
+            legal, logits = self._policy.score(observations, masks, rows)
+            log_chances = log_softmax_by_row(logits.cpu(), torch.from_numpy(legal.rows), len(rows))
+            chances[rows] = legal.spread(log_chances.exp().numpy())
+        return chances
+
+
+def load_neural(path: Path, name: str, config: GameConfig | None) -> NeuralAgent:
+    """The agent of a checkpoint, with one warning if it never saw the rules of `config`."""
+    policy, tables = load_policy(path)
+    if config is not None:
+        # The grunt is not the network's to choose, and the reward changes nothing on the table.
+        unfamiliar = [
+            f"{option}={config.to_dict()[option]}"
+            for option in ("num_players", "rounds", "max_turns", "deck")
+            if all(getattr(table, option) != getattr(config, option) for table in tables)
+        ]
+        if unfamiliar:
+            warnings.warn(
+                f"{name} never trained with {', '.join(unfamiliar)}: its moves will be legal, "
+                "but may be weaker",
+                stacklevel=3,
+            )
+    return NeuralAgent(policy)

@@ -1,0 +1,113 @@
+"""Running any agent on some games of a batch: its memories, its clock and its mistakes."""
+
+import json
+import time
+from typing import Any
+
+import numpy as np
+
+from zwijn_agents._compiled.legal import Array
+from zwijn_env import BatchEnv, Step, View
+from zwijn_env._checks import is_integer, shown
+from zwijn_env._illegal import illegal_action_message
+from zwijn_env.actions import NUM_ACTIONS
+
+
+class AgentError(RuntimeError):
+    """An agent raised, or chose an illegal move. `position` is the game in which it did."""
+
+    def __init__(self, message: str, position: dict[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.position = position
+
+
+class Runner:
+    """Asks one agent for its moves in a batch, and passes on only legal ones."""
+
+    def __init__(self, name: str, agent: Any) -> None:
+        self.name = name
+        self.agent = agent
+        self.seconds = 0.0
+        self._remembers = hasattr(agent, "new_memory")
+        self._memories: dict[int, dict[int, Any]] = {}  # by game, then by seat
+
+    def forget(self, games: Array) -> None:
+        """Start afresh in these games, whose matches are new."""
+        if self._remembers:
+            for game in games.tolist():
+                self._memories.pop(game, None)
+
+    def choose(self, batch: BatchEnv, step: Step, games: Array) -> Array:
+        """The agent's action in each of these games, for the seat to move."""
+        started = time.perf_counter()
+        method = "act_batch_with_memory" if self._remembers else "act_batch"
+        if hasattr(self.agent, method):
+            actions = self._ask_together(batch, step, games)
+        else:
+            actions = [self._ask_alone(batch, step, game) for game in games.tolist()]
+        self.seconds += time.perf_counter() - started
+        return self._check(batch, step, games, actions)
+
+    def _memory(self, game: int, seat: int) -> Any:
+        seats = self._memories.setdefault(game, {})
+        if seat not in seats:
+            seats[seat] = self.agent.new_memory()
+        return seats[seat]
+
+    def _ask_alone(self, batch: BatchEnv, step: Step, game: int) -> Any:
+        observation = {
+            "observation": step.observation[game].copy(),
+            "action_mask": step.action_mask[game].copy(),
+        }
+        try:
+            if not self._remembers:
+                return self.agent.act(observation)
+            seat = int(step.player[game])
+            action, memory = self.agent.act_with_memory(observation, self._memory(game, seat))
+        except Exception as error:
+            raise self._blame(batch, game, f"raised {type(error).__name__}: {error}") from error
+        self._memories[game][seat] = memory
+        return action
+
+    def _ask_together(self, batch: BatchEnv, step: Step, games: Array) -> Any:
+        inputs = step.observation[games], step.action_mask[games]
+        try:
+            if not self._remembers:
+                return self.agent.act_batch(*inputs)
+            seats = list(zip(games.tolist(), step.player[games].tolist(), strict=True))
+            memories = [self._memory(game, seat) for game, seat in seats]
+            actions, memories = self.agent.act_batch_with_memory(*inputs, memories)
+            for (game, seat), memory in zip(seats, memories, strict=True):
+                self._memories[game][seat] = memory
+        except Exception as error:
+            if len(games) > 1:  # ask again by halves, to find the position that it fails on
+                for half in np.array_split(games, 2):
+                    self._ask_together(batch, step, half)
+            raise self._blame(batch, games[0], f"raised {type(error).__name__}: {error}") from error
+        return actions
+
+    def _check(self, batch: BatchEnv, step: Step, games: Array, actions: Any) -> Array:
+        if hasattr(actions, "dtype") and hasattr(actions, "cpu"):  # a torch tensor
+            actions = actions.cpu().numpy()
+        listed = isinstance(actions, list | tuple) or np.ndim(actions) == 1
+        if not listed or len(actions) != len(games):
+            fault = f"returned {shown(actions)}, not one action for each of {len(games)} rows"
+            raise self._blame(batch, games[0], fault)
+        if isinstance(actions, np.ndarray) and actions.dtype.kind in "iu":
+            checked = actions.astype(np.int64)
+        else:
+            actions = [a.item() if getattr(a, "shape", None) == () else a for a in actions]
+            checked = np.array([a if is_integer(a) and abs(a) < 2**31 else -1 for a in actions])
+        in_range = (checked >= 0) & (checked < NUM_ACTIONS)
+        legal = in_range & (step.action_mask[games, checked * in_range] != 0)
+        if not legal.all():
+            row = int(legal.argmin())
+            view = View.of(step.observation[games[row]], step.action_mask[games[row]])
+            fault = f"made an illegal move: {illegal_action_message(actions[row], view)}"
+            raise self._blame(batch, games[row], fault)
+        return checked
+
+    def _blame(self, batch: BatchEnv, game: int, fault: str) -> AgentError:
+        position = batch.get_position(game)
+        message = f"the agent {self.name!r} {fault}. The position: {json.dumps(position)}"
+        return AgentError(message, position)

@@ -1,0 +1,54 @@
+"""The yardsticks, `random` and `greedy`. They never change."""
+
+from abc import abstractmethod
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zwijn_agents._compiled.facts import CARDS_LAID, FIRST_GRUNT, POINTS_LAID, TARGET
+from zwijn_agents._compiled.legal import Array, LegalMoves
+from zwijn_agents._players.base import BatchAgent
+from zwijn_env import CARDS, layout
+
+_DUNG_WITH_PIG = (TARGET > 0) & (CARDS_LAID[:, CARDS.index("lucky")] == 0)
+
+
+class RankingAgent(BatchAgent):
+    """Gives each legal move a whole number, and picks uniformly among those with the highest."""
+
+    def __init__(self, seed: int | None = None) -> None:
+        self._generator = np.random.default_rng(seed)
+
+    @abstractmethod
+    def _rank(self, observations: Array, legal: LegalMoves) -> Array: ...
+
+    def _choose(self, observations: Array, masks: Array) -> NDArray[np.int64]:
+        legal = LegalMoves.of(masks)
+        tie_breaks = self._generator.random(len(legal.actions))
+        chosen: Array = legal.actions[legal.best(self._rank(observations, legal) + tie_breaks)]
+        return chosen
+
+    def _weigh(self, observations: Array, masks: Array) -> NDArray[np.float32]:
+        legal = LegalMoves.of(masks)
+        ranks = self._rank(observations, legal)
+        best = legal.spread(ranks == ranks[legal.best(ranks)][legal.rows])
+        best /= best.sum(axis=1, keepdims=True)
+        return best
+
+
+class RandomAgent(RankingAgent):
+    """Uniform over the legal actions."""
+
+    def _rank(self, observations: Array, legal: LegalMoves) -> Array:
+        return np.zeros(len(legal.actions))
+
+
+class GreedyAgent(RankingAgent):
+    """Takes the most penalty points out of its hand, and grunts correctly."""
+
+    def _rank(self, observations: Array, legal: LegalMoves) -> Array:
+        actions = legal.actions
+        # The size of a dung heap's victim, and for any other move the agent's own.
+        sizes = layout.read(observations, "hand_sizes")[legal.rows, TARGET[actions]]
+        points = POINTS_LAID[actions] + sizes * _DUNG_WITH_PIG[actions]
+        return np.where(actions >= FIRST_GRUNT, actions == FIRST_GRUNT + sizes, points)

@@ -1,0 +1,41 @@
+"""Starting and resuming runs. torch is imported only then."""
+
+from pathlib import Path
+from typing import Any
+
+from zwijn_agents._files import PathLike
+from zwijn_agents._training.settings import TrainSettings
+
+# These change how long and where a run goes on, and not what it is.
+_FREE_ON_RESUME = (
+    *("minutes", "steps", "device", "threads", "precision"),
+    *("save_seconds", "check_seconds", "check_matches"),
+)
+
+
+def train(settings: TrainSettings, *, progress: bool = False) -> Path:
+    """Train a policy, and return the run's folder. Ctrl-C and SIGTERM save and return."""
+    from zwijn_agents._training import loop, run_folder
+
+    folder = run_folder.new_run_path(settings.out)
+    loop.run(settings, folder, resuming=False, show=progress)
+    return folder
+
+
+def resume(folder: PathLike, *, progress: bool = False, **changes: Any) -> Path:
+    """Go on with a run from its last checkpoint. A new `minutes` or `steps` is the run's total."""
+    from zwijn_agents._training import loop, run_folder
+
+    folder = Path(folder).expanduser()
+    file = folder / run_folder.SETTINGS_FILE
+    if not file.is_file():
+        raise ValueError(f"{folder} is not a run's folder: it has no {run_folder.SETTINGS_FILE}")
+    before, settings = TrainSettings.from_toml(file), TrainSettings.from_toml(file, **changes)
+    for name in changes:
+        if name not in _FREE_ON_RESUME and getattr(settings, name) != getattr(before, name):
+            raise ValueError(
+                f"a resumed run keeps its {name}; only {', '.join(_FREE_ON_RESUME)} may change. "
+                f"For other settings, start a new run with --init {folder}"
+            )
+    loop.run(settings, folder, resuming=True, show=progress)
+    return folder

@@ -1,0 +1,107 @@
+"""The training loop."""
+
+import contextlib
+import math
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from torch import Tensor
+
+from zwijn_agents._network.checkpoint import load_policy
+from zwijn_agents._network.policies import MoveScorer
+from zwijn_agents._training import run_folder
+from zwijn_agents._training.errors import TrainingError
+from zwijn_agents._training.machine import choose_device, torch_threads
+from zwijn_agents._training.monitor import Monitor
+from zwijn_agents._training.ppo import SelfPlay
+from zwijn_agents._training.progress import Progress, stop_requests
+from zwijn_agents._training.run_folder import TrainerState
+from zwijn_agents._training.settings import TrainSettings
+from zwijn_agents._training.team import Team, join_team
+
+
+def run(settings: TrainSettings, folder: Path, resuming: bool, show: bool) -> None:
+    device = choose_device(settings.device)
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(torch_threads(settings.threads))
+        team = stack.enter_context(join_team(device))
+        stop = stack.enter_context(stop_requests())
+
+        # Everything that can refuse comes before the folder is touched.
+        if team.leads and not resuming:
+            run_folder.check_unused(folder)
+        saved = run_folder.load_trainer_state(folder) if resuming and team.leads else None
+        saved = team.from_leader(saved)
+        progress = saved.progress if saved else Progress()
+        settings, first_weights = _read_init(settings) if not saved else (settings, None)
+        algorithm = SelfPlay(settings, device, team, progress)
+        if saved:
+            _restore(algorithm, saved, team, folder)
+        elif first_weights:
+            algorithm.learner.start_from(first_weights)
+
+        monitor = None
+        if team.leads:
+            stack.enter_context(run_folder.claim(folder, settings, resuming))
+            monitor = stack.enter_context(
+                contextlib.closing(Monitor(folder, settings, progress, show))
+            )
+
+        def save() -> None:
+            ranks = team.gather(algorithm.get_rank_state())
+            if monitor:
+                state = TrainerState(progress, algorithm.get_tensors(), ranks)
+                run_folder.save_run(folder, settings, algorithm.policy, state)
+                monitor.draw_curve()
+
+        save()
+        started, saved_at = time.perf_counter() - progress.seconds, progress.seconds
+        last = progress.share_done(settings) >= 1
+        while not last:
+            measures = algorithm.update()
+            _check_finite(measures, algorithm.get_tensors(), progress, folder)
+            # The ranks share one clock and one decision to stop, or they would wait for each other.
+            reports = team.gather((time.perf_counter() - started, stop.is_set()))
+            progress.seconds = reports[0][0]
+            last = progress.share_done(settings) >= 1 or any(asked for _, asked in reports)
+            if monitor:
+                monitor.record(measures, algorithm.policy, last)
+            if last or progress.seconds - saved_at >= settings.save_seconds:
+                with progress.timing("saving"):
+                    save()
+                saved_at = progress.seconds
+    if monitor:
+        monitor.say_how_it_ended()
+
+
+def _read_init(settings: TrainSettings) -> tuple[TrainSettings, dict[str, Tensor] | None]:
+    """The weights to start from, if any, and the settings with their layer widths."""
+    if settings.init is None:
+        return settings, None
+    policy = load_policy(Path(settings.init).expanduser()).policy
+    if not isinstance(policy, MoveScorer):
+        raise ValueError(f"init {settings.init} is a {policy.architecture}, not a move-scorer")
+    situation, move = (tuple(policy.sizes[part]) for part in ("situation_layers", "move_layers"))
+    return replace(settings, situation_layers=situation, move_layers=move), policy.state_dict()
+
+
+def _restore(algorithm: SelfPlay, saved: TrainerState, team: Team, folder: Path) -> None:
+    try:
+        algorithm.set_tensors(dict(saved.tensors))
+        if team.rank < len(saved.ranks):  # a rank that is new keeps its fresh games
+            algorithm.set_rank_state(saved.ranks[team.rank])
+    except (LookupError, TypeError, ValueError, RuntimeError) as error:
+        cause = " ".join(str(error).split())[:200]
+        raise ValueError(f"the checkpoint in {folder} does not fit its settings: {cause}") from None
+
+
+def _check_finite(
+    measures: dict[str, float], tensors: dict[str, Tensor], progress: Progress, folder: Path
+) -> None:
+    finite_weights = all(tensor.isfinite().all() for tensor in tensors.values())
+    if not (finite_weights and all(map(math.isfinite, measures.values()))):
+        raise TrainingError(
+            f"the loss or the weights were not finite in update {progress.updates}, so training "
+            f"stopped; {folder} keeps its last good checkpoint. Try a lower learning_rate"
+        )

@@ -1,0 +1,47 @@
+"""Fitting a run to its hardware."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+
+import torch
+
+from zwijn_agents._training.team import team_size
+
+_MOST_DEFAULT_THREADS = 4  # the matrices are too small for more
+
+
+def choose_device(name: str) -> torch.device:
+    kind, _, number = name.lower().partition(":")
+    if name.lower() == "cpu":
+        return torch.device("cpu")
+    if kind != "cuda" or (number and not number.isdecimal()):
+        raise ValueError(f"device must be cpu, cuda or cuda:N, not {name!r}")
+    index = int(number or os.environ.get("LOCAL_RANK", 0))
+    if index >= torch.cuda.device_count():
+        raise ValueError(
+            f"device {name} is not available: torch sees {torch.cuda.device_count()} CUDA GPUs; "
+            "use cpu"
+        )
+    torch.cuda.set_device(index)
+    return torch.device("cuda", index)
+
+
+def uses_bfloat16(precision: str, device: torch.device) -> bool:
+    """Under "auto", only where the hardware computes in it: emulation is many times slower."""
+    if precision != "auto":
+        return precision == "bfloat16"
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)())
+
+
+@contextlib.contextmanager
+def torch_threads(threads: int | None) -> Iterator[None]:
+    """Set torch's threads for a run, and give the caller theirs back."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads or (1 if team_size() > 1 else min(before, _MOST_DEFAULT_THREADS)))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

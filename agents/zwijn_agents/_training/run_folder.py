@@ -1,0 +1,108 @@
+"""A run's folder: its settings, its checkpoints and a summary. docs/training.md has the format."""
+
+import contextlib
+import json
+import time
+import zlib
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import filelock
+import torch
+from torch import Tensor
+
+from zwijn_agents._files import PathLike, write_atomically
+from zwijn_agents._network.checkpoint import (
+    CHECKPOINT_FORMAT,
+    POLICY_FILE,
+    read_tensors,
+    save_policy,
+    write_tensors,
+)
+from zwijn_agents._network.policies import Policy
+from zwijn_agents._training.progress import Progress
+from zwijn_agents._training.settings import TrainSettings
+from zwijn_env import ENV_VERSION
+
+SETTINGS_FILE = "settings.toml"
+TRAINER_FILE = "trainer.safetensors"
+SUMMARY_FILE = "run.json"
+_LOCK_FILE = ".lock"
+_TRAINER_KIND = "trainer's state"
+
+
+class TrainerState(NamedTuple):
+    """All that a run needs to go on exactly."""
+
+    progress: Progress
+    tensors: Mapping[str, Tensor]
+    ranks: list[dict[str, Any]]
+    """Each process's games and generator, as JSON data."""
+
+
+def new_run_path(out: PathLike | None) -> Path:
+    if out is not None:
+        return Path(out).expanduser()
+    path = stem = Path("runs", time.strftime("%Y%m%d-%H%M%S"))
+    number = 1
+    while path.exists():
+        number += 1
+        path = stem.with_name(f"{stem.name}-{number}")
+    return path
+
+
+def check_unused(path: Path) -> None:
+    if path.exists() and (not path.is_dir() or any(p.name != _LOCK_FILE for p in path.iterdir())):
+        advice = f", or go on with --resume {path}" if (path / SETTINGS_FILE).exists() else ""
+        raise ValueError(f"{path} already exists, and is never overwritten; choose another{advice}")
+
+
+@contextlib.contextmanager
+def claim(path: Path, settings: TrainSettings, resuming: bool) -> Iterator[None]:
+    """Make the folder this process's own, and write the settings."""
+    path.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(path / _LOCK_FILE).acquire(blocking=False)
+    except filelock.Timeout:
+        raise ValueError(f"{path} is in use by another training process") from None
+    with lock:
+        if not resuming:
+            check_unused(path)
+        write_atomically(path / SETTINGS_FILE, settings.to_toml().encode())
+        yield
+
+
+def save_run(path: Path, settings: TrainSettings, policy: Policy, state: TrainerState) -> None:
+    """Each file is whole by itself, so a kill between two of them spoils neither."""
+    progress = state.progress
+    ranks = bytearray(zlib.compress(json.dumps(state.ranks).encode(), level=1))
+    tensors = {**state.tensors, "ranks": torch.frombuffer(ranks, dtype=torch.uint8)}
+    write_tensors(path / TRAINER_FILE, _TRAINER_KIND, tensors, progress=asdict(progress))
+    save_policy(path / POLICY_FILE, policy, settings.tables, progress.steps)
+    summary = {
+        "format": CHECKPOINT_FORMAT,
+        "env_version": ENV_VERSION,
+        "game_options": [table.to_dict() for table in settings.tables],
+        "finished": progress.share_done(settings) >= 1,
+        **asdict(progress),
+    }
+    write_atomically(path / SUMMARY_FILE, json.dumps(summary, indent=2).encode() + b"\n")
+
+
+def load_trainer_state(path: Path) -> TrainerState | None:
+    """None if the run was ended before its first checkpoint."""
+    file = path / TRAINER_FILE
+    if not file.exists():
+        if (path / POLICY_FILE).exists():
+            raise ValueError(
+                f"{file} is missing; start a new run from its policy with --init {path}"
+            )
+        return None
+    tensors, header = read_tensors(file, _TRAINER_KIND)
+    try:
+        ranks = json.loads(zlib.decompress(tensors.pop("ranks").numpy().tobytes()))
+        return TrainerState(Progress(**header["progress"]), tensors, ranks)
+    except (KeyError, TypeError, ValueError, zlib.error) as error:
+        raise ValueError(f"{file} is damaged ({error})") from None

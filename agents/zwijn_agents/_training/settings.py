@@ -1,0 +1,267 @@
+"""Every setting of a training run. Flags, TOML files and docs all follow from this dataclass."""
+
+import math
+import os
+import re
+import tomllib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Self, TypeAlias
+
+import tomli_w
+
+from zwijn_agents._files import PathLike, read_text
+from zwijn_env import GameConfig
+from zwijn_env._checks import MAX_SEED, check_choice, check_integer, check_keys, is_integer, shown
+from zwijn_env._config import MAX_PLAYERS, MIN_PLAYERS
+
+SETTINGS_FORMAT = 1
+DEFAULT_MINUTES = 2.0
+
+# Takes a setting's name, and its value or a flag's text. Returns the value, checked.
+_Reader: TypeAlias = Callable[[str, Any], Any]
+
+
+def _as_number(value: Any) -> Any:
+    """A number from a flag's text, with 2e6 as an integer. Anything else stays as it is."""
+    if isinstance(value, str):
+        try:
+            value = int(value) if value.strip().isdecimal() else float(value)
+        except ValueError:
+            return value
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _integer(low: int, high: int | None = None) -> _Reader:
+    return lambda name, value: check_integer(name, _as_number(value), low, high)
+
+
+def _number(high: float = 1e30, positive: bool = False) -> _Reader:
+    def read(name: str, value: Any) -> float:
+        number = _as_number(value)
+        is_number = is_integer(number) or (isinstance(number, float) and math.isfinite(number))
+        if not is_number or not 0 <= number <= high or (positive and number == 0):
+            limits = (
+                "above 0" if positive else f"from 0 to {high:g}" if high < 1e30 else "of 0 or more"
+            )
+            raise ValueError(f"{name} must be a number {limits}, not {shown(value)}")
+        return float(number)
+
+    return read
+
+
+def _choice(*choices: str) -> _Reader:
+    def read(name: str, value: Any) -> Any:
+        value = value.strip().lower() if isinstance(value, str) else value
+        check_choice(name, value, choices)
+        return value
+
+    return read
+
+
+def _text(name: str, value: Any) -> str:
+    if not isinstance(value, str | os.PathLike) or value == "":
+        raise ValueError(f"{name} must be text, not {shown(value)}")
+    return os.fspath(value)
+
+
+def _layers(name: str, value: Any) -> tuple[int, ...]:
+    sizes = value.split(",") if isinstance(value, str) else value
+    if not isinstance(sizes, list | tuple) or not 1 <= len(sizes) <= 16:
+        raise ValueError(f"{name} must list 1 to 16 layer widths, as 128,64, not {shown(value)}")
+    return tuple(check_integer(f"a width in {name}", _as_number(size), 1, 8192) for size in sizes)
+
+
+def _table_sizes(name: str, value: Any) -> tuple[int, ...]:
+    parts = value.split(",") if isinstance(value, str) else value
+    sizes: set[int] = set()
+    for part in parts if isinstance(parts, list | tuple) else [parts]:
+        span = re.fullmatch(r"\s*(\d+)\s*-\s*(\d+)\s*", str(part))
+        ends = span.groups() if span else (part, part)
+        low, high = (check_integer(name, _as_number(end), MIN_PLAYERS, MAX_PLAYERS) for end in ends)
+        sizes.update(range(min(low, high), max(low, high) + 1))
+    if not sizes:
+        raise ValueError(f"{name} must name a table size, as 4, 2,4 or 2-6")
+    return tuple(sorted(sizes))
+
+
+def read_deck(name: str, value: Any) -> Any:
+    """Card counts as a mapping, from a flag's "boar=0,10=6". `GameConfig` checks them."""
+    if not isinstance(value, str):
+        return value
+    entries = [re.split("[=:]", entry) for entry in value.split(",")]
+    if any(len(entry) != 2 for entry in entries) or len(dict(entries)) < len(entries):
+        raise ValueError(f"{name} must name each card once, as boar=0,10=6, not {shown(value)}")
+    return {card: _as_number(count) for card, count in entries}
+
+
+def _setting(default: Any, read: _Reader, doc: str) -> Any:
+    return field(default=default, metadata={"read": read, "doc": doc})
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainSettings:
+    """The settings of a run, checked when made. A field also takes the text of its flag."""
+
+    # The run.
+    out: PathLike | None = _setting(
+        None, _text, "the run's folder, new or empty; runs/DATE-TIME if unset"
+    )
+    minutes: float | None = _setting(
+        None, _number(positive=True), "minutes of learning, without start-up; 2 unless steps is set"
+    )
+    steps: int | None = _setting(
+        None, _integer(1), "moves by any seat, rounded up to whole updates"
+    )
+    seed: int = _setting(
+        0, _integer(0, MAX_SEED), "fixes the weights, the deals and the sampled moves"
+    )
+    init: PathLike | None = _setting(
+        None, _text, "a checkpoint or run whose policy to start from, with its layer widths"
+    )
+    opponent: str | None = _setting(
+        None, _text, "an agent that takes all seats but one; self-play if unset"
+    )
+
+    # The game.
+    players: Any = _setting(
+        (4,), _table_sizes, "table sizes, as 2, 2,4 or 2-6; the games are divided over them"
+    )
+    rounds: int = _setting(4, _integer(1), "rounds in a match")
+    grunt: str = _setting(
+        "auto", _choice("auto", "manual"), "auto or manual; a policy always grunts correctly"
+    )
+    max_turns: int = _setting(1000, _integer(1), "turns after which a round ends")
+    deck: Mapping[Any, int] | None = _setting(
+        None, read_deck, "card counts that replace the standard ones, as boar=0,10=6"
+    )
+    reward: str = _setting(
+        "points", _choice("points", "win"), "points: each round's points; win: the match"
+    )
+    points_weight: float = _setting(
+        0.0, _number(), "with reward win, adds the points reward at this weight"
+    )
+
+    # The networks.
+    situation_layers: tuple[int, ...] = _setting(
+        (64,), _layers, "hidden widths of the part that reads the situation"
+    )
+    move_layers: tuple[int, ...] = _setting(
+        (64,), _layers, "hidden widths of the part that scores each move"
+    )
+    critic_layers: tuple[int, ...] = _setting(
+        (128, 64), _layers, "hidden widths of the critic, which sees every hand"
+    )
+
+    # Learning.
+    games: int = _setting(
+        1024,
+        _integer(1, 2**20),
+        "games played at once by each process; one step of them all is a minibatch",
+    )
+    rollout_steps: int = _setting(32, _integer(1, 4096), "steps of every game in an update")
+    epochs: int = _setting(1, _integer(1, 100), "passes over an update's moves")
+    learning_rate: float = _setting(
+        3e-3, _number(positive=True), "Adam's first step size, which falls linearly to zero"
+    )
+    gae_lambda: float = _setting(
+        0.85, _number(1), "λ of the advantages, for each decision of any seat"
+    )
+    clip: float = _setting(0.2, _number(positive=True), "PPO's clipping range")
+    entropy: float = _setting(0.03, _number(), "the entropy bonus at the start")
+    final_entropy: float = _setting(
+        0.005, _number(), "the entropy bonus at the end; it changes linearly"
+    )
+    kl_penalty: float = _setting(
+        0.0, _number(), "the weight of the KL divergence from the previous policy"
+    )
+    max_grad_norm: float = _setting(
+        1.0, _number(positive=True), "gradients are scaled down to this length"
+    )
+    averaging: float = _setting(
+        0.05,
+        _number(1),
+        "the saved policy averages the weights over about this share of the run so far",
+    )
+
+    # The machine.
+    device: str = _setting("cpu", _text, "where the networks run: cpu, cuda or cuda:N")
+    threads: int | None = _setting(
+        None,
+        _integer(1, 1024),
+        "torch's threads; if unset, one for each core up to 4, and 1 under torchrun",
+    )
+    precision: str = _setting(
+        "auto",
+        _choice("auto", "float32", "bfloat16"),
+        "float32, bfloat16, or auto: bfloat16 where the hardware has it",
+    )
+    save_seconds: float = _setting(30.0, _number(), "seconds between checkpoints")
+    check_seconds: float = _setting(
+        15.0, _number(), "seconds between checks against greedy; fewer early on"
+    )
+    check_matches: int = _setting(
+        400, _integer(0, 10**6), "matches in a check, at the smallest table; 0 for none"
+    )
+
+    def __post_init__(self) -> None:
+        for setting in fields(self):
+            value = getattr(self, setting.name)
+            if value is not None or setting.default is not None:
+                object.__setattr__(
+                    self, setting.name, setting.metadata["read"](setting.name, value)
+                )
+        if self.minutes is None and self.steps is None:
+            object.__setattr__(self, "minutes", DEFAULT_MINUTES)
+        object.__setattr__(self, "deck", self.tables[-1].to_dict()["deck"] or None)
+        if self.games < len(self.players):
+            raise ValueError(f"games must be at least {len(self.players)}, one for each table size")
+        if self.points_weight and self.reward != "win":
+            raise ValueError("points_weight goes with reward 'win'")
+
+    @property
+    def tables(self) -> list[GameConfig]:
+        """The game's options at each table size."""
+        names = ("rounds", "grunt", "reward", "max_turns", "deck")
+        options = {name: getattr(self, name) for name in names}
+        return [GameConfig(num_players=size, **options) for size in self.players]
+
+    @classmethod
+    def from_toml(cls, path: PathLike, **changes: Any) -> Self:
+        """The settings in a file, with `changes`. A new budget replaces the file's."""
+        text = read_text(path)
+        try:
+            values = _normal_keys(tomllib.loads(text))
+            version = values.pop("format", SETTINGS_FORMAT)
+            if version != SETTINGS_FORMAT:
+                raise ValueError(
+                    f"its format is {shown(version)}, and this release reads {SETTINGS_FORMAT}"
+                )
+            check_keys("setting", values, SETTING_NAMES)
+            if changes.keys() & {"minutes", "steps"}:
+                values |= {"minutes": None, "steps": None}
+            return cls(**values | changes)
+        except RecursionError:
+            raise ValueError(f"{path}: its values are nested too deeply") from None
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from None
+
+    def to_toml(self) -> str:
+        """A file for `from_toml`. It leaves out `out`, so that it starts a run elsewhere."""
+        values = {name: getattr(self, name) for name in SETTING_NAMES if name != "out"}
+        present = {name: value for name, value in values.items() if value is not None}
+        return tomli_w.dumps({"format": SETTINGS_FORMAT, **present})
+
+
+SETTING_NAMES = tuple(setting.name for setting in fields(TrainSettings))
+
+
+def _normal_keys(values: dict[str, Any]) -> dict[str, Any]:
+    """Keys may be spelled as flags are, and in any letter case."""
+    normal: dict[str, Any] = {}
+    for key, value in values.items():
+        name = key.strip().lower().replace("-", "_")
+        if name in normal:
+            raise ValueError(f"{name} is set twice")
+        normal[name] = value
+    return normal
