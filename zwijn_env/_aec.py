@@ -1,6 +1,7 @@
 """The PettingZoo environment. It builds in the usual wrappers' checks, which cost far less so."""
 
 import warnings
+from collections.abc import Mapping
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -25,12 +26,13 @@ OnIllegal: TypeAlias = Literal["raise", "forfeit"]
 class ZwijnEnv(AECEnv[str, Observation, Any]):
     """One match of Zwijntjeskermis. Game options are keywords, or a `config`.
 
-    Renderings show every hand, or with `render_seat` only what that seat sees.
+    Renderings show every hand, or with `render_seat` only what that seat sees. "ansi" returns
+    the text, and "human" prints it, also after each reset and move.
     """
 
     metadata = {  # noqa: RUF012
         "name": f"zwijn_v{ENV_VERSION}",
-        "render_modes": ["ansi"],
+        "render_modes": ["ansi", "human"],
         "is_parallelizable": False,
         "render_fps": 2,
     }
@@ -44,7 +46,7 @@ class ZwijnEnv(AECEnv[str, Observation, Any]):
         config: GameConfig | None = None,
         **options: Any,
     ) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.config = make_config(config, options)
         check_choice("render_mode", render_mode, (None, *self.metadata["render_modes"]))
         check_choice("on_illegal", on_illegal, ("raise", "forfeit"))
@@ -76,6 +78,8 @@ class ZwijnEnv(AECEnv[str, Observation, Any]):
             match_seed = int(following_seeds(games.records["seed"])[0])
         else:
             match_seed = fresh_seed()
+        if not (options is None or isinstance(options, Mapping)):
+            raise ValueError(f"options must be a dict or None, not {shown(options)}")
         position = (options or {}).get("position")
         if position is None:
             games.start(np.array([match_seed], np.uint64), games.everyone)
@@ -93,6 +97,8 @@ class ZwijnEnv(AECEnv[str, Observation, Any]):
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
         self._write_infos()
+        if self.render_mode == "human":
+            self.render()
 
     def step(self, action: Any) -> None:
         games = self._running()
@@ -118,6 +124,8 @@ class ZwijnEnv(AECEnv[str, Observation, Any]):
         elif not self._rewards_are_zero:
             self.rewards = dict.fromkeys(self.agents, 0.0)
             self._rewards_are_zero = True
+        if self.render_mode == "human":
+            self.render()
 
     def observe(self, agent: str) -> Observation:
         games = self._running()
@@ -154,7 +162,11 @@ class ZwijnEnv(AECEnv[str, Observation, Any]):
             hands = dict(enumerate(self.get_position()["hands"]))
         else:
             hands = {observer: view.hand}
-        return table_text(view, observer, hands, self.possible_agents)
+        text = table_text(view, observer, hands, self.possible_agents)
+        if self.render_mode == "ansi":
+            return text
+        print(text, end="\n\n")
+        return None
 
     def close(self) -> None:
         """There is nothing to release."""
@@ -206,6 +218,6 @@ class ZwijnEnv(AECEnv[str, Observation, Any]):
         }
 
 
-def _observation_space() -> spaces.Dict:
+def _observation_space() -> spaces.Space[Any]:
     mask = spaces.Box(0, 1, (NUM_ACTIONS,), np.int8)
     return spaces.Dict({"observation": layout.observation_space(), "action_mask": mask})

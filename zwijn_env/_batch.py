@@ -185,9 +185,9 @@ class BatchEnv:
 
     def _result(self) -> Step:
         if self._copy:
-            return Step(*(array.copy() for array in self._games.out))
+            return Step._make(array.copy() for array in self._games.out)
         if self._views is None:
-            self._views = Step(*(array.view() for array in self._games.out))
+            self._views = Step._make(array.view() for array in self._games.out)
             for view in self._views:
                 view.flags.writeable = False
         return self._views
@@ -216,7 +216,7 @@ class BatchEnv:
         if not isinstance(positions, Sequence) or len(positions) != self._num_games:
             raise ValueError(f"positions must be a list of {self._num_games}, one for each game")
         records = {}
-        for game in np.flatnonzero(chosen):
+        for game in np.flatnonzero(chosen).tolist():
             try:
                 seed = int(seeds[game])
                 records[game] = read_position(positions[game], self._config, seed, reseed=reseed)

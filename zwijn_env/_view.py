@@ -11,6 +11,8 @@ from zwijn_env._cards import CARDS, NUM_VALUES, Card, cards_from_counts
 from zwijn_env._config import MAX_PLAYERS
 from zwijn_env.actions import NUM_ACTIONS, Kind, Move, decode
 
+_OBSERVED = [name for name, part in layout.SLICES.items() if part.stop <= layout.OBSERVATION_SIZE]
+
 
 @dataclass(frozen=True)
 class LatestMove:
@@ -69,7 +71,7 @@ class View:
             )
         if action_mask is not None and np.shape(action_mask) != (NUM_ACTIONS,):
             raise ValueError(f"a mask has the shape ({NUM_ACTIONS},), not {np.shape(action_mask)}")
-        facts = {name: layout.read(observation, name).tolist() for name in layout.SLICES}
+        facts = {name: layout.read(observation, name).tolist() for name in _OBSERVED}
         seats = sum(facts["seated"])
         sizes = tuple(facts["hand_sizes"][:seats])
         legal = [] if action_mask is None else map(decode, np.flatnonzero(action_mask).tolist())

@@ -52,10 +52,12 @@ _FACTORS = {
 def read(observation: np.typing.ArrayLike, name: str) -> np.typing.NDArray[np.int64]:
     """One slice of an observation, or of a batch of them, as the whole numbers it stands for."""
     check_keys("slice", [name], SLICES)
-    numbers: np.typing.NDArray[np.int64] = np.rint(
-        np.asarray(observation)[..., SLICES[name]] * _FACTORS[name]
-    ).astype(np.int64)
-    return numbers
+    vectors, part = np.asarray(observation), SLICES[name]
+    if vectors.ndim == 0 or vectors.shape[-1] < part.stop:
+        source = "a state" if part.stop > OBSERVATION_SIZE else "an observation's plain vector"
+        raise ValueError(f"{name!r} is read from {source}, not from the shape {vectors.shape}")
+    numbers: np.typing.NDArray[np.float64] = np.rint(vectors[..., part] * _FACTORS[name])
+    return numbers.astype(np.int64)
 
 
 def observation_space() -> Box:

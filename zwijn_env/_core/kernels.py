@@ -1,5 +1,7 @@
 """The loops over games that Python calls. They check no bounds: their callers validate first."""
 
+from typing import Any
+
 import numpy as np
 
 from zwijn_env._cards import NUM_CARDS
@@ -14,7 +16,7 @@ from zwijn_env._core.state import Array, Game
 
 
 @compiled
-def _observe(game: Game, seat: int, out: Array) -> None:
+def _observe(game: Game, seat: Any, out: Array) -> None:
     write_observation(game, seat, out)
 
 

@@ -220,9 +220,10 @@ def _take_turn(game: Game, seat: Seat, action: int) -> None:
 def _grunt(game: Game, seat: Seat, times: int) -> None:
     """Ruling 10. It is no turn, so a farmer or boar keeps waiting."""
     game.grunt_due = False
-    seat.latest.grunts = times
-    if times != seat.size:
-        seat.latest.drew += draw_cards(game, seat, FORGOTTEN_GRUNT_CARDS)
+    drew = 0 if times == seat.size else draw_cards(game, seat, FORGOTTEN_GRUNT_CARDS)
+    if seat.latest.action != NO_ACTION:  # a position may leave out the turn before the grunt
+        seat.latest.grunts = times
+        seat.latest.drew += drew
 
 
 @inlined
