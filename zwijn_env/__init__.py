@@ -8,6 +8,7 @@ from zwijn_env._cards import CARDS, PENALTIES, Card
 from zwijn_env._config import ENV_VERSION, GameConfig
 from zwijn_env._core.games import Step
 from zwijn_env._illegal import IllegalActionError
+from zwijn_env._redeal import rebuild, redeal
 from zwijn_env._view import LatestMove, View
 
 __all__ = [
@@ -24,6 +25,8 @@ __all__ = [
     "View",
     "actions",
     "layout",
+    "rebuild",
+    "redeal",
     "zwijn_v0",
 ]
 

@@ -141,14 +141,20 @@ class BatchEnv:
 
     def observe(self, seats: ArrayLike) -> NDArray[np.float32]:
         """The observation of one seat in all games, or of one seat per game, to move or not."""
-        chosen, last = np.asarray(seats), self._config.num_players - 1
-        well_formed = chosen.dtype.kind in "iu" and chosen.shape in ((), (self._num_games,))
-        if not well_formed or chosen.min() < 0 or chosen.max() > last:
+        return self._running().observe(self._check_seats(seats))
+
+    def redeal(self, seats: ArrayLike, seeds: ArrayLike) -> Step:
+        """Deal anew, with one seed per game, the cards that `seats` cannot see.
+
+        Their observations stay the same. The seeds also replace all chance that is to come.
+        """
+        games = self._running()
+        if games.records["over"].any():
             raise ValueError(
-                f"seats must be an integer from 0 to {last}, or one for each of the "
-                f"{self._num_games} games, not {shown(seats)}"
+                f"game {games.records['over'].argmax()} is over, and cannot be redealt"
             )
-        return self._running().observe(np.full(self._num_games, chosen, np.int64))
+        games.redeal(self._check_seats(seats), self._choose_seeds(seeds, None))
+        return self._result()
 
     def state(self) -> NDArray[np.float32]:
         """For a critic: the observation of the seat to move, then every hand from that seat on."""
@@ -225,6 +231,16 @@ class BatchEnv:
         for game, record in records.items():  # only now, so that a bad one changes nothing
             self._games.records[game] = record[0]
         self._games.refresh(chosen)
+
+    def _check_seats(self, seats: ArrayLike) -> Array:
+        chosen, last = np.asarray(seats), self._config.num_players - 1
+        well_formed = chosen.dtype.kind in "iu" and chosen.shape in ((), (self._num_games,))
+        if not well_formed or chosen.min() < 0 or chosen.max() > last:
+            raise ValueError(
+                f"seats must be an integer from 0 to {last}, or one for each of the "
+                f"{self._num_games} games, not {shown(seats)}"
+            )
+        return np.full(self._num_games, chosen, np.int64)
 
     def _check_where(self, where: ArrayLike | None) -> Array:
         if where is None:

@@ -20,6 +20,7 @@ class LatestMove:
 
     move: Move
     top_before: int
+    top_after: int
     drew: int
     """Cards drawn, those for a wrong grunt included."""
     grunts: int | None
@@ -110,6 +111,7 @@ def _read_latest_move(numbers: list[int]) -> LatestMove | None:
     return LatestMove(
         move=replace(move, value=facts["top_after"]) if move.kind == Kind.DUNG else move,
         top_before=facts["top_before"],
+        top_after=facts["top_after"],
         drew=facts["drew"],
         grunts=facts["grunt"] - 1 if facts["grunt"] else None,
         this_round=bool(facts["this_round"]),

@@ -1,5 +1,7 @@
 """Players of Zwijntjeskermis, and what trains and measures them. torch is imported when used."""
 
+import gymnasium as _gymnasium
+
 from zwijn_agents._evaluation.evaluate import AgentResult, Evaluation, evaluate
 from zwijn_agents._players.base import Agent, MemoryAgent
 from zwijn_agents._players.loading import load_agent
@@ -25,3 +27,9 @@ __all__ = [
     "seat_returns",
     "train",
 ]
+
+_gymnasium.register(
+    "Zwijn-v0",
+    entry_point="zwijn_agents._adapters.single:SingleSeatEnv",
+    vector_entry_point="zwijn_agents._adapters.vector:SingleSeatVectorEnv",
+)

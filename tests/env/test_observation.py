@@ -195,8 +195,8 @@ def test_a_view_reads_an_observation():
     assert (view.unseen[3], view.unseen["dung"]) == (5, 2)
     assert view.latest_moves == (
         None,
-        LatestMove(Move(Kind.DRAW), top_before=8, drew=1, grunts=None, this_round=True),
-        LatestMove(Move(Kind.DUNG, 3, target=1), 8, 0, None, True),
+        LatestMove(Move(Kind.DRAW), 8, top_after=8, drew=1, grunts=None, this_round=True),
+        LatestMove(Move(Kind.DUNG, 3, target=1), 8, 3, 0, None, True),
     )
     assert [m.action for m in view.legal_moves] == np.flatnonzero(seen["action_mask"]).tolist()
     assert view.legal_moves[-1].cards == ("dung", 2)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from zwijn_env._cards import NUM_CARDS
 from zwijn_env._config import GameConfig
 from zwijn_env._core import kernels
 from zwijn_env._core.layout import OBSERVATION_SIZE, STATE_SIZE
@@ -86,6 +87,10 @@ class Games:
         outputs = (array[part] for array in self.out)
         moving = moving[part]
         kernels.advance(self.records[part], actions[part], moving, moving, autoreset, *outputs)
+
+    def redeal(self, seats: Array, seeds: Array) -> None:
+        kernels.redeal(self.records, seats, seeds, np.empty(NUM_CARDS, np.int64))
+        self.refresh(self.everyone)
 
     def observe(self, seats: Array) -> NDArray[np.float32]:
         observations = np.empty_like(self.out.observation)

@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from zwijn_env._cards import NUM_CARDS
 from zwijn_env._compile import compiled, kernel
-from zwijn_env._core.chance import HIDDEN_CARDS, NEXT_MATCH, RESHUFFLES, derive, shuffle
+from zwijn_env._core import hidden
+from zwijn_env._core.chance import NEXT_MATCH, derive
 from zwijn_env._core.legal import write_mask
 from zwijn_env._core.numbering import NUM_ACTIONS
 from zwijn_env._core.observation import write_hidden, write_observation
-from zwijn_env._core.piles import push
 from zwijn_env._core.rules import play, start_match
 from zwijn_env._core.state import Array, Game
 
@@ -90,11 +89,11 @@ def add_hidden(games: Array, states: Array) -> None:
 @kernel
 def seed_position(games: Array, unnamed: Array) -> None:
     """Seed the one game's reshuffles, and make its draw pile of the `unnamed` cards, shuffled."""
-    game = games[0]
-    game.reshuffle_generator.state = derive(game.seed, RESHUFFLES + game.round)
-    game.deal_generator.state = derive(game.seed, HIDDEN_CARDS)
-    game.draw.size = 0
-    for card in range(NUM_CARDS):
-        for _ in range(unnamed[card]):
-            push(game.draw, card)
-    shuffle(game.draw, game.deal_generator)
+    hidden.reseed(games[0], games[0].seed)
+    hidden.make_draw_pile(games[0], unnamed)
+
+
+@kernel
+def redeal(games: Array, seats: Array, seeds: Array, scratch: Array) -> None:
+    for index in range(len(games)):
+        hidden.redeal(games[index], seats[index], seeds[index], scratch)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
 
-from zwijn_agents._training.settings import TrainSettings, read_deck
+from zwijn_agents._training.settings import TrainSettings, describe_setting, read_deck
 from zwijn_env import GameConfig
 from zwijn_env._checks import check_integer
 from zwijn_env._config import MAX_PLAYERS, MIN_PLAYERS
@@ -20,10 +20,11 @@ _HOUSE_RULES = ("rounds", "grunt", "max_turns", "deck")
 def add_setting_flags(parser: argparse.ArgumentParser, leave_out: tuple[str, ...] = ()) -> None:
     for setting in fields(TrainSettings):
         if setting.name not in leave_out:
-            default = setting.default
-            default = ",".join(map(str, default)) if isinstance(default, tuple) else default
-            doc = setting.metadata["doc"] + ("" if default is None else f" (default: {default})")
-            parser.add_argument(f"--{setting.name.replace('_', '-')}", metavar="X", help=doc)
+            parser.add_argument(
+                f"--{setting.name.replace('_', '-')}",
+                metavar="X",
+                help=describe_setting(setting.name),
+            )
 
 
 def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:

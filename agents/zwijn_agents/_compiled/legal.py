@@ -26,7 +26,7 @@ class LegalMoves(NamedTuple):
         empty_row = _split_rows(*moves)
         if empty_row >= 0:
             raise ValueError(
-                f"action mask {empty_row} allows no move: that seat is waiting, or the match is over"
+                f"action mask {empty_row} allows no move: its seat is waiting, or its match over"
             )
         return moves
 

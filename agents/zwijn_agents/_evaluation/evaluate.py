@@ -73,7 +73,8 @@ class Evaluation:
         ]
         return (
             f"{self.matches:,} matches of {self.num_players} players: {len(self.deal_seeds):,} "
-            f"deals from every seat, seed {self.seed}. Equals would win {1 / self.num_players:.1%}.\n\n"
+            f"deals from every seat, seed {self.seed}. "
+            f"Equals would win {1 / self.num_players:.1%}.\n\n"
             + text_table(["agent", "win rate (95% interval)", "mean score"], rows)
         )
 

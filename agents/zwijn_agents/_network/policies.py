@@ -1,4 +1,4 @@
-"""The policy networks. Each gives one logit to every legal move of a batch, and none to the rest."""
+"""The policy networks. Each gives a logit to every legal move of a batch, and to no other."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence

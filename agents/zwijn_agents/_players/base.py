@@ -41,6 +41,13 @@ class MemoryAgent(Protocol):
 class BatchAgent(ABC):
     """The base of the built-in agents, which think about whole batches."""
 
+    def __init__(self, seed: int | None = None) -> None:
+        self.reseed(seed)
+
+    def reseed(self, seed: int | None) -> None:
+        """Start the agent's random choices afresh."""
+        self._generator = np.random.default_rng(seed)
+
     def act(self, observation: Mapping[str, Any]) -> int:
         """The action for PettingZoo's dict of "observation" and "action_mask"."""
         if not isinstance(observation, Mapping):
@@ -66,7 +73,7 @@ class BatchAgent(ABC):
 
 def check_batch(observations: ArrayLike, action_masks: ArrayLike) -> tuple[Array, Array]:
     """Observations and boolean masks in the one form that the kernels are compiled for."""
-    rows, masks = np.require(observations, np.float32, "CW"), np.asarray(action_masks)
+    rows, masks = np.require(observations, np.float32, ["C", "W"]), np.asarray(action_masks)
     if rows.shape[1:] != (OBSERVATION_SIZE,) or masks.shape != (len(rows), NUM_ACTIONS):
         raise ValueError(
             f"a batch has observations of shape (rows, {OBSERVATION_SIZE}) and masks of shape "

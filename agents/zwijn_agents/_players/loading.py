@@ -22,6 +22,7 @@ _BUILT_IN: dict[str, Callable[[GameConfig | None, int | None], Agent]] = {
     "random": lambda config, seed: RandomAgent(seed),
     "greedy": lambda config, seed: GreedyAgent(seed),
 }
+_SB3_PREFIX = "sb3:"
 _FACTORY = re.compile(r"([^\W\d]\w*(?:\.\w+)*):([^\W\d]\w*(?:\.\w+)*)")
 _ACTING_METHODS = ("act", "act_batch", "act_with_memory", "act_batch_with_memory")
 
@@ -29,6 +30,7 @@ _ACTING_METHODS = ("act", "act_batch", "act_with_memory", "act_batch_with_memory
 def load_agent(spec: PathLike, seed: int | None = None, config: GameConfig | None = None) -> Any:
     """An agent, from a built-in's name, a checkpoint file, a run's folder or "module:factory".
 
+    "sb3:model.zip" loads a Stable-Baselines3 model, which runs any code in that file.
     `seed` fixes the agent's own random choices, and `config` tells it the house rules.
     """
     seed = None if seed is None else check_seed(seed)
@@ -38,6 +40,15 @@ def load_agent(spec: PathLike, seed: int | None = None, config: GameConfig | Non
     name = os.fspath(spec)
     if isinstance(spec, str) and name.lower() in _BUILT_IN:
         return _BUILT_IN[name.lower()](config, seed)
+    if name.lower().startswith(_SB3_PREFIX):
+        from zwijn_agents._players.sb3_model import Sb3Agent  # imports torch
+
+        return Sb3Agent(Path(name[len(_SB3_PREFIX) :]).expanduser())
+    if name.lower().endswith(".zip") and os.path.isfile(name):
+        raise ValueError(
+            f"{name} is not a checkpoint of ours. If it is a Stable-Baselines3 model that you "
+            f"trust, give it as {_SB3_PREFIX}{name}: loading that format runs code"
+        )
     if os.path.exists(path := os.path.expanduser(name)):
         from zwijn_agents._players.neural import load_neural  # imports torch
 

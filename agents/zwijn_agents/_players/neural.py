@@ -16,11 +16,12 @@ from zwijn_env import GameConfig
 
 
 class NeuralAgent(BatchAgent):
-    """Plays the policy's likeliest move, or samples one if it is given a generator."""
+    """Plays the policy's likeliest move, or with `sample` draws one by its probability."""
 
-    def __init__(self, policy: Policy, generator: np.random.Generator | None = None) -> None:
+    def __init__(self, policy: Policy, sample: bool = False, seed: int | None = None) -> None:
+        super().__init__(seed)
         self._policy = policy
-        self._generator = generator
+        self._sample = sample
 
     @torch.inference_mode()
     def _choose(self, observations: Array, masks: Array) -> NDArray[np.int64]:
@@ -28,8 +29,7 @@ class NeuralAgent(BatchAgent):
         if len(rows):
             legal, logits = self._policy.score(observations, masks, rows)
             scores = logits.cpu().numpy()
-            sampler = self._generator
-            places = legal.best(scores) if sampler is None else legal.sample(scores, sampler)
+            places = legal.sample(scores, self._generator) if self._sample else legal.best(scores)
             actions[rows] = legal.actions[places]
         return actions
 

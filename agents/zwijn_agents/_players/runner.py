@@ -21,6 +21,17 @@ class AgentError(RuntimeError):
         self.position = position
 
 
+def judge_actions(actions: Any, masks: Array, games: Array) -> tuple[Array, Array]:
+    """The actions for those games as integers, and which of them are legal."""
+    if isinstance(actions, np.ndarray) and actions.dtype.kind in "iu":
+        checked = actions.astype(np.int64)
+    else:
+        items = [a.item() if getattr(a, "shape", None) == () else a for a in actions]
+        checked = np.array([a if is_integer(a) and abs(a) < 2**31 else -1 for a in items], np.int64)
+    in_range = (checked >= 0) & (checked < NUM_ACTIONS)
+    return checked, in_range & (masks[games, checked * in_range] != 0)
+
+
 class Runner:
     """Asks one agent for its moves in a batch, and passes on only legal ones."""
 
@@ -93,13 +104,7 @@ class Runner:
         if not listed or len(actions) != len(games):
             fault = f"returned {shown(actions)}, not one action for each of {len(games)} rows"
             raise self._blame(batch, games[0], fault)
-        if isinstance(actions, np.ndarray) and actions.dtype.kind in "iu":
-            checked = actions.astype(np.int64)
-        else:
-            actions = [a.item() if getattr(a, "shape", None) == () else a for a in actions]
-            checked = np.array([a if is_integer(a) and abs(a) < 2**31 else -1 for a in actions])
-        in_range = (checked >= 0) & (checked < NUM_ACTIONS)
-        legal = in_range & (step.action_mask[games, checked * in_range] != 0)
+        checked, legal = judge_actions(actions, step.action_mask, games)
         if not legal.all():
             row = int(legal.argmin())
             view = View.of(step.observation[games[row]], step.action_mask[games[row]])

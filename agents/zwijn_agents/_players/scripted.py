@@ -16,9 +16,6 @@ _DUNG_WITH_PIG = (TARGET > 0) & (CARDS_LAID[:, CARDS.index("lucky")] == 0)
 class RankingAgent(BatchAgent):
     """Gives each legal move a whole number, and picks uniformly among those with the highest."""
 
-    def __init__(self, seed: int | None = None) -> None:
-        self._generator = np.random.default_rng(seed)
-
     @abstractmethod
     def _rank(self, observations: Array, legal: LegalMoves) -> Array: ...
 
@@ -51,4 +48,5 @@ class GreedyAgent(RankingAgent):
         # The size of a dung heap's victim, and for any other move the agent's own.
         sizes = layout.read(observations, "hand_sizes")[legal.rows, TARGET[actions]]
         points = POINTS_LAID[actions] + sizes * _DUNG_WITH_PIG[actions]
-        return np.where(actions >= FIRST_GRUNT, actions == FIRST_GRUNT + sizes, points)
+        ranks: Array = np.where(actions >= FIRST_GRUNT, actions == FIRST_GRUNT + sizes, points)
+        return ranks

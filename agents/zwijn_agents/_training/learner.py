@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Mapping
-from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -54,24 +53,3 @@ class Learner(nn.Module):
     def update_average(self, updates_spanned: float) -> None:
         for mean, new in zip(self.average.parameters(), self.policy.parameters(), strict=True):
             mean.lerp_(new, 1 / (1 + updates_spanned))
-
-    def get_tensors(self) -> dict[str, Tensor]:
-        """All weights and the optimiser's moments, by name."""
-        moments = {
-            f"optimiser.{index}.{name}": tensor
-            for index, state in self.optimiser.state_dict()["state"].items()
-            for name, tensor in state.items()
-        }
-        return self.state_dict() | moments
-
-    def set_tensors(self, tensors: Mapping[str, Tensor]) -> None:
-        moments: dict[int, dict[str, Any]] = {}
-        weights = {}
-        for key, tensor in tensors.items():
-            if key.startswith("optimiser."):
-                _, index, name = key.split(".")
-                moments.setdefault(int(index), {})[name] = tensor
-            else:
-                weights[key] = tensor
-        self.load_state_dict(weights)
-        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": moments})

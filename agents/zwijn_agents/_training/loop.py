@@ -6,11 +6,13 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+import torch
 from torch import Tensor
 
 from zwijn_agents._network.checkpoint import load_policy
 from zwijn_agents._network.policies import MoveScorer
 from zwijn_agents._training import run_folder
+from zwijn_agents._training.algorithm import Algorithm
 from zwijn_agents._training.errors import TrainingError
 from zwijn_agents._training.machine import choose_device, torch_threads
 from zwijn_agents._training.monitor import Monitor
@@ -34,12 +36,9 @@ def run(settings: TrainSettings, folder: Path, resuming: bool, show: bool) -> No
         saved = run_folder.load_trainer_state(folder) if resuming and team.leads else None
         saved = team.from_leader(saved)
         progress = saved.progress if saved else Progress()
-        settings, first_weights = _read_init(settings) if not saved else (settings, None)
-        algorithm = SelfPlay(settings, device, team, progress)
+        settings, algorithm = _make_algorithm(settings, device, team, progress, fresh=not saved)
         if saved:
             _restore(algorithm, saved, team, folder)
-        elif first_weights:
-            algorithm.learner.start_from(first_weights)
 
         monitor = None
         if team.leads:
@@ -53,6 +52,7 @@ def run(settings: TrainSettings, folder: Path, resuming: bool, show: bool) -> No
             if monitor:
                 state = TrainerState(progress, algorithm.get_tensors(), ranks)
                 run_folder.save_run(folder, settings, algorithm.policy, state)
+                algorithm.export(folder)
                 monitor.draw_curve()
 
         save()
@@ -75,18 +75,29 @@ def run(settings: TrainSettings, folder: Path, resuming: bool, show: bool) -> No
         monitor.say_how_it_ended()
 
 
-def _read_init(settings: TrainSettings) -> tuple[TrainSettings, dict[str, Tensor] | None]:
-    """The weights to start from, if any, and the settings with their layer widths."""
-    if settings.init is None:
-        return settings, None
+def _make_algorithm(
+    settings: TrainSettings, device: torch.device, team: Team, progress: Progress, fresh: bool
+) -> tuple[TrainSettings, Algorithm]:
+    """The algorithm, and the settings with the layer widths of `init`, if there is one."""
+    if settings.algo == "sb3":
+        from zwijn_agents._training.sb3_algorithm import Sb3SelfPlay  # slow to import
+
+        if team.size > 1:
+            raise ValueError("algo sb3 runs in one process; use algo ppo under torchrun")
+        return settings, Sb3SelfPlay(settings, device, progress)
+    if settings.init is None or not fresh:
+        return settings, SelfPlay(settings, device, team, progress)
     policy = load_policy(Path(settings.init).expanduser()).policy
     if not isinstance(policy, MoveScorer):
         raise ValueError(f"init {settings.init} is a {policy.architecture}, not a move-scorer")
     situation, move = (tuple(policy.sizes[part]) for part in ("situation_layers", "move_layers"))
-    return replace(settings, situation_layers=situation, move_layers=move), policy.state_dict()
+    settings = replace(settings, situation_layers=situation, move_layers=move)
+    algorithm = SelfPlay(settings, device, team, progress)
+    algorithm.learner.start_from(policy.state_dict())
+    return settings, algorithm
 
 
-def _restore(algorithm: SelfPlay, saved: TrainerState, team: Team, folder: Path) -> None:
+def _restore(algorithm: Algorithm, saved: TrainerState, team: Team, folder: Path) -> None:
     try:
         algorithm.set_tensors(dict(saved.tensors))
         if team.rank < len(saved.ranks):  # a rank that is new keeps its fresh games

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from zwijn_agents._compiled.critic_features import describe_states
 from zwijn_agents._network.policies import Policy
 from zwijn_agents._players.neural import NeuralAgent
 from zwijn_agents._seeds import Purpose, derive_seed, derive_seeds
+from zwijn_agents._training.algorithm import Algorithm
 from zwijn_agents._training.learner import Learner
 from zwijn_agents._training.progress import Progress
 from zwijn_agents._training.rollout import play_rollout
@@ -19,7 +19,7 @@ from zwijn_agents._training.team import Team
 from zwijn_agents._training.update import improve
 
 
-class SelfPlay:
+class SelfPlay(Algorithm):
     """One rank's learner, games and generator."""
 
     def __init__(
@@ -34,6 +34,7 @@ class SelfPlay:
             derive_seed(settings.seed, Purpose.TRAINING_CHOICES, *stream)
         )
         self.learner = Learner(settings, device)
+        super().__init__(self.learner, self.learner.optimiser)
         # Compile now, and not on the run's clock.
         NeuralAgent(self.policy).act_batch(*self._tables.observe())
         describe_states(self._tables.states(), np.arange(1), self._tables.seats)
@@ -55,12 +56,6 @@ class SelfPlay:
         progress.steps += settings.games * settings.rollout_steps * self._team.size
         progress.updates += 1
         return measures
-
-    def get_tensors(self) -> dict[str, Tensor]:
-        return self.learner.get_tensors()
-
-    def set_tensors(self, tensors: dict[str, Tensor]) -> None:
-        self.learner.set_tensors(tensors)
 
     def get_rank_state(self) -> dict[str, Any]:
         generator = self._generator.bit_generator.state

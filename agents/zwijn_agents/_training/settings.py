@@ -95,8 +95,14 @@ def read_deck(name: str, value: Any) -> Any:
     return {card: _as_number(count) for card, count in entries}
 
 
-def _setting(default: Any, read: _Reader, doc: str) -> Any:
-    return field(default=default, metadata={"read": read, "doc": doc})
+def _setting(default: Any, read: _Reader, doc: str, only: str | None = None) -> Any:
+    """A dict as the default has one for each algo. `only` names the one algo that uses it."""
+    facts = {"read": read, "doc": doc, "default": default, "only": only}
+    return field(default=None if isinstance(default, dict) else default, metadata=facts)
+
+
+def _by_algo(ppo: Any, sb3: Any) -> dict[str, Any]:
+    return {"ppo": ppo, "sb3": sb3}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,6 +110,9 @@ class TrainSettings:
     """The settings of a run, checked when made. A field also takes the text of its flag."""
 
     # The run.
+    algo: str = _setting(
+        "ppo", _choice("ppo", "sb3"), "ppo: our own; sb3: MaskablePPO against its earlier selves"
+    )
     out: PathLike | None = _setting(
         None, _text, "the run's folder, new or empty; runs/DATE-TIME if unset"
     )
@@ -117,7 +126,10 @@ class TrainSettings:
         0, _integer(0, MAX_SEED), "fixes the weights, the deals and the sampled moves"
     )
     init: PathLike | None = _setting(
-        None, _text, "a checkpoint or run whose policy to start from, with its layer widths"
+        None,
+        _text,
+        "a checkpoint or run whose policy to start from, with its layer widths",
+        only="ppo",
     )
     opponent: str | None = _setting(
         None, _text, "an agent that takes all seats but one; self-play if unset"
@@ -139,41 +151,47 @@ class TrainSettings:
         "points", _choice("points", "win"), "points: each round's points; win: the match"
     )
     points_weight: float = _setting(
-        0.0, _number(), "with reward win, adds the points reward at this weight"
+        0.0, _number(), "with reward win, adds the points reward at this weight", only="ppo"
     )
 
     # The networks.
     situation_layers: tuple[int, ...] = _setting(
-        (64,), _layers, "hidden widths of the part that reads the situation"
+        (64,), _layers, "hidden widths of the part that reads the situation", only="ppo"
     )
     move_layers: tuple[int, ...] = _setting(
-        (64,), _layers, "hidden widths of the part that scores each move"
+        (64,), _layers, "hidden widths of the part that scores each move", only="ppo"
     )
     critic_layers: tuple[int, ...] = _setting(
-        (128, 64), _layers, "hidden widths of the critic, which sees every hand"
+        (128, 64), _layers, "hidden widths of the critic, which sees every hand", only="ppo"
+    )
+    layers: tuple[int, ...] = _setting(
+        (128, 128), _layers, "hidden widths of the policy and of the critic", only="sb3"
     )
 
     # Learning.
     games: int = _setting(
-        1024,
+        _by_algo(1024, 256),
         _integer(1, 2**20),
-        "games played at once by each process; one step of them all is a minibatch",
+        "games played at once by each process; under ppo, one step of them all is a minibatch",
     )
     rollout_steps: int = _setting(32, _integer(1, 4096), "steps of every game in an update")
+    batch_size: int = _setting(1024, _integer(2), "moves in a minibatch", only="sb3")
     epochs: int = _setting(1, _integer(1, 100), "passes over an update's moves")
     learning_rate: float = _setting(
-        3e-3, _number(positive=True), "Adam's first step size, which falls linearly to zero"
+        _by_algo(5e-3, 2e-3),
+        _number(positive=True),
+        "Adam's first step size, which falls linearly to zero",
     )
     gae_lambda: float = _setting(
-        0.85, _number(1), "λ of the advantages, for each decision of any seat"
+        _by_algo(0.8, 0.8), _number(1), "λ of the advantages, for each decision of any seat"
     )
     clip: float = _setting(0.2, _number(positive=True), "PPO's clipping range")
-    entropy: float = _setting(0.03, _number(), "the entropy bonus at the start")
+    entropy: float = _setting(_by_algo(0.03, 0.02), _number(), "the entropy bonus at the start")
     final_entropy: float = _setting(
         0.005, _number(), "the entropy bonus at the end; it changes linearly"
     )
     kl_penalty: float = _setting(
-        0.0, _number(), "the weight of the KL divergence from the previous policy"
+        0.0, _number(), "the weight of the KL divergence from the previous policy", only="ppo"
     )
     max_grad_norm: float = _setting(
         1.0, _number(positive=True), "gradients are scaled down to this length"
@@ -182,7 +200,12 @@ class TrainSettings:
         0.05,
         _number(1),
         "the saved policy averages the weights over about this share of the run so far",
+        only="ppo",
     )
+    pool_size: int = _setting(
+        8, _integer(1, 256), "earlier snapshots kept as opponents", only="sb3"
+    )
+    pool_every: int = _setting(20, _integer(1), "updates between snapshots", only="sb3")
 
     # The machine.
     device: str = _setting("cpu", _text, "where the networks run: cpu, cuda or cuda:N")
@@ -195,6 +218,7 @@ class TrainSettings:
         "auto",
         _choice("auto", "float32", "bfloat16"),
         "float32, bfloat16, or auto: bfloat16 where the hardware has it",
+        only="ppo",
     )
     save_seconds: float = _setting(30.0, _number(), "seconds between checkpoints")
     check_seconds: float = _setting(
@@ -205,12 +229,17 @@ class TrainSettings:
     )
 
     def __post_init__(self) -> None:
-        for setting in fields(self):
-            value = getattr(self, setting.name)
+        for setting in fields(self):  # algo is the first
+            name, facts, value = setting.name, setting.metadata, getattr(self, setting.name)
+            if value is None and isinstance(facts["default"], dict):
+                value = facts["default"][self.algo]
             if value is not None or setting.default is not None:
-                object.__setattr__(
-                    self, setting.name, setting.metadata["read"](setting.name, value)
-                )
+                value = facts["read"](name, value)
+            if facts["only"] not in (None, self.algo) and value != setting.default:
+                raise ValueError(f"{name} is a setting of algo {facts['only']}, not {self.algo}")
+            object.__setattr__(self, name, value)
+        if self.algo == "sb3" and len(self.players) > 1:
+            raise ValueError("algo sb3 trains at one table size; give players one number")
         if self.minutes is None and self.steps is None:
             object.__setattr__(self, "minutes", DEFAULT_MINUTES)
         object.__setattr__(self, "deck", self.tables[-1].to_dict()["deck"] or None)
@@ -248,12 +277,26 @@ class TrainSettings:
 
     def to_toml(self) -> str:
         """A file for `from_toml`. It leaves out `out`, so that it starts a run elsewhere."""
-        values = {name: getattr(self, name) for name in SETTING_NAMES if name != "out"}
+        names = [s.name for s in fields(self) if s.metadata["only"] in (None, self.algo)]
+        values = {name: getattr(self, name) for name in names if name != "out"}
         present = {name: value for name, value in values.items() if value is not None}
         return tomli_w.dumps({"format": SETTINGS_FORMAT, **present})
 
 
 SETTING_NAMES = tuple(setting.name for setting in fields(TrainSettings))
+
+
+def describe_setting(name: str) -> str:
+    """What a setting does, with its default, for the command's help and for the docs."""
+    facts = fields(TrainSettings)[SETTING_NAMES.index(name)].metadata
+    default, notes = facts["default"], [f"{facts['only']} only"] if facts["only"] else []
+    if isinstance(default, dict):
+        notes.append(f"default: {default['ppo']}, under sb3 {default['sb3']}")
+    elif default is not None:
+        notes.append(
+            f"default: {','.join(map(str, default)) if isinstance(default, tuple) else default}"
+        )
+    return str(facts["doc"]) + (f" ({'; '.join(notes)})" if notes else "")
 
 
 def _normal_keys(values: dict[str, Any]) -> dict[str, Any]:

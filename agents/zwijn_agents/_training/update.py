@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from zwijn_agents._training.algorithm import annealed
 from zwijn_agents._training.learner import Learner
 from zwijn_agents._training.rollout import Minibatch
 from zwijn_agents._training.settings import TrainSettings
@@ -23,9 +24,9 @@ def improve(
     team: Team,
 ) -> dict[str, float]:
     """Learn from a rollout, and return the mean of each measure."""
+    learning_rate, entropy_bonus = annealed(settings, share_done)
     for group in learner.optimiser.param_groups:
-        group["lr"] = settings.learning_rate * (1 - share_done)
-    entropy_bonus = settings.entropy + share_done * (settings.final_entropy - settings.entropy)
+        group["lr"] = learning_rate
     weights = torch.tensor([1.0, 1.0, -entropy_bonus, settings.kl_penalty], device=learner.device)
 
     history = []

@@ -1,0 +1,1 @@
+"""One seat among opponents, for libraries that know a single learner."""

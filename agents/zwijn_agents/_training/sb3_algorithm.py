@@ -1,0 +1,136 @@
+"""Stock MaskablePPO in self-play, against a pool of its own earlier snapshots."""
+
+import contextlib
+import copy
+import io
+import random
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.utils import ConstantSchedule, set_random_seed
+from torch import nn
+
+from zwijn_agents._adapters.sb3_env import ZwijnVecEnv
+from zwijn_agents._files import write_atomically
+from zwijn_agents._network.policies import PlainPolicy, Policy
+from zwijn_agents._players.neural import NeuralAgent
+from zwijn_agents._seeds import Purpose, derive_seed
+from zwijn_agents._training.algorithm import Algorithm, annealed
+from zwijn_agents._training.progress import Progress
+from zwijn_agents._training.settings import TrainSettings
+
+MODEL_FILE = "model.zip"
+_LATEST_SHARE = 0.5  # of the updates are played against the newest snapshot
+
+
+@contextlib.contextmanager
+def _library_globals(seed: int) -> Iterator[None]:
+    """The library draws on global generators. Seed them, and give the caller theirs back."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
+    validated = torch.distributions.Distribution._validate_args
+    torch.distributions.Distribution.set_default_validate_args(False)  # they are slow
+    try:
+        with torch.random.fork_rng(devices=[]):
+            set_random_seed(seed % 2**32)
+            yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)  # noqa: NPY002
+        torch.distributions.Distribution.set_default_validate_args(validated)
+
+
+class Sb3SelfPlay(Algorithm):
+    """All of an update's randomness follows from the run's seed and the update's number."""
+
+    def __init__(self, settings: TrainSettings, device: torch.device, progress: Progress) -> None:
+        self._settings, self._progress = settings, progress
+        with _library_globals(derive_seed(settings.seed, Purpose.WEIGHTS)):
+            self._current = PlainPolicy(settings.layers).requires_grad_(False)
+            self._rival = copy.deepcopy(self._current)
+            self._rival_agent = NeuralAgent(self._rival, sample=True)
+            opponent = settings.opponent or self._rival_agent
+            self._env = ZwijnVecEnv(settings.games, opponent=opponent, config=settings.tables[0])
+            self._model = _make_model(self._env, settings, device)
+        self._rival.load_state_dict(self.policy.state_dict())
+        self._pool = nn.ModuleList(copy.deepcopy(self._rival) for _ in range(settings.pool_size))
+        networks = nn.ModuleDict({"model": self._model.policy, "pool": self._pool})
+        super().__init__(networks, self._model.policy.optimizer)
+        self._env.seed(settings.seed)
+        self._go_on_from(self._env.reset())
+
+    @property
+    def policy(self) -> Policy:
+        actor = self._model.policy
+        layers = nn.Sequential(*actor.mlp_extractor.policy_net, actor.action_net)
+        self._current.layers.load_state_dict(layers.state_dict())
+        return self._current
+
+    def update(self) -> dict[str, float]:
+        settings, progress, model = self._settings, self._progress, self._model
+        seed = derive_seed(settings.seed, Purpose.TRAINING_CHOICES, progress.updates)
+        self._choose_rival(np.random.default_rng(seed))
+        learning_rate, model.ent_coef = annealed(settings, progress.share_done(settings))
+        model.lr_schedule = ConstantSchedule(learning_rate)
+        moves_before = self._env._seat.moves
+        with progress.timing("MaskablePPO.learn"), _library_globals(seed):
+            model.learn(settings.games * settings.rollout_steps, reset_num_timesteps=False)
+        progress.steps += self._env._seat.moves - moves_before
+        progress.updates += 1
+        logged = model.logger.name_to_value
+        return {
+            "policy_loss": float(logged["train/policy_gradient_loss"]),
+            "value_loss": float(logged["train/value_loss"]),
+            "entropy": -float(logged["train/entropy_loss"]),
+            "kl": float(logged["train/approx_kl"]),
+        }
+
+    def _choose_rival(self, generator: np.random.Generator) -> None:
+        taken, since = divmod(self._progress.updates, self._settings.pool_every)
+        newest = taken % len(self._pool)
+        if since == 0:
+            self._pool[newest].load_state_dict(self.policy.state_dict())
+        older = int(generator.integers(min(taken + 1, len(self._pool))))
+        chosen = newest if generator.random() < _LATEST_SHARE else older
+        self._rival.load_state_dict(self._pool[chosen].state_dict())
+        self._rival_agent.reseed(int(generator.integers(2**63)))
+
+    def export(self, folder: Path) -> None:
+        archive = io.BytesIO()
+        self._model.save(archive)
+        write_atomically(folder / MODEL_FILE, archive.getvalue())
+
+    def get_rank_state(self) -> dict[str, Any]:
+        return self._env._seat.get_state() | {"timesteps": self._model.num_timesteps}
+
+    def set_rank_state(self, state: dict[str, Any]) -> None:
+        self._env._seat.set_state(state)
+        self._model.num_timesteps = state["timesteps"]
+        self._go_on_from(self._env._seat.observations())
+
+    def _go_on_from(self, observations: Any) -> None:
+        """Keep `learn` from resetting the games."""
+        self._model._last_obs = observations
+        self._model._last_episode_starts = np.ones(self._env.num_envs, bool)
+
+
+def _make_model(env: ZwijnVecEnv, settings: TrainSettings, device: torch.device) -> MaskablePPO:
+    model = MaskablePPO(
+        "MlpPolicy",
+        env,
+        learning_rate=settings.learning_rate,
+        n_steps=settings.rollout_steps,
+        batch_size=min(settings.batch_size, settings.games * settings.rollout_steps),
+        n_epochs=settings.epochs,
+        gae_lambda=settings.gae_lambda,
+        clip_range=settings.clip,
+        max_grad_norm=settings.max_grad_norm,
+        policy_kwargs={"net_arch": list(settings.layers), "activation_fn": nn.ReLU},
+        device=device,
+    )
+    model.set_logger(Logger(folder=None, output_formats=[]))
+    return model

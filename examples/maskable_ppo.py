@@ -1,0 +1,52 @@
+"""Stock MaskablePPO learns against greedy, on the native vector environment."""
+
+import argparse
+import time
+
+import torch
+from sb3_contrib import MaskablePPO
+
+from zwijn_agents import evaluate
+from zwijn_agents.sb3 import ZwijnVecEnv
+from zwijn_env import GameConfig
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--minutes", type=float, default=10)
+    parser.add_argument("--matches", type=int, default=4000)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--out", default="model.zip")
+    arguments = parser.parse_args()
+
+    # torch's checks of its own distributions cost a good part of each step.
+    torch.distributions.Distribution.set_default_validate_args(False)
+    # Each round's points are a far denser signal than the win at the end.
+    env = ZwijnVecEnv(256, opponent="greedy", num_players=2, reward="points")
+    spent = 0.0  # the share of the time that has gone
+    model = MaskablePPO(
+        "MlpPolicy",
+        env,
+        n_steps=32,
+        batch_size=1024,
+        n_epochs=1,
+        gae_lambda=0.8,
+        ent_coef=0.01,
+        learning_rate=lambda _: 2e-3 * (1 - spent),
+        policy_kwargs={"net_arch": [128, 128], "activation_fn": torch.nn.ReLU},
+        seed=arguments.seed,
+    )
+    started = time.monotonic()
+    while spent < 1:
+        model.learn(model.n_steps * env.num_envs, reset_num_timesteps=False)
+        spent = (time.monotonic() - started) / (60 * arguments.minutes)
+    model.save(arguments.out)
+
+    print(f"Trained on {model.num_timesteps:,} moves of its own.")
+    print(
+        evaluate([f"sb3:{arguments.out}", "greedy"], GameConfig(num_players=2), arguments.matches)
+    )
+
+
+if __name__ == "__main__":
+    main()
