@@ -1,0 +1,135 @@
+import functools
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+from zwijn_agents import TrainSettings, train
+from zwijn_agents._cli.main import main
+from zwijn_env import BatchEnv
+
+# Four updates of 512 steps.
+TINY = {"players": 2, "games": 64, "rollout_steps": 8, "steps": 2048, "check_matches": 0}
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture(scope="session")
+def tiny():
+    """Makes the settings of a very short run."""
+    return lambda **changes: TrainSettings(**TINY | changes)
+
+
+@pytest.fixture(scope="session")
+def tiny_flags():
+    return tuple(f"--{name.replace('_', '-')}={value}" for name, value in TINY.items())
+
+
+@pytest.fixture(scope="session")
+def run(tiny, tmp_path_factory):
+    """The folder of a finished tiny run. It is shared, so copy it before changing it."""
+    return train(tiny(out=tmp_path_factory.mktemp("shared") / "run"))
+
+
+@pytest.fixture(scope="session")
+def checkpoint(tiny, tmp_path_factory):
+    """The file of an untrained policy for two players, which is quicker to make than a run."""
+    import torch
+
+    from zwijn_agents._network.checkpoint import save_policy
+    from zwijn_agents._network.policies import MoveScorer
+
+    settings, path = tiny(), tmp_path_factory.mktemp("untrained") / "policy.safetensors"
+    with torch.random.fork_rng(devices=[]), torch.no_grad():
+        torch.manual_seed(0)
+        policy = MoveScorer(settings.situation_layers, settings.move_layers)
+        for weight in policy.parameters():  # a new policy has hardly any preferences
+            weight.normal_(std=0.15)
+    save_policy(path, policy, settings.tables, steps=0)
+    return path
+
+
+@pytest.fixture(scope="session")
+def weights():
+    """Reads the bytes of each tensor of a run: its policy, its critic and its optimiser."""
+    from safetensors.numpy import load_file
+
+    return lambda folder: {
+        (file.name, name): tensor.tobytes()
+        for file in (folder / "policy.safetensors", folder / "trainer.safetensors")
+        for name, tensor in load_file(file).items()
+        if name != "ranks"
+    }
+
+
+@pytest.fixture(scope="session")
+def contents():
+    """Reads every file under a folder."""
+    return lambda folder: {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def zwijn(capsys, monkeypatch, tmp_path):
+    """Runs the command in this process, from an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def call(*arguments):
+        capsys.readouterr()
+        try:
+            status = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            status = stop.code
+        return Outcome(status, *capsys.readouterr())
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def positions():
+    """Makes positions from all stages of random play."""
+
+    @functools.cache
+    def play(config):
+        batch, generator, found = BatchEnv(24, seed=1, config=config), np.random.default_rng(1), []
+        step = batch.reset()
+        for turn in range(200):
+            if turn % 13 == 0:
+                found += [batch.get_position(game) for game in range(batch.num_games)]
+            odds = step.action_mask * (1 + generator.random(step.action_mask.shape))
+            odds[:, 0] *= 0.6  # seldom draw by choice, so that hands get short
+            step = batch.step(odds.argmax(axis=1))
+        return found
+
+    return play
+
+
+@pytest.fixture(scope="session")
+def observe():
+    """Gives the observations and masks of positions."""
+
+    def look(positions, config):
+        step = BatchEnv(len(positions), seed=0, config=config).reset(positions=positions)
+        return step.observation, step.action_mask
+
+    return look
+
+
+@pytest.fixture(scope="session")
+def redeal():
+    """Shuffles the cards that the seat to move cannot see. Dung heaps, which may be known, stay."""
+
+    def shuffle(position, generator):
+        hands, draw = [list(hand) for hand in position["hands"]], list(position["draw"])
+        piles = [draw, *(hand for seat, hand in enumerate(hands) if seat != position["player"])]
+        places = [(pile, i) for pile in piles for i, card in enumerate(pile) if card != "dung"]
+        cards = [pile[i] for pile, i in places]
+        for (pile, i), source in zip(places, generator.permutation(len(cards)), strict=True):
+            pile[i] = cards[source]
+        return position | {"hands": hands, "draw": draw}
+
+    return shuffle

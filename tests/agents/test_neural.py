@@ -1,0 +1,89 @@
+"""A checkpoint as an agent, at any table."""
+
+import warnings
+
+import numpy as np
+import pytest
+
+from zwijn_agents import load_agent
+from zwijn_env import GameConfig
+
+TWO = GameConfig(num_players=2)
+TABLES = [
+    TWO,
+    GameConfig(num_players=3, rounds=1, max_turns=20),
+    GameConfig(num_players=4, rounds=100, deck={"boar": 12, "lucky": 12, "dung": 0}),
+    GameConfig(num_players=6, grunt="manual"),
+]
+
+
+@pytest.fixture(scope="module")
+def agent(checkpoint):
+    return load_agent(checkpoint)
+
+
+@pytest.mark.parametrize("config", TABLES, ids=lambda config: config.num_players)
+def test_it_plays_its_likeliest_legal_move(config, agent, positions, observe):
+    observations, masks = observe(positions(config), config)
+    actions, rows = agent.act_batch(observations, masks), np.arange(len(masks))
+    chances = agent.probabilities(observations, masks)
+    assert masks[rows, actions].all()
+    assert chances.shape == masks.shape
+    assert (chances >= 0).all()
+    assert not chances[masks == 0].any()
+    np.testing.assert_allclose(chances.sum(axis=1), 1, atol=1e-5)
+    np.testing.assert_allclose(chances[rows, actions], chances.max(axis=1), atol=1e-6)
+
+
+def test_a_row_does_not_depend_on_the_rest_of_its_batch(agent, positions, observe):
+    observations, masks = observe(positions(TWO)[::8], TWO)
+    together = agent.probabilities(observations, masks)
+    for observation, mask, chances in zip(observations, masks, together, strict=True):
+        np.testing.assert_allclose(
+            agent.probabilities([observation], [mask])[0], chances, atol=1e-4
+        )
+        action = agent.act({"observation": observation, "action_mask": mask})
+        assert type(action) is int
+        assert chances[action] == pytest.approx(chances.max(), abs=1e-4)
+
+
+def test_hidden_cards_change_nothing(agent, positions, observe, redeal):
+    generator = np.random.default_rng(0)
+    redealt = [redeal(position, generator) for position in positions(TWO)]
+    before, after = (agent.probabilities(*observe(each, TWO)) for each in (positions(TWO), redealt))
+    np.testing.assert_array_equal(before, after)
+
+
+def test_it_grunts_correctly_without_having_learned_to(agent, observe):
+    due = [
+        {"hands": [[1, 2, 3], hand], "top": 5, "player": 1, "grunt_due": True}
+        for hand in ([4], [4, 9], [4, "dung"])
+    ]
+    batch = observe(due, GameConfig(num_players=2, grunt="manual"))
+    assert agent.act_batch(*batch).tolist() == [274, 275, 275]
+    assert agent.probabilities(*batch)[:, 273:].tolist() == [[0, 1, 0], [0, 0, 1], [0, 0, 1]]
+
+
+def test_an_empty_mask_is_named_by_its_row(agent, observe):
+    observations, masks = observe([{"hands": [[1], [2]], "top": 9}] * 3, TWO)
+    masks[2] = 0
+    with pytest.raises(ValueError, match="mask 2 allows no move"):
+        agent.act_batch(observations, masks)
+
+
+def test_unseen_house_rules_give_one_warning_that_names_them(checkpoint, positions, observe):
+    config = GameConfig(num_players=3, deck={"boar": 0})
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        load_agent(checkpoint, config=config).act_batch(*observe(positions(config), config))
+    (warning,) = caught
+    assert "num_players=3" in str(warning.message)
+    assert "boar" in str(warning.message)
+    assert "rounds" not in str(warning.message)
+    assert warning.filename == __file__
+
+
+@pytest.mark.parametrize("options", [{}, {"grunt": "manual"}, {"reward": "points"}])
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_rules_that_leave_its_choices_the_same_give_no_warning(options, checkpoint):
+    load_agent(checkpoint, config=GameConfig(num_players=2, **options))
