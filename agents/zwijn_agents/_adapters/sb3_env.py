@@ -54,6 +54,8 @@ class ZwijnVecEnv(VecEnv):
         )
         self._reset_seeds()
         self._reset_options()
+        if self.render_mode == "human":
+            self.render()
         return self._seat.observations()
 
     def step_async(self, actions: Array) -> None:
@@ -69,6 +71,8 @@ class ZwijnVecEnv(VecEnv):
                 infos[game]["terminal_observation"] = last[game].copy()
                 infos[game]["TimeLimit.truncated"] = False
             self._seat.reset(where=ended)
+        if self.render_mode == "human":
+            self.render()
         return self._seat.observations(), rewards.astype(np.float32), ended, infos
 
     def action_masks(self) -> Array:

@@ -76,7 +76,7 @@ class Seat:
         self._step = self.batch.reset(seeds, seed=seed, positions=positions, where=where)
         first_seed = seed if seeds is None else seeds[0]
         if first_seed is not None and where is None:
-            self._seed_opponents(first_seed)
+            self.reseed_opponents(first_seed)
         games = np.arange(self.batch.num_games) if where is None else np.flatnonzero(where)
         self.unpaid[games], self.forfeited[games] = 0, False
         for runner in self._runners:
@@ -90,6 +90,8 @@ class Seat:
         then ignored, and it is paid all the same.
         """
         games = self.batch.num_games
+        if self._opponents_waiting().any():  # or the learner would make an opponent's move
+            raise RuntimeError("an opponent failed to move; call reset()")
         if np.shape(actions) != (games,):
             raise IllegalActionError(
                 f"actions must hold one integer for each of the {games} games, not have the shape "
@@ -131,13 +133,17 @@ class Seat:
         }
 
     def render(self, game: int, render_mode: str | None) -> Any:
-        """One game as the learner sees it."""
+        """One game as the learner sees it: "ansi" returns the text, and "human" prints it."""
         if render_mode is None:
             warnings.warn("render() needs a render_mode, as render_mode='ansi'", stacklevel=3)
             return None
         view = View.of(self.batch.observe(LEARNER)[game])
         names = [f"player_{seat}" for seat in range(self.config.num_players)]
-        return table_text(view, LEARNER, {LEARNER: view.hand}, names)
+        text = table_text(view, LEARNER, {LEARNER: view.hand}, names)
+        if render_mode == "human":
+            print(text, end="\n\n")
+            return None
+        return text
 
     def get_state(self) -> dict[str, Any]:
         """The games as JSON data, for a run's checkpoint."""
@@ -155,8 +161,12 @@ class Seat:
         self.unpaid += self._step.rewards[:, LEARNER]
         self.moves += int(np.count_nonzero(where))
 
+    def _opponents_waiting(self) -> Array:
+        waiting: Array = (self._now.player != LEARNER) & ~self._now.done
+        return waiting
+
     def _let_opponents_move(self) -> None:
-        while (waiting := (self._now.player != LEARNER) & ~self._now.done).any():
+        while (waiting := self._opponents_waiting()).any():
             actions = np.zeros(self.batch.num_games, np.int64)
             to_move = self._runner_by_seat[self._now.player]
             for index, runner in enumerate(self._runners):
@@ -164,7 +174,7 @@ class Seat:
                     actions[games] = runner.choose(self.batch, self._now, games)
             self._move(actions, waiting)
 
-    def _seed_opponents(self, seed: int) -> None:
+    def reseed_opponents(self, seed: int) -> None:
         for index, (given, runner) in enumerate(zip(self._opponents, self._runners, strict=True)):
             own_seed = derive_seed(seed, Purpose.AGENTS, index)
             if hasattr(runner.agent, "reseed"):

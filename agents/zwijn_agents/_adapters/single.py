@@ -12,7 +12,7 @@ from zwijn_env._checks import check_choice
 from zwijn_env.actions import NUM_ACTIONS
 
 
-class SingleSeatEnv(gymnasium.Env[NDArray[np.float32], Any]):
+class SingleSeatEnv(gymnasium.Env[NDArray[Any], Any]):
     """One match as seat 0 plays it. A reward is all that the seat earned since its last move."""
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 2}  # noqa: RUF012
@@ -39,12 +39,16 @@ class SingleSeatEnv(gymnasium.Env[NDArray[np.float32], Any]):
         position = (options or {}).get("position")
         self._seat.reset(seed, positions=None if position is None else [position])
         super().reset(seed=None if seed is None else int(seed))
+        if self.render_mode == "human":
+            self.render()
         return self._seat.observations()[0], self._info()
 
     def step(self, action: Any) -> tuple[NDArray[np.float32], float, bool, bool, dict[str, Any]]:
         actions = np.empty(1, object)  # so that whatever was given is judged as it is
         actions[0] = action
         rewards, ended = self._seat.play(actions)
+        if self.render_mode == "human":
+            self.render()
         return self._seat.observations()[0], float(rewards[0]), bool(ended[0]), False, self._info()
 
     def action_masks(self) -> NDArray[np.bool_]:

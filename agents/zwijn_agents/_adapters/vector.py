@@ -56,6 +56,8 @@ class SingleSeatVectorEnv(VectorEnv[Array, Array, Array]):
             self._seat.reset(seed, positions=positions, where=where)
             super().reset(seed=None if seed is None else int(seed))
         self._ended[slice(None) if where is None else where] = False
+        if self.render_mode == "human":
+            self.render()
         return self._seat.observations(), self._infos()
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
@@ -64,6 +66,8 @@ class SingleSeatVectorEnv(VectorEnv[Array, Array, Array]):
         if restarting.any():
             self._seat.reset(where=restarting)
         self._ended = ended.copy()
+        if self.render_mode == "human":
+            self.render()
         return self._seat.observations(), rewards, ended, np.zeros_like(ended), self._infos()
 
     def action_masks(self) -> Array:

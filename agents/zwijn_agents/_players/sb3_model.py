@@ -20,6 +20,8 @@ class Sb3Agent(BatchAgent):
 
     def __init__(self, path: Path) -> None:
         super().__init__()
+        if not path.is_file() and Path(f"{path}.zip").is_file():  # as the library's `save` names it
+            path = Path(f"{path}.zip")
         if not path.is_file():
             raise ValueError(f"there is no file {path}; give a model as sb3:path/to/model.zip")
         try:
