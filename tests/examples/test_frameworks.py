@@ -1,0 +1,161 @@
+"""The PettingZoo, Tianshou and TorchRL examples run, learn, and pay each seat its own rewards."""
+
+import re
+import runpy
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+from zwijn_env import BatchEnv
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+LEARNERS = ["tianshou_dqn", "torchrl_ppo"]
+
+pytestmark = pytest.mark.filterwarnings("ignore:PettingZoo in TorchRL is tested using")
+
+
+def load(name):
+    return SimpleNamespace(**runpy.run_path(str(EXAMPLES / f"{name}.py")))
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    """Run an example as a script, and return what it printed."""
+
+    def run(name, *arguments):
+        path = str(EXAMPLES / f"{name}.py")
+        monkeypatch.setattr(sys, "argv", [path, *map(str, arguments)])
+        runpy.run_path(path, run_name="__main__")
+        return capsys.readouterr().out
+
+    return run
+
+
+def implied_returns(scores):
+    """Each seat's return under `reward="points"`, from one match's final scores."""
+    scores = np.asarray(scores, float)
+    return ((scores.sum() - scores) / (len(scores) - 1) - scores) / 100
+
+
+def win_rate(output):
+    return float(re.search(r"^\w+Agent +([\d.]+)%", output, re.MULTILINE)[1])
+
+
+def moves_trained(output):
+    return int(re.search(r"Trained on ([\d,]+) moves", output)[1].replace(",", ""))
+
+
+def episode_totals(rewards, done):
+    assert done[-1]
+    return np.array([part.sum() for part in np.split(rewards, np.flatnonzero(done)[:-1] + 1)])
+
+
+def test_the_pettingzoo_loop_pays_each_seat_what_the_scores_imply(run):
+    rows = re.findall(r"(player_\d): (\d+) penalty points, return (\S+)", run("pettingzoo_loop"))
+    names, scores, returns = zip(*sorted(rows), strict=True)
+    assert names == ("player_0", "player_1", "player_2")
+    assert len(set(scores)) > 1
+    assert list(map(float, returns)) == pytest.approx(implied_returns(scores), abs=1e-3)
+
+
+@pytest.mark.slow
+def test_tianshou_credits_each_seat_what_the_scores_imply():
+    example = load("tianshou_dqn")
+    torch.manual_seed(0)
+    collector = example.make_collector(example.make_policy(), games=3, seed=0)
+    finals = []
+
+    def keep_scores(_actions, step):
+        for env in collector.env.get_env_attr("env", step.info.env_id[step.done]):
+            finals.append((env, env.get_position()["scores"]))
+
+    collector.set_on_step_hook(keep_scores)
+    with example.policy_within_training_step(collector.policy):
+        moves = example.play_matches(collector)
+    scores = dict(finals)
+    assert len(finals) == len(scores) == 3
+    by_seat = np.array(
+        [implied_returns(scores[env]) for env in collector.env.get_env_attr("env")]
+    ).T
+
+    own = example.own_transitions(moves)
+    for seat, expected in enumerate(by_seat):
+        mine = own[own.obs.agent_id == f"player_{seat}"]
+        assert episode_totals(mine.rew, mine.terminated) == pytest.approx(expected, abs=1e-5)
+        naive = moves.rew[:, seat] * (moves.obs.agent_id == f"player_{seat}")
+        assert episode_totals(naive, moves.done) != pytest.approx(expected, abs=1e-3)
+
+    # The replay buffer takes the row after a move as its successor, so that must be the mover's.
+    going_on = np.flatnonzero(~own.terminated)
+    assert (own.obs.agent_id[going_on] == own.obs.agent_id[going_on + 1]).all()
+    for name in ("player_0", "player_1"):
+        played = moves.obs.obs[moves.obs.agent_id == name]
+        assert np.array_equal(own.obs.obs[own.obs.agent_id == name], played)
+
+
+@pytest.mark.slow
+def test_torchrl_credits_each_seat_what_the_scores_imply():
+    example = load("torchrl_ppo")
+    torch.manual_seed(0)
+    actor = example.make_actor()
+    match = example.play_match(example.make_env(seed=0), actor)
+    expected = implied_returns(match["next", "seats", "info", "score"][-1].tolist())
+
+    own = example.own_transitions(match)
+    likeliest = example.TorchRLAgent(actor).act_batch(own[example.VECTOR], own["action_mask"])
+    assert (own["action"].numpy() != likeliest).any(), "training moves must be sampled"
+    done = own["next", "done"][:, 0].numpy()
+    totals = episode_totals(own["next", "reward"][:, 0].numpy(), done)
+    assert totals == pytest.approx(expected, abs=1e-5)
+    naive = (match["next", "seats", "reward"][..., 0] * match["seats", "mask"]).sum(dim=0)
+    assert naive.numpy() != pytest.approx(expected, abs=1e-3)
+
+    # A move's successor is the same seat's next move, which is the row after it.
+    seen, moved = match["seats"][example.VECTOR], match["seats", "mask"]
+    in_order = torch.cat([seen[moved[:, seat], seat] for seat in range(2)])
+    assert torch.equal(own[example.VECTOR], in_order)
+    going_on = np.flatnonzero(~done)
+    assert torch.equal(own["next"][example.VECTOR][going_on], in_order[going_on + 1])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "steps"), [("tianshou_dqn", 8000), ("torchrl_ppo", 3000)])
+def test_a_short_training_beats_the_untrained_network(run, name, steps):
+    before = run(name, "--steps", 0, "--matches", 300)
+    after = run(name, "--steps", steps, "--matches", 300)
+    assert moves_trained(before) == 0
+    assert moves_trained(after) >= steps
+    assert "300 matches of 2 players" in after
+    assert win_rate(after) > max(60, win_rate(before) + 5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", LEARNERS)
+def test_an_agent_acts_alone_as_it_does_in_a_batch(name):
+    example = load(name)
+    torch.manual_seed(0)
+    if name == "tianshou_dqn":
+        agent = example.TianshouAgent(example.make_policy())
+    else:
+        agent = example.TorchRLAgent(example.make_actor())
+    step = BatchEnv(8, seed=0, num_players=2).reset()
+    alone = [
+        agent.act({"observation": row, "action_mask": mask})
+        for row, mask in zip(step.observation, step.action_mask, strict=True)
+    ]
+    assert alone == agent.act_batch(step.observation, step.action_mask).tolist()
+    assert step.action_mask[np.arange(8), alone].all()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", LEARNERS)
+def test_a_budget_in_minutes_replaces_the_one_in_steps(run, name):
+    # The clock is first read after one batch of matches, so any tiny budget gives just that one.
+    by_clock = run(name, "--minutes", 1e-9, "--matches", 20, "--seed", 3)
+    by_steps = run(name, "--steps", 1, "--matches", 20, "--seed", 3)
+    assert moves_trained(by_clock) == moves_trained(by_steps) > 0
+    assert by_clock.splitlines()[1:] == by_steps.splitlines()[1:]
