@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test quick lint
+.PHONY: demo test quick lint benchmark
 
 # Trains for two minutes, into a new folder each time, and evaluates the result.
 demo: .venv/.installed
@@ -28,4 +28,14 @@ lint: .venv/.installed-dev
 
 .venv/.installed-dev: .venv/.installed
 	$(BIN)/pip install --quiet -c constraints.txt -e ".[dev]"
+	touch $@
+
+# The peers get an environment of their own, since the product needs none of them.
+benchmark: .venv-benchmark/.installed
+	.venv-benchmark/bin/python benchmarks/speed.py
+
+.venv-benchmark/.installed: benchmarks/requirements.txt
+	test -x .venv-benchmark/bin/pip || $(PYTHON) -m venv .venv-benchmark
+	.venv-benchmark/bin/pip install --quiet -r benchmarks/requirements.txt
+	.venv-benchmark/bin/pip install --quiet --no-deps -e .
 	touch $@

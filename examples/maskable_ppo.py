@@ -28,12 +28,16 @@ def main() -> None:
         "MlpPolicy",
         env,
         n_steps=32,
-        batch_size=1024,
+        batch_size=512,
         n_epochs=1,
-        gae_lambda=0.8,
+        gamma=0.96,
+        gae_lambda=0.6,
         ent_coef=0.01,
-        learning_rate=lambda _: 2e-3 * (1 - spent),
-        policy_kwargs={"net_arch": [128, 128], "activation_fn": torch.nn.ReLU},
+        learning_rate=lambda _: 3e-3 * (1 - spent),
+        policy_kwargs={
+            "net_arch": {"pi": [128, 128], "vf": [64, 64]},
+            "activation_fn": torch.nn.ReLU,
+        },
         seed=arguments.seed,
     )
     started = time.monotonic()

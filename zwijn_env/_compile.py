@@ -28,7 +28,7 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def compiled(function: _Function) -> _Function:
-    """Compile a function that only other compiled code calls."""
+    """Compile a function that only compiled code may call: a call from Python would crash."""
     return cast(_Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 

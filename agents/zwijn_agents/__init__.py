@@ -32,4 +32,7 @@ _gymnasium.register(
     "Zwijn-v0",
     entry_point="zwijn_agents._adapters.single:SingleSeatEnv",
     vector_entry_point="zwijn_agents._adapters.vector:SingleSeatVectorEnv",
+    # Its wrappers would hide action_masks(), and the environment makes their checks itself.
+    order_enforce=False,
+    disable_env_checker=True,
 )

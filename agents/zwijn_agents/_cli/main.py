@@ -1,6 +1,7 @@
 """The `zwijn` command: it picks a subcommand, and turns mistakes into one plain message."""
 
 import argparse
+import errno
 import importlib.metadata
 import os
 import sys
@@ -68,5 +69,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (ValueError, OSError, MemoryError, AgentError, TrainingError) as error:
         print(f"zwijn: error: {error}", file=sys.stderr)
-        return _FAILED if isinstance(error, TrainingError) else _MISTAKE
+        no_room = getattr(error, "errno", None) in (errno.ENOSPC, errno.EFBIG)
+        return _FAILED if no_room or isinstance(error, TrainingError) else _MISTAKE
     return 0

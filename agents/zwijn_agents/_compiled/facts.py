@@ -96,5 +96,8 @@ def finishing_tops(hand: Array, matches: int, pairs: int) -> int:
     if count == 1:
         return ALL_TOPS if hand[FARMER] + hand[LUCKY] > 0 else matches
     if count == 2 and hand[FARMER] == 0 and hand[BOAR] < 2:
-        return ALL_TOPS if hand[BOAR] + hand[LUCKY] > 0 else pairs
+        if hand[BOAR] > 0:
+            return ALL_TOPS
+        # On its own value, a pig above 5 would need a lucky pig to stand for 0, or for too much.
+        return ALL_TOPS & ~(matches >> 5 << 5) if hand[LUCKY] > 0 else pairs
     return 0

@@ -27,7 +27,7 @@ from zwijn_agents._compiled.facts import (
     read_top,
 )
 from zwijn_agents._compiled.legal import Array, LegalMoves
-from zwijn_env._cards import BOAR, DUNG, LUCKY, NUM_CARDS, NUM_VALUES
+from zwijn_env._cards import BOAR, DUNG, LUCKY, NUM_CARDS, NUM_VALUES, PENALTIES
 from zwijn_env._compile import compiled, inlined, kernel
 from zwijn_env._config import MAX_PLAYERS, MIN_PLAYERS
 from zwijn_env._core import layout as at
@@ -43,7 +43,7 @@ def as_matrix(records: Array) -> Array:
     return records.view(np.float32).reshape(len(records), records.itemsize // 4)
 
 
-_OPPONENT = floats(size=1, few=3, known_dung=1, lead=1)
+_OPPONENT = floats(size=1, few=3, known_dung=1, lead=1, stuck=1)
 _OWN = floats(
     hand=NUM_CARDS,
     size=1,
@@ -52,6 +52,7 @@ _OWN = floats(
     boar_waits=1,
     boar_cards=1,
     draw_pile=1,
+    unseen_points=1,
     unseen_specials=NUM_CARDS - NUM_VALUES,
     seats=MAX_PLAYERS - MIN_PLAYERS + 1,
     rounds_left=3,
@@ -77,6 +78,8 @@ MOVE = floats(
     pair_tops=1,
     playable_tops=1,
     finishing_tops=1,
+    likely_playable=1,
+    likely_finishing=1,
     matches_top=1,
     pairs_on_top=1,
     finishes_on_top=1,
@@ -169,6 +172,8 @@ def _describe_opponent(observation: Array, place: int, out: Any) -> None:
     to_shed = size - read(observation, at.KNOWN_DUNG, place)
     out.few[0], out.few[1], out.few[2] = to_shed <= 1, to_shed <= 2, to_shed <= 4
     out.lead = 2 * _lead_over(observation, place)
+    for pig in range(NUM_VALUES):
+        out.stuck += observation[at.DREW_ON.start + place * NUM_VALUES + pig] ** 2 / 2
 
 
 @compiled
@@ -192,6 +197,8 @@ def _describe_situation(observation: Array, seats: int, unseen: int, out: Any) -
     own = out.own
     for card in range(NUM_CARDS):
         own.hand[card] = read(observation, at.HAND, card) / 2
+        above_typical = PENALTIES[card] - _TYPICAL_CARD_POINTS
+        own.unseen_points += above_typical * read(observation, at.UNSEEN, card) / unseen / 2
     for card in range(NUM_VALUES, NUM_CARDS):
         own.unseen_specials[card - NUM_VALUES] = 8 * read(observation, at.UNSEEN, card) / unseen
     penalty = read(observation, at.HAND_PENALTY, 0)
@@ -248,7 +255,7 @@ def count_unseen(observation: Array) -> int:
 
 
 @inlined
-def _describe_hand_left(hand: Array, top: int, out: Any) -> None:
+def _describe_hand_left(hand: Array, top: int, chances: Array, out: Any) -> None:
     highest = 0
     for card in range(NUM_CARDS):
         out.hand[card] = hand[card] / 2 if card < NUM_VALUES else hand[card]
@@ -266,6 +273,13 @@ def _describe_hand_left(hand: Array, top: int, out: Any) -> None:
     out.pair_tops = SET_SIZE[pairs] / 4
     out.playable_tops = SET_SIZE[matches | pairs] / 4
     out.finishing_tops = SET_SIZE[finishes] / 4
+    # The tops to come are those that the others can lay.
+    playable, finishing, total = np.float32(0), np.float32(0), np.float32(1e-6)
+    for pig in range(NUM_VALUES):
+        playable += chances[pig] * np.float32((matches | pairs) >> pig & 1)
+        finishing += chances[pig] * np.float32(finishes >> pig & 1)
+        total += chances[pig]
+    out.likely_playable, out.likely_finishing = 2 * playable / total, 2 * finishing / total
     out.matches_top = matches >> (top - 1) & 1
     out.pairs_on_top = pairs >> (top - 1) & 1
     out.finishes_on_top = finishes >> (top - 1) & 1
@@ -324,7 +338,7 @@ def _describe(
         for place in range(starts[index], starts[index + 1]):
             out = moves[place]
             top = hand_after(observation, actions[place], top_now, hand)
-            _describe_hand_left(hand, top, out)
+            _describe_hand_left(hand, top, chances, out)
             _describe_replies(observation, top, unseen, chances, out)
             _describe_effect(observation, actions[place], top, chances, out)
             penalty, size = hand_penalty(hand), cards_to_shed(hand) + hand[DUNG]

@@ -23,11 +23,7 @@ class LegalMoves(NamedTuple):
         """List a [rows, 276] array of booleans. Every row must allow something."""
         places = np.flatnonzero(masks)
         moves = cls(places, np.empty_like(places), np.empty(len(masks) + 1, np.int64))
-        empty_row = _split_rows(*moves)
-        if empty_row >= 0:
-            raise ValueError(
-                f"action mask {empty_row} allows no move: its seat is waiting, or its match over"
-            )
+        _split_rows(*moves)
         return moves
 
     @property
@@ -52,8 +48,8 @@ class LegalMoves(NamedTuple):
 
 
 @kernel
-def _split_rows(places: Array, rows: Array, starts: Array) -> int:
-    """Turn places in the flattened masks into actions. Return a row without any, or -1."""
+def _split_rows(places: Array, rows: Array, starts: Array) -> None:
+    """Turn places in the flattened masks into actions."""
     index = starts[0] = 0
     for row in range(len(starts) - 1):
         while index < len(places) and places[index] < (row + 1) * NUM_ACTIONS:
@@ -61,9 +57,6 @@ def _split_rows(places: Array, rows: Array, starts: Array) -> int:
             rows[index] = row
             index += 1
         starts[row + 1] = index
-        if index == starts[row]:
-            return row
-    return -1
 
 
 @kernel

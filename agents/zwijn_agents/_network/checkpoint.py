@@ -1,16 +1,16 @@
 """Checkpoints: one safetensors file, whose header holds JSON. Loading one runs no code."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import safetensors.torch
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from zwijn_agents._files import write_atomically
-from zwijn_agents._network.policies import MoveScorer, PlainPolicy, Policy
+from zwijn_agents._network.policies import Critic, MoveScorer, PlainPolicy, Policy
 from zwijn_env import ENV_VERSION, GameConfig
 from zwijn_env._checks import shown
 
@@ -23,6 +23,7 @@ _ARCHITECTURES: dict[str, type[Policy]] = {c.architecture: c for c in (MoveScore
 
 class Checkpoint(NamedTuple):
     policy: Policy
+    critic: Critic | None
     tables: list[GameConfig]
     """The games that it was trained on."""
 
@@ -61,16 +62,22 @@ def read_tensors(path: Path, kind: str) -> tuple[dict[str, Tensor], dict[str, An
     return tensors, header
 
 
-def save_policy(path: Path, policy: Policy, tables: Sequence[GameConfig], steps: int) -> None:
+def save_policy(path: Path, checkpoint: Checkpoint, steps: int) -> None:
+    policy, critic, tables = checkpoint
     write_tensors(
         path,
         "policy",
-        policy.state_dict(),
+        _networks(policy, critic).state_dict(),
         architecture=policy.architecture,
         sizes=policy.sizes,
+        critic_sizes=critic and critic.sizes,
         game_options=[table.to_dict() for table in tables],
         steps=steps,
     )
+
+
+def _networks(policy: Policy, critic: Critic | None) -> nn.Module:
+    return nn.ModuleDict({"policy": policy, "critic": critic} if critic else {"policy": policy})
 
 
 def load_policy(path: Path) -> Checkpoint:
@@ -83,11 +90,14 @@ def load_policy(path: Path) -> Checkpoint:
     try:
         with torch.device("meta"):  # takes no memory for wrong sizes, and no random numbers
             policy = _ARCHITECTURES[header["architecture"]](**header["sizes"])
-        policy.load_state_dict({k: tensor.float() for k, tensor in tensors.items()}, assign=True)
+            critic = header["critic_sizes"] and Critic(**header["critic_sizes"])
+        networks = _networks(policy, critic)
+        networks.load_state_dict({k: tensor.float() for k, tensor in tensors.items()}, assign=True)
         tables = [GameConfig(**options) for options in header["game_options"]]
     except (LookupError, TypeError, ValueError, RuntimeError) as error:
         cause = " ".join(str(error).split())[:200]
         raise ValueError(f"{path} is damaged: its header does not fit ({cause})") from None
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise ValueError(f"{path} is damaged: some weights are not finite")
-    return Checkpoint(policy.requires_grad_(False), tables)
+    networks.requires_grad_(False)
+    return Checkpoint(policy, critic, tables)

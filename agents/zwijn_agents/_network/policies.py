@@ -1,4 +1,4 @@
-"""The policy networks. Each gives a logit to every legal move of a batch, and to no other."""
+"""The networks. A policy gives a logit to every legal move of a batch, and to no other."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ from typing import ClassVar, NamedTuple, Self
 import torch
 from torch import Tensor, nn
 
+from zwijn_agents._compiled.critic_features import critic_input_size
 from zwijn_agents._compiled.features import MOVE_SIZE, SITUATION_SIZE, Decisions, describe
 from zwijn_agents._compiled.legal import Array, LegalMoves
 from zwijn_env.actions import NUM_ACTIONS
@@ -84,6 +85,28 @@ class MoveScorer(Policy):
     def score(self, observations: Array, masks: Array, rows: Array) -> tuple[LegalMoves, Tensor]:
         decisions = describe(observations, masks, rows)
         return decisions.legal, self(MoveInputs.of(decisions, self.device))
+
+
+class Critic(nn.Module):
+    """From a summary of every hand, what the rest of the round is worth to each seat."""
+
+    def __init__(self, layers: Sequence[int], seats: int) -> None:
+        super().__init__()
+        self.sizes = {"layers": list(layers), "seats": seats}
+        self.seats = seats
+        self.layers = perceptron([critic_input_size(seats), *layers, seats], last_gain=0.1)
+
+    def forward(self, states: Tensor) -> Tensor:
+        """A value for every seat, from the mover on."""
+        values: Tensor = self.layers(states)
+        return values.float()
+
+    @torch.no_grad()
+    def copy_from(self, other: "Critic") -> None:
+        """Take over the weights of a critic of the same layers, for as many seats as both have."""
+        for own, theirs in zip(self.parameters(), other.parameters(), strict=True):
+            shared = tuple(slice(min(a, b)) for a, b in zip(own.shape, theirs.shape, strict=True))
+            own[shared] = theirs[shared]
 
 
 class PlainPolicy(Policy):

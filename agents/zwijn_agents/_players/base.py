@@ -50,7 +50,9 @@ class BatchAgent(ABC):
 
     def act(self, observation: Mapping[str, Any]) -> int:
         """The action for PettingZoo's dict of "observation" and "action_mask"."""
-        if not isinstance(observation, Mapping):
+        if not (
+            isinstance(observation, Mapping) and {"observation", "action_mask"} <= {*observation}
+        ):
             raise ValueError("act() takes a dict with the keys 'observation' and 'action_mask'")
         return int(self.act_batch([observation["observation"]], [observation["action_mask"]])[0])
 
@@ -79,4 +81,9 @@ def check_batch(observations: ArrayLike, action_masks: ArrayLike) -> tuple[Array
             f"a batch has observations of shape (rows, {OBSERVATION_SIZE}) and masks of shape "
             f"(rows, {NUM_ACTIONS}), not {rows.shape} and {masks.shape}"
         )
-    return rows, np.ascontiguousarray(masks != 0)
+    legal = np.ascontiguousarray(masks != 0)
+    if not (allowed := legal.any(axis=1)).all():
+        raise ValueError(
+            f"action mask {allowed.argmin()} allows no move: its seat is waiting, or its match over"
+        )
+    return rows, legal

@@ -50,9 +50,7 @@ def load_agent(spec: PathLike, seed: int | None = None, config: GameConfig | Non
             f"trust, give it as {_SB3_PREFIX}{name}: loading that format runs code"
         )
     if os.path.exists(path := os.path.expanduser(name)):
-        from zwijn_agents._players.neural import load_neural  # imports torch
-
-        return load_neural(Path(path), name, config)
+        return _load_network(Path(path), name, config)
     if factory := _FACTORY.fullmatch(name):
         return _call_factory(factory[1], factory[2], full_config, seed)
     raise ValueError(
@@ -67,6 +65,12 @@ def resolve_agent(agent: AgentLike, seed: int | None, config: GameConfig) -> tup
         return os.fspath(agent), load_agent(agent, seed, config)
     _check_agent(agent, shown(agent))
     return str(getattr(agent, "name", type(agent).__name__)), agent
+
+
+def _load_network(path: Path, name: str, config: GameConfig | None) -> Agent:
+    from zwijn_agents._players.neural import NeuralAgent, load_for_play  # imports torch
+
+    return NeuralAgent(load_for_play(path, name, config).policy)
 
 
 def _check_agent(agent: object, name: str) -> None:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from zwijn_agents._compiled.features import split_forced
 from zwijn_agents._compiled.legal import Array
-from zwijn_agents._network.checkpoint import load_policy
+from zwijn_agents._network.checkpoint import Checkpoint, load_policy
 from zwijn_agents._network.policies import Policy, log_softmax_by_row
 from zwijn_agents._players.base import BatchAgent
 from zwijn_env import GameConfig
@@ -45,20 +45,20 @@ class NeuralAgent(BatchAgent):
         return chances
 
 
-def load_neural(path: Path, name: str, config: GameConfig | None) -> NeuralAgent:
-    """The agent of a checkpoint, with one warning if it never saw the rules of `config`."""
-    policy, tables = load_policy(path)
+def load_for_play(path: Path, name: str, config: GameConfig | None) -> Checkpoint:
+    """A checkpoint, with one warning if it never saw the rules of `config`."""
+    checkpoint = load_policy(path)
     if config is not None:
         # The grunt is not the network's to choose, and the reward changes nothing on the table.
         unfamiliar = [
             f"{option}={config.to_dict()[option]}"
             for option in ("num_players", "rounds", "max_turns", "deck")
-            if all(getattr(table, option) != getattr(config, option) for table in tables)
+            if all(getattr(table, option) != getattr(config, option) for table in checkpoint.tables)
         ]
         if unfamiliar:
             warnings.warn(
                 f"{name} never trained with {', '.join(unfamiliar)}: its moves will be legal, "
                 "but may be weaker",
-                stacklevel=3,
+                stacklevel=4,
             )
-    return NeuralAgent(policy)
+    return checkpoint

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from zwijn_agents._network.policies import Policy
+from zwijn_agents._network.policies import Critic, Policy
 from zwijn_agents._training.settings import TrainSettings
 
 
@@ -28,6 +28,11 @@ class Algorithm(ABC):
     @abstractmethod
     def policy(self) -> Policy:
         """The one to play with."""
+
+    @property
+    def critic(self) -> Critic | None:
+        """The one to save beside the policy, if it is of our own kind."""
+        return None
 
     @abstractmethod
     def update(self) -> dict[str, float]:

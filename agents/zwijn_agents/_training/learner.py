@@ -1,29 +1,28 @@
-"""The networks of a run, their optimiser, and the average of the policy that is saved for play."""
+"""The networks of a run, their optimiser, and their averages, which are saved for play."""
 
 import copy
-from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
 
-from zwijn_agents._compiled.critic_features import critic_input_size
-from zwijn_agents._network.policies import MoveInputs, MoveScorer, log_softmax_by_row, perceptron
+from zwijn_agents._network.checkpoint import Checkpoint
+from zwijn_agents._network.policies import Critic, MoveInputs, MoveScorer, log_softmax_by_row
 from zwijn_agents._seeds import Purpose, derive_seed
 from zwijn_agents._training.machine import uses_bfloat16
+from zwijn_agents._training.pool import Pool
 from zwijn_agents._training.settings import TrainSettings
 
 
 class Learner(nn.Module):
     def __init__(self, settings: TrainSettings, device: torch.device) -> None:
         super().__init__()
-        seats = max(settings.players)
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(derive_seed(settings.seed, Purpose.WEIGHTS))
             self.policy = MoveScorer(settings.situation_layers, settings.move_layers)
-            self.critic = perceptron(
-                [critic_input_size(seats), *settings.critic_layers, seats], 0.1
-            )
+            self.critic = Critic(settings.critic_layers, max(settings.players))
         self.average = copy.deepcopy(self.policy).requires_grad_(False)
+        self.average_critic = copy.deepcopy(self.critic).requires_grad_(False)
+        self.pool = Pool(self.policy, settings) if settings.pool_share else None
         self.to(device)
         self.device = device
         self.trained = [*self.policy.parameters(), *self.critic.parameters()]
@@ -40,16 +39,20 @@ class Learner(nn.Module):
         """A value for every seat, from the mover on."""
         with self._precision():
             values: Tensor = self.critic(states)
-        return values.float()
+        return values
 
     def _precision(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self._bfloat16)
 
-    def start_from(self, weights: Mapping[str, Tensor]) -> None:
-        self.policy.load_state_dict(weights)
-        self.average.load_state_dict(weights)
+    def start_from(self, checkpoint: Checkpoint) -> None:
+        for policy in (self.policy, self.average):
+            policy.load_state_dict(checkpoint.policy.state_dict())
+        if checkpoint.critic:
+            for critic in (self.critic, self.average_critic):
+                critic.copy_from(checkpoint.critic)
 
     @torch.no_grad()
     def update_average(self, updates_spanned: float) -> None:
-        for mean, new in zip(self.average.parameters(), self.policy.parameters(), strict=True):
+        means = [*self.average.parameters(), *self.average_critic.parameters()]
+        for mean, new in zip(means, self.trained, strict=True):
             mean.lerp_(new, 1 / (1 + updates_spanned))

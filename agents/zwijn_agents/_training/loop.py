@@ -5,11 +5,12 @@ import math
 import time
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from zwijn_agents._network.checkpoint import load_policy
+from zwijn_agents._network.checkpoint import Checkpoint, load_policy
 from zwijn_agents._network.policies import MoveScorer
 from zwijn_agents._training import run_folder
 from zwijn_agents._training.algorithm import Algorithm
@@ -51,7 +52,8 @@ def run(settings: TrainSettings, folder: Path, resuming: bool, show: bool) -> No
             ranks = team.gather(algorithm.get_rank_state())
             if monitor:
                 state = TrainerState(progress, algorithm.get_tensors(), ranks)
-                run_folder.save_run(folder, settings, algorithm.policy, state)
+                networks = Checkpoint(algorithm.policy, algorithm.critic, settings.tables)
+                run_folder.save_run(folder, settings, networks, state)
                 algorithm.export(folder)
                 monitor.draw_curve()
 
@@ -87,13 +89,17 @@ def _make_algorithm(
         return settings, Sb3SelfPlay(settings, device, progress)
     if settings.init is None or not fresh:
         return settings, SelfPlay(settings, device, team, progress)
-    policy = load_policy(Path(settings.init).expanduser()).policy
-    if not isinstance(policy, MoveScorer):
-        raise ValueError(f"init {settings.init} is a {policy.architecture}, not a move-scorer")
-    situation, move = (tuple(policy.sizes[part]) for part in ("situation_layers", "move_layers"))
-    settings = replace(settings, situation_layers=situation, move_layers=move)
+    start = load_policy(Path(settings.init).expanduser())
+    if not isinstance(start.policy, MoveScorer):
+        raise ValueError(
+            f"init {settings.init} is a {start.policy.architecture}, not a move-scorer"
+        )
+    widths: dict[str, Any] = dict(start.policy.sizes)
+    if start.critic:
+        widths["critic_layers"] = start.critic.sizes["layers"]
+    settings = replace(settings, **widths)
     algorithm = SelfPlay(settings, device, team, progress)
-    algorithm.learner.start_from(policy.state_dict())
+    algorithm.learner.start_from(start)
     return settings, algorithm
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from zwijn_agents._compiled.critic_features import describe_states
-from zwijn_agents._network.policies import Policy
+from zwijn_agents._network.policies import Critic, Policy
 from zwijn_agents._players.neural import NeuralAgent
 from zwijn_agents._seeds import Purpose, derive_seed, derive_seeds
 from zwijn_agents._training.algorithm import Algorithm
@@ -29,12 +29,13 @@ class SelfPlay(Algorithm):
         # With the update in it, a run that goes on with more ranks replays no deal.
         stream = (team.rank, progress.updates)
         seeds = derive_seeds(settings.seed, Purpose.TRAINING_DEALS, len(settings.players), *stream)
-        self._tables = Tables(settings, seeds)
         self._generator = np.random.default_rng(
             derive_seed(settings.seed, Purpose.TRAINING_CHOICES, *stream)
         )
         self.learner = Learner(settings, device)
         super().__init__(self.learner, self.learner.optimiser)
+        pool = self.learner.pool
+        self._tables = Tables(settings, seeds, settings.opponent or (pool and pool.agent))
         # Compile now, and not on the run's clock.
         NeuralAgent(self.policy).act_batch(*self._tables.observe())
         describe_states(self._tables.states(), np.arange(1), self._tables.seats)
@@ -44,9 +45,16 @@ class SelfPlay(Algorithm):
         """The one to play with."""
         return self.learner.average
 
+    @property
+    def critic(self) -> Critic:
+        return self.learner.average_critic
+
     def update(self) -> dict[str, float]:
         settings, progress, generator = self._settings, self._progress, self._generator
         share_done = progress.share_done(settings)
+        if self.learner.pool:
+            self.learner.pool.next_update(self.learner.policy, progress.updates, generator)
+        self._tables.reseed_opponents(generator)
         minibatches = play_rollout(self._tables, self.learner, generator, settings, progress)
         with progress.timing("learning"):
             measures = improve(

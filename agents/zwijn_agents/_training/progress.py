@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 
 from zwijn_agents._training.settings import TrainSettings
 
+_PATIENCE_SECONDS = 5.0  # after which a second Ctrl-C stops without saving
+
 
 @dataclass
 class Progress:
@@ -44,10 +46,19 @@ def stop_requests() -> Iterator[threading.Event]:
     if threading.current_thread() is not threading.main_thread():  # only it can take signals
         yield requested
         return
-    before = {
-        number: signal.signal(number, lambda *_: requested.set())
-        for number in (signal.SIGINT, signal.SIGTERM)
-    }
+
+    first_time = 0.0
+
+    def request(number: int, _: object) -> None:
+        # torchrun passes Ctrl-C on to ranks that have it already, so a quick repeat is no new one.
+        nonlocal first_time
+        if not requested.is_set():
+            first_time = time.monotonic()
+            requested.set()
+        elif number == signal.SIGINT and time.monotonic() - first_time > _PATIENCE_SECONDS:
+            raise KeyboardInterrupt
+
+    before = {number: signal.signal(number, request) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield requested
     finally:

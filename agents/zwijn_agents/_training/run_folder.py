@@ -17,11 +17,11 @@ from zwijn_agents._files import PathLike, write_atomically
 from zwijn_agents._network.checkpoint import (
     CHECKPOINT_FORMAT,
     POLICY_FILE,
+    Checkpoint,
     read_tensors,
     save_policy,
     write_tensors,
 )
-from zwijn_agents._network.policies import Policy
 from zwijn_agents._training.progress import Progress
 from zwijn_agents._training.settings import TrainSettings
 from zwijn_env import ENV_VERSION
@@ -30,6 +30,7 @@ SETTINGS_FILE = "settings.toml"
 TRAINER_FILE = "trainer.safetensors"
 SUMMARY_FILE = "run.json"
 _LOCK_FILE = ".lock"
+_LEFTOVERS = (_LOCK_FILE, f".{SETTINGS_FILE}.partial")  # of a kill before anything was saved
 _TRAINER_KIND = "trainer's state"
 
 
@@ -54,7 +55,9 @@ def new_run_path(out: PathLike | None) -> Path:
 
 
 def check_unused(path: Path) -> None:
-    if path.exists() and (not path.is_dir() or any(p.name != _LOCK_FILE for p in path.iterdir())):
+    if path.exists() and (
+        not path.is_dir() or any(p.name not in _LEFTOVERS for p in path.iterdir())
+    ):
         advice = f", or go on with --resume {path}" if (path / SETTINGS_FILE).exists() else ""
         raise ValueError(f"{path} already exists, and is never overwritten; choose another{advice}")
 
@@ -74,13 +77,15 @@ def claim(path: Path, settings: TrainSettings, resuming: bool) -> Iterator[None]
         yield
 
 
-def save_run(path: Path, settings: TrainSettings, policy: Policy, state: TrainerState) -> None:
+def save_run(
+    path: Path, settings: TrainSettings, networks: Checkpoint, state: TrainerState
+) -> None:
     """Each file is whole by itself, so a kill between two of them spoils neither."""
     progress = state.progress
     ranks = bytearray(zlib.compress(json.dumps(state.ranks).encode(), level=1))
     tensors = {**state.tensors, "ranks": torch.frombuffer(ranks, dtype=torch.uint8)}
     write_tensors(path / TRAINER_FILE, _TRAINER_KIND, tensors, progress=asdict(progress))
-    save_policy(path / POLICY_FILE, policy, settings.tables, progress.steps)
+    save_policy(path / POLICY_FILE, networks, progress.steps)
     summary = {
         "format": CHECKPOINT_FORMAT,
         "env_version": ENV_VERSION,

@@ -1,7 +1,6 @@
 """Stock MaskablePPO in self-play, against a pool of its own earlier snapshots."""
 
 import contextlib
-import copy
 import io
 import random
 from collections.abc import Iterator
@@ -18,14 +17,13 @@ from torch import nn
 from zwijn_agents._adapters.sb3_env import ZwijnVecEnv
 from zwijn_agents._files import write_atomically
 from zwijn_agents._network.policies import PlainPolicy, Policy
-from zwijn_agents._players.neural import NeuralAgent
 from zwijn_agents._seeds import Purpose, derive_seed
 from zwijn_agents._training.algorithm import Algorithm, annealed
+from zwijn_agents._training.pool import Pool
 from zwijn_agents._training.progress import Progress
 from zwijn_agents._training.settings import TrainSettings
 
 MODEL_FILE = "model.zip"
-_LATEST_SHARE = 0.5  # of the updates are played against the newest snapshot
 
 
 @contextlib.contextmanager
@@ -51,13 +49,10 @@ class Sb3SelfPlay(Algorithm):
         self._settings, self._progress = settings, progress
         with _library_globals(derive_seed(settings.seed, Purpose.WEIGHTS)):
             self._current = PlainPolicy(settings.layers).requires_grad_(False)
-            self._rival = copy.deepcopy(self._current)
-            self._rival_agent = NeuralAgent(self._rival, sample=True)
-            opponent = settings.opponent or self._rival_agent
+            self._pool = Pool(self._current, settings)
+            opponent = settings.opponent or self._pool.agent
             self._env = ZwijnVecEnv(settings.games, opponent=opponent, config=settings.tables[0])
             self._model = _make_model(self._env, settings, device)
-        self._rival.load_state_dict(self.policy.state_dict())
-        self._pool = nn.ModuleList(copy.deepcopy(self._rival) for _ in range(settings.pool_size))
         networks = nn.ModuleDict({"model": self._model.policy, "pool": self._pool})
         super().__init__(networks, self._model.policy.optimizer)
         self._env.seed(settings.seed)
@@ -73,7 +68,9 @@ class Sb3SelfPlay(Algorithm):
     def update(self) -> dict[str, float]:
         settings, progress, model = self._settings, self._progress, self._model
         seed = derive_seed(settings.seed, Purpose.TRAINING_CHOICES, progress.updates)
-        self._choose_rival(np.random.default_rng(seed))
+        generator = np.random.default_rng(seed)
+        self._pool.next_update(self.policy, progress.updates, generator)
+        self._env._seat.reseed_opponents(int(generator.integers(2**63)))
         learning_rate, model.ent_coef = annealed(settings, progress.share_done(settings))
         model.lr_schedule = ConstantSchedule(learning_rate)
         moves_before = self._env._seat.moves
@@ -88,16 +85,6 @@ class Sb3SelfPlay(Algorithm):
             "entropy": -float(logged["train/entropy_loss"]),
             "kl": float(logged["train/approx_kl"]),
         }
-
-    def _choose_rival(self, generator: np.random.Generator) -> None:
-        taken, since = divmod(self._progress.updates, self._settings.pool_every)
-        newest = taken % len(self._pool)
-        if since == 0:
-            self._pool[newest].load_state_dict(self.policy.state_dict())
-        older = int(generator.integers(min(taken + 1, len(self._pool))))
-        chosen = newest if generator.random() < _LATEST_SHARE else older
-        self._rival.load_state_dict(self._pool[chosen].state_dict())
-        self._rival_agent.reseed(int(generator.integers(2**63)))
 
     def export(self, folder: Path) -> None:
         archive = io.BytesIO()
@@ -119,6 +106,7 @@ class Sb3SelfPlay(Algorithm):
 
 
 def _make_model(env: ZwijnVecEnv, settings: TrainSettings, device: torch.device) -> MaskablePPO:
+    widths = {"pi": list(settings.layers), "vf": [(width + 1) // 2 for width in settings.layers]}
     model = MaskablePPO(
         "MlpPolicy",
         env,
@@ -126,10 +114,11 @@ def _make_model(env: ZwijnVecEnv, settings: TrainSettings, device: torch.device)
         n_steps=settings.rollout_steps,
         batch_size=min(settings.batch_size, settings.games * settings.rollout_steps),
         n_epochs=settings.epochs,
+        gamma=settings.gamma,
         gae_lambda=settings.gae_lambda,
         clip_range=settings.clip,
         max_grad_norm=settings.max_grad_norm,
-        policy_kwargs={"net_arch": list(settings.layers), "activation_fn": nn.ReLU},
+        policy_kwargs={"net_arch": widths, "activation_fn": nn.ReLU},
         device=device,
     )
     model.set_logger(Logger(folder=None, output_formats=[]))

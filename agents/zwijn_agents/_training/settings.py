@@ -128,7 +128,7 @@ class TrainSettings:
     init: PathLike | None = _setting(
         None,
         _text,
-        "a checkpoint or run whose policy to start from, with its layer widths",
+        "a checkpoint or run whose networks to start from, with their layer widths",
         only="ppo",
     )
     opponent: str | None = _setting(
@@ -148,7 +148,9 @@ class TrainSettings:
         None, read_deck, "card counts that replace the standard ones, as boar=0,10=6"
     )
     reward: str = _setting(
-        "points", _choice("points", "win"), "points: each round's points; win: the match"
+        _by_algo("win", "points"),
+        _choice("points", "win"),
+        "points: each round's points; win: the match",
     )
     points_weight: float = _setting(
         0.0, _number(), "with reward win, adds the points reward at this weight", only="ppo"
@@ -165,7 +167,7 @@ class TrainSettings:
         (128, 64), _layers, "hidden widths of the critic, which sees every hand", only="ppo"
     )
     layers: tuple[int, ...] = _setting(
-        (128, 128), _layers, "hidden widths of the policy and of the critic", only="sb3"
+        (128, 128), _layers, "hidden widths of the policy; the critic has half", only="sb3"
     )
 
     # Learning.
@@ -175,20 +177,23 @@ class TrainSettings:
         "games played at once by each process; under ppo, one step of them all is a minibatch",
     )
     rollout_steps: int = _setting(32, _integer(1, 4096), "steps of every game in an update")
-    batch_size: int = _setting(1024, _integer(2), "moves in a minibatch", only="sb3")
+    batch_size: int = _setting(512, _integer(2), "moves in a minibatch", only="sb3")
     epochs: int = _setting(1, _integer(1, 100), "passes over an update's moves")
     learning_rate: float = _setting(
-        _by_algo(5e-3, 2e-3),
+        _by_algo(5e-3, 3e-3),
         _number(positive=True),
         "Adam's first step size, which falls linearly to zero",
     )
     gae_lambda: float = _setting(
-        _by_algo(0.8, 0.8), _number(1), "λ of the advantages, for each decision of any seat"
+        _by_algo(0.8, 0.6), _number(1), "λ of the advantages, for each decision of any seat"
+    )
+    gamma: float = _setting(
+        0.96, _number(1), "the discount for each move of the learner's", only="sb3"
     )
     clip: float = _setting(0.2, _number(positive=True), "PPO's clipping range")
-    entropy: float = _setting(_by_algo(0.03, 0.02), _number(), "the entropy bonus at the start")
+    entropy: float = _setting(_by_algo(0.08, 0.02), _number(), "the entropy bonus at the start")
     final_entropy: float = _setting(
-        0.005, _number(), "the entropy bonus at the end; it changes linearly"
+        _by_algo(0.01, 0.005), _number(), "the entropy bonus at the end; it changes linearly"
     )
     kl_penalty: float = _setting(
         0.0, _number(), "the weight of the KL divergence from the previous policy", only="ppo"
@@ -202,10 +207,14 @@ class TrainSettings:
         "the saved policy averages the weights over about this share of the run so far",
         only="ppo",
     )
-    pool_size: int = _setting(
-        8, _integer(1, 256), "earlier snapshots kept as opponents", only="sb3"
+    pool_share: float = _setting(
+        0.0,
+        _number(1),
+        "the share of games against earlier snapshots; under sb3, all are",
+        only="ppo",
     )
-    pool_every: int = _setting(20, _integer(1), "updates between snapshots", only="sb3")
+    pool_size: int = _setting(8, _integer(1, 256), "earlier snapshots kept as opponents")
+    pool_every: int = _setting(20, _integer(1), "updates between snapshots")
 
     # The machine.
     device: str = _setting("cpu", _text, "where the networks run: cpu, cuda or cuda:N")
@@ -245,6 +254,8 @@ class TrainSettings:
         object.__setattr__(self, "deck", self.tables[-1].to_dict()["deck"] or None)
         if self.games < len(self.players):
             raise ValueError(f"games must be at least {len(self.players)}, one for each table size")
+        if self.opponent and self.pool_share:
+            raise ValueError("give opponent or pool_share, not both")
         if self.points_weight and self.reward != "win":
             raise ValueError("points_weight goes with reward 'win'")
 
@@ -258,6 +269,10 @@ class TrainSettings:
     @classmethod
     def from_toml(cls, path: PathLike, **changes: Any) -> Self:
         """The settings in a file, with `changes`. A new budget replaces the file's."""
+        check_keys("setting", changes, SETTING_NAMES)
+        for setting in fields(cls):  # first, so that the file is not blamed for them
+            if changes.get(setting.name) is not None:
+                setting.metadata["read"](setting.name, changes[setting.name])
         text = read_text(path)
         try:
             values = _normal_keys(tomllib.loads(text))

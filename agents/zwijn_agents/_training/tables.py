@@ -5,75 +5,71 @@ from typing import Any
 import numpy as np
 
 from zwijn_agents._compiled.legal import Array
-from zwijn_agents._players.loading import resolve_agent
+from zwijn_agents._odds import win_progress
+from zwijn_agents._players.loading import AgentLike, resolve_agent
 from zwijn_agents._players.runner import Runner
 from zwijn_agents._training.settings import TrainSettings
 from zwijn_env import BatchEnv, GameConfig, layout
 from zwijn_env._config import POINTS_PER_REWARD
 
-_ROUND_NOISE = 22.0  # the scale, in points, of one round's luck in `win_chances`
-
-
-def win_chances(scores: Array, rounds_to_play: Array) -> Array:
-    """A guess at each seat's chance of the match, from the scores between two rounds."""
-    lags = scores - scores.min(axis=1, keepdims=True)
-    weights = np.exp(-lags / (_ROUND_NOISE * np.sqrt(rounds_to_play[:, None])))
-    chances: Array = weights / weights.sum(axis=1, keepdims=True)
-    return chances
-
 
 class _Table:
     """The games of one table size. Against an opponent, the learner has seat 0."""
 
-    def __init__(self, config: GameConfig, games: int, seed: int, settings: TrainSettings) -> None:
+    def __init__(
+        self,
+        config: GameConfig,
+        games: int,
+        seed: int,
+        settings: TrainSettings,
+        opponent: AgentLike | None,
+    ) -> None:
         self.batch = BatchEnv(games, seed, copy=False, config=config)
         self.step = self.batch.reset()
+        self.opponent = None if opponent is None else Runner(*resolve_agent(opponent, seed, config))
+        self._self_play = np.arange(games) >= games * (
+            1 if settings.opponent else settings.pool_share
+        )
         self._points_weight = settings.points_weight
-        self._opponent = None
-        if settings.opponent is not None:
-            self._opponent = Runner(*resolve_agent(settings.opponent, seed, config))
 
     def learner_moves(self) -> Array:
-        moves: Array = (self.step.player == 0) | (self._opponent is None)
+        moves: Array = (self.step.player == 0) | self._self_play
         return moves
 
     def play(self, actions: Array) -> Array:
         """Step with the learner's actions and the opponent's, and return the rewards."""
-        if self._opponent is not None and len(games := np.flatnonzero(~self.learner_moves())):
-            actions[games] = self._opponent.choose(self.batch, self.step, games)
+        if self.opponent is not None and len(games := np.flatnonzero(~self.learner_moves())):
+            actions[games] = self.opponent.choose(self.batch, self.step, games)
         scores_before = np.where(self.step.done[:, None], 0, self.step.scores)
         rounds_left = layout.read(self.step.observation, "rounds_left")[:, 0]
         self.step = self.batch.step(actions)
-        if self._opponent is not None:
-            self._opponent.forget(np.flatnonzero(self.step.done))
+        if self.opponent is not None:
+            self.opponent.forget(np.flatnonzero(self.step.done))
         rewards = self.step.rewards.copy()
         if self.batch.config.reward == "win":
             ended = np.flatnonzero(self.step.round_done)
-            rewards[ended] += self._advance_pay(ended, scores_before[ended], rounds_left[ended])
+            before, after = scores_before[ended], self.step.scores[ended]
+            rewards[ended] = win_progress(before, after, rounds_left[ended])
+            rewards[ended] += self._points_weight * _points(after - before)
         return rewards
 
-    def _advance_pay(self, games: Array, before: Array, rounds_left: Array) -> Array:
-        """Pay for the win round by round, by how much each round moved the chance of it.
 
-        Over a match these payments cancel, which leaves the environment's own reward.
-        """
-        seats, after = self.batch.config.num_players, self.step.scores[games]
-        chances = win_chances(after, np.maximum(rounds_left, 1))
-        chances[rounds_left == 0] = 1 / seats
-        gain = (chances - win_chances(before, rounds_left + 1)) * seats / (seats - 1)
-        penalties = after - before
-        points = (penalties.mean(axis=1, keepdims=True) - penalties) * seats / (seats - 1)
-        pay: Array = gain + self._points_weight * points / POINTS_PER_REWARD
-        return pay
+def _points(penalties: Array) -> Array:
+    """The points reward of a round, which a batch that rewards the win does not report."""
+    seats = penalties.shape[1]
+    lead: Array = penalties.mean(axis=1, keepdims=True) - penalties
+    return lead * seats / (seats - 1) / POINTS_PER_REWARD
 
 
 class Tables:
     """Arrays have one row for each game, and `seats` columns, of which small tables use few."""
 
-    def __init__(self, settings: TrainSettings, seeds: Array) -> None:
+    def __init__(
+        self, settings: TrainSettings, seeds: Array, opponent: AgentLike | None = None
+    ) -> None:
         self._rows = np.array_split(np.arange(settings.games), len(settings.players))
         self._tables = [
-            _Table(config, len(rows), int(seed), settings)
+            _Table(config, len(rows), int(seed), settings, opponent)
             for config, rows, seed in zip(settings.tables, self._rows, seeds, strict=True)
         ]
         self.seats = max(settings.players)
@@ -104,6 +100,12 @@ class Tables:
         for table, rows in zip(self._tables, self._rows, strict=True):
             rewards[rows, : table.batch.config.num_players] = table.play(actions[rows])
         return rewards, np.concatenate([table.step.round_done for table in self._tables])
+
+    def reseed_opponents(self, generator: np.random.Generator) -> None:
+        """Tie their choices to the run's generator, which a checkpoint keeps."""
+        for table in self._tables:
+            if table.opponent is not None and hasattr(table.opponent.agent, "reseed"):
+                table.opponent.agent.reseed(int(generator.integers(2**63)))
 
     def get_positions(self) -> list[list[dict[str, Any]]]:
         batches = [table.batch for table in self._tables]

@@ -10,9 +10,19 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
+from zwijn_agents._training.errors import TrainingError
+
 _Value = TypeVar("_Value")
 # A rank that dies closes its sockets, which the others notice at once. This is for a lost host.
 _TIMEOUT = timedelta(minutes=5)
+
+
+@contextlib.contextmanager
+def _losing_a_rank() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        raise TrainingError(f"another rank has ended or cannot be reached: {error}") from None
 
 
 class Team:
@@ -27,7 +37,8 @@ class Team:
         """Replace each tensor by its mean over the ranks."""
         if self.size > 1:
             flat = torch.cat([tensor.reshape(-1) for tensor in tensors])
-            dist.all_reduce(flat)
+            with _losing_a_rank():
+                dist.all_reduce(flat)
             parts = flat.div_(self.size).split([tensor.numel() for tensor in tensors])
             for tensor, part in zip(tensors, parts, strict=True):
                 tensor.copy_(part.view_as(tensor))
@@ -36,7 +47,8 @@ class Team:
         """Every rank's value, on every rank."""
         values: list[Any] = [value] * self.size
         if self.size > 1:
-            dist.all_gather_object(values, value)
+            with _losing_a_rank():
+                dist.all_gather_object(values, value)
         return values
 
     def from_leader(self, value: _Value) -> _Value:

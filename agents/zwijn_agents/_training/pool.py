@@ -1,0 +1,35 @@
+"""A learner's earlier selves, as an opponent."""
+
+import copy
+
+import numpy as np
+from torch import nn
+
+from zwijn_agents._network.policies import Policy
+from zwijn_agents._players.neural import NeuralAgent
+from zwijn_agents._training.settings import TrainSettings
+
+_NEWEST_SHARE = 0.5  # of the updates are played against the newest snapshot
+
+
+class Pool(nn.Module):
+    """A module, so that a checkpoint keeps the snapshots with the other weights."""
+
+    def __init__(self, policy: Policy, settings: TrainSettings) -> None:
+        super().__init__()
+        self._every = settings.pool_every
+        self._playing = copy.deepcopy(policy).requires_grad_(False)
+        self._snapshots = nn.ModuleList(
+            copy.deepcopy(self._playing) for _ in range(settings.pool_size)
+        )
+        self.agent = NeuralAgent(self._playing, sample=True)
+
+    def next_update(self, policy: Policy, update: int, generator: np.random.Generator) -> None:
+        """Take a snapshot if one is due, and choose the one that `agent` plays."""
+        taken, since = divmod(update, self._every)
+        newest = taken % len(self._snapshots)
+        if since == 0:
+            self._snapshots[newest].load_state_dict(policy.state_dict())
+        older = int(generator.integers(min(taken + 1, len(self._snapshots))))
+        chosen = newest if generator.random() < _NEWEST_SHARE else older
+        self._playing.load_state_dict(self._snapshots[chosen].state_dict())
