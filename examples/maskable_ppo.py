@@ -7,7 +7,7 @@ import torch
 from sb3_contrib import MaskablePPO
 
 from zwijn_agents import evaluate
-from zwijn_agents.sb3 import ZwijnVecEnv
+from zwijn_agents.sb3 import SliceExtractor, ZwijnVecEnv
 from zwijn_env import GameConfig
 
 
@@ -28,20 +28,21 @@ def main() -> None:
         "MlpPolicy",
         env,
         n_steps=32,
-        batch_size=512,
+        batch_size=1024,
         n_epochs=1,
-        gamma=0.96,
-        gae_lambda=0.6,
-        ent_coef=0.01,
-        learning_rate=lambda _: 3e-3 * (1 - spent),
+        gamma=0.98,
+        gae_lambda=0.7,
+        learning_rate=lambda _: 6e-3 * (1 - spent),
         policy_kwargs={
             "net_arch": {"pi": [128, 128], "vf": [64, 64]},
             "activation_fn": torch.nn.ReLU,
+            "features_extractor_class": SliceExtractor,
         },
         seed=arguments.seed,
     )
     started = time.monotonic()
     while spent < 1:
+        model.ent_coef = 0.03 * (1 - spent)
         model.learn(model.n_steps * env.num_envs, reset_num_timesteps=False)
         spent = (time.monotonic() - started) / (60 * arguments.minutes)
     model.save(arguments.out)

@@ -23,5 +23,6 @@ def win_progress(before: Array, after: Array, rounds_left: Array) -> Array:
     It is the change in each seat's chance, so over a match it adds up to the win reward.
     """
     seats: int = before.shape[1]
-    gain: Array = win_chances(after, rounds_left) - win_chances(before, rounds_left + 1)
-    return gain * seats / (seats - 1)
+    gain = win_chances(after, rounds_left) - win_chances(before, rounds_left + 1)
+    reward: Array = gain * seats / (seats - 1)
+    return reward

@@ -40,7 +40,7 @@ def checkpoint(tiny, tmp_path_factory):
     """The file of an untrained policy for two players, which is quicker to make than a run."""
     import torch
 
-    from zwijn_agents._network.checkpoint import save_policy
+    from zwijn_agents._network.checkpoint import Checkpoint, save_policy
     from zwijn_agents._network.policies import MoveScorer
 
     settings, path = tiny(), tmp_path_factory.mktemp("untrained") / "policy.safetensors"
@@ -49,7 +49,7 @@ def checkpoint(tiny, tmp_path_factory):
         policy = MoveScorer(settings.situation_layers, settings.move_layers)
         for weight in policy.parameters():  # a new policy has hardly any preferences
             weight.normal_(std=0.15)
-    save_policy(path, policy, settings.tables, steps=0)
+    save_policy(path, Checkpoint(policy, None, settings.tables), steps=0)
     return path
 
 

@@ -10,8 +10,12 @@ from zwijn_env._core.chance import NEXT_MATCH, derive
 from zwijn_env._core.legal import write_mask
 from zwijn_env._core.numbering import NUM_ACTIONS
 from zwijn_env._core.observation import write_hidden, write_observation
+from zwijn_env._core.prefetch import prefetch
 from zwijn_env._core.rules import play, start_match
 from zwijn_env._core.state import Array, Game
+
+_TOO_MANY_TO_CACHE = 2048  # games; with fewer, prefetching costs more than it saves
+_AHEAD = 2  # games
 
 
 @compiled
@@ -60,6 +64,10 @@ def advance(
     """Play the `moving` games' actions, and bring the outputs of the `changed` ones up to date."""
     for index in range(len(games)):
         game = games[index]
+        if len(games) >= _TOO_MANY_TO_CACHE and index + _AHEAD < len(games):
+            prefetch(games, index + _AHEAD)
+            prefetch(observations, index + _AHEAD)
+            prefetch(masks, index + _AHEAD)
         for seat in range(game.num_players):
             rewards[index, seat] = 0
         round_done[index] = moving[index] and play(game, actions[index], rewards[index])

@@ -35,7 +35,7 @@ class SelfPlay(Algorithm):
         self.learner = Learner(settings, device)
         super().__init__(self.learner, self.learner.optimiser)
         pool = self.learner.pool
-        self._tables = Tables(settings, seeds, settings.opponent or (pool and pool.agent))
+        self._tables = Tables(settings, seeds, pool.agent if pool else settings.opponent)
         # Compile now, and not on the run's clock.
         NeuralAgent(self.policy).act_batch(*self._tables.observe())
         describe_states(self._tables.states(), np.arange(1), self._tables.seats)

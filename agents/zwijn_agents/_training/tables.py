@@ -57,8 +57,9 @@ class _Table:
 def _points(penalties: Array) -> Array:
     """The points reward of a round, which a batch that rewards the win does not report."""
     seats = penalties.shape[1]
-    lead: Array = penalties.mean(axis=1, keepdims=True) - penalties
-    return lead * seats / (seats - 1) / POINTS_PER_REWARD
+    lead = penalties.mean(axis=1, keepdims=True) - penalties
+    reward: Array = lead * seats / (seats - 1) / POINTS_PER_REWARD
+    return reward
 
 
 class Tables:
