@@ -17,7 +17,7 @@ _ESSENTIALS = (
 
 
 class SliceExtractor(BaseFeaturesExtractor):
-    """Passes on the named slices. A small network learns sooner without the rest."""
+    """Passes on the named slices alone, which makes a small network cheaper to train."""
 
     def __init__(
         self, observation_space: gymnasium.Space[object], slices: Sequence[str] = _ESSENTIALS

@@ -1,0 +1,44 @@
+"""A small file of each stored format's each version keeps opening, and meaning the same."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from zwijn_agents import load_agent, resume
+from zwijn_env import BatchEnv
+
+FORMATS = Path(__file__).parent.parent / "data" / "formats"
+ANSWERS = FORMATS / "policy-1-answers.json"
+
+
+def answers(agent):
+    """The chance that an agent gives to each move of a match that nobody's choices steer."""
+    games, chances = BatchEnv(1, seed=1), []
+    step = games.reset()
+    for turn in range(150):
+        legal = np.flatnonzero(step.action_mask[0])
+        action = legal[-1 - turn % 2] if len(legal) > 2 else legal[-1]
+        chances.append(float(agent.probabilities(step.observation, step.action_mask)[0, action]))
+        step = games.step([action])
+    return chances
+
+
+def test_a_format_1_policy_still_gives_the_same_probabilities():
+    stored = json.loads(ANSWERS.read_text())
+    assert answers(load_agent(FORMATS / "policy-1.safetensors")) == pytest.approx(stored, abs=1e-3)
+    assert sum(0.01 < chance < 0.99 for chance in stored) > 20
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["run-1", "sb3-run-1"])
+def test_a_format_1_run_still_plays_and_resumes(name, tmp_path):
+    folder = shutil.copytree(FORMATS / name, tmp_path / name)
+    assert all(0 < chance <= 1 for chance in answers(load_agent(folder)))
+    before = json.loads((folder / "run.json").read_text())
+    rows = (folder / "metrics.csv").read_text().splitlines()
+    resume(folder, steps=before["steps"] + 1)
+    assert json.loads((folder / "run.json").read_text())["updates"] == before["updates"] + 1
+    assert (folder / "metrics.csv").read_text().splitlines()[:-1] == rows
