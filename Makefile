@@ -1,16 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test quick lint benchmark
+.PHONY: demo test quick lint benchmark boundscheck
 
 # Trains for two minutes, into a new folder each time, and evaluates the result.
 demo: .venv/.installed
 	@set -e; run=runs/demo-$$(date +%Y%m%d-%H%M%S); \
 	$(BIN)/zwijn train --players 2 --minutes 2 --out $$run; \
-	for opponent in random greedy; do echo; $(BIN)/zwijn evaluate $$run $$opponent --players 2; done
+	for opponent in random greedy expert; do echo; $(BIN)/zwijn evaluate $$run $$opponent --players 2; done
 
 test: lint
 	$(BIN)/pytest -n 2
+
+# The suite with every index of the compiled code checked.
+boundscheck: .venv/.installed-dev
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n 2
 
 quick: lint
 	$(BIN)/pytest -n 2 -m "not slow"

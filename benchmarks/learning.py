@@ -18,7 +18,7 @@ COLOURS = {"ppo": "tab:blue", "sb3": "tab:orange"}
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=30)
-    parser.add_argument("--picture", default="docs/learning-speed.png")
+    parser.add_argument("--picture", default="learning-speed.png")
     arguments = parser.parse_args()
 
     figure = Figure(figsize=(9, 3.6), layout="constrained")
@@ -55,7 +55,7 @@ def main() -> None:
         axes.set(
             title=f"{players} players", xlabel="seconds", ylabel="% won against greedy", xlim=0
         )
-        axes.legend(loc="center right")
+        axes.legend(loc="lower right")
     figure.savefig(arguments.picture, dpi=100)
 
 

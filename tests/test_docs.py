@@ -19,6 +19,8 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 SMALL = {
     "train": ["--minutes=0.001", "--check-matches=0"],
     "evaluate": ["--matches=6"],
+    "tournament": ["--matches=12"],
+    "exploit": ["--minutes=0.001", "--matches=6"],
 }
 
 

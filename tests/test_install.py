@@ -43,7 +43,7 @@ def test_the_wheel_built_from_the_sdist_trains_and_evaluates(tmp_path):
         "zwijn_agents",
     }
     with tarfile.open(sdist) as archive:
-        assert any(name.endswith("README.md") for name in archive.getnames())
+        assert {"README.md", "constraints.txt"} <= {Path(name).name for name in archive.getnames()}
 
     # A new environment that borrows this one's dependencies, which would take minutes to install.
     # A path in a .pth file is not searched for more of them, so the editable install stays out.

@@ -3,6 +3,10 @@
 import gymnasium as _gymnasium
 
 from zwijn_agents._evaluation.evaluate import AgentResult, Evaluation, evaluate
+from zwijn_agents._evaluation.exploit import Exploit, exploit
+from zwijn_agents._evaluation.style import Style
+from zwijn_agents._evaluation.suite import Scorecard, run_suite
+from zwijn_agents._evaluation.tournament import Rating, Tournament, tournament
 from zwijn_agents._players.base import Agent, MemoryAgent
 from zwijn_agents._players.loading import load_agent
 from zwijn_agents._players.runner import AgentError
@@ -17,14 +21,22 @@ __all__ = [
     "AgentResult",
     "Credit",
     "Evaluation",
+    "Exploit",
     "MemoryAgent",
+    "Rating",
+    "Scorecard",
+    "Style",
+    "Tournament",
     "TrainSettings",
     "TrainingError",
     "credit_moves",
     "evaluate",
+    "exploit",
     "load_agent",
     "resume",
+    "run_suite",
     "seat_returns",
+    "tournament",
     "train",
 ]
 

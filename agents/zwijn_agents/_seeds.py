@@ -18,7 +18,7 @@ class Purpose(IntEnum):
     AGENTS = 5
     PROGRESS_CHECKS = 6
     SUITE = 7
-    PLAY = 8
+    RESAMPLING = 8
 
 
 def derive_seeds(seed: int, purpose: Purpose, count: int, *parts: int) -> NDArray[np.uint64]:

@@ -171,7 +171,9 @@ def test_a_resumed_run_ends_as_an_unbroken_one_does(run, tmp_path, monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(Sb3SelfPlay, "update", update_and_interrupt)
-        broken = train(TrainSettings(out=tmp_path / "run", **RUN))
+        broken = tmp_path / "run"
+        with pytest.raises(KeyboardInterrupt):
+            train(TrainSettings(out=broken, **RUN))
     assert not json.loads((broken / "run.json").read_text())["finished"]
     resume(broken)
     np.testing.assert_equal(*(load_file(f / "policy.safetensors") for f in (broken, run)))

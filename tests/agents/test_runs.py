@@ -70,6 +70,7 @@ def test_one_seed_gives_one_result_however_often_it_saves_and_checks(run, tiny, 
     ("stop", "flags"),
     [
         ("SIGTERM", ""),
+        ("SIGTERM", "--pool-share=0.5 --pool-every=1"),
         ("SIGINT", "--players=2-6 --reward=win --grunt=manual --rounds=2 --max-turns=4"),
         ("SIGTERM", "--opponent=greedy"),
     ],
@@ -82,7 +83,7 @@ def test_a_run_stopped_and_resumed_ends_as_one_never_stopped(
     before_update(2, lambda _: send(signal.Signals[stop]))
     status, _, err = zwijn(*command, "--out=stopped")
     folder = tmp_path / "stopped"
-    assert status == 0
+    assert status == 128 + signal.Signals[stop]
     assert "--resume stopped" in err
     assert (summary(folder)["finished"], summary(folder)["steps"]) == (False, 1024)
 

@@ -7,11 +7,10 @@ import gymnasium
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from zwijn_agents._adapters.seat import RENDER_MODES, OnIllegal, Opponents, Seat
+from zwijn_agents._adapters.seat import OnIllegal, Opponents, Seat, check_render_mode
 from zwijn_agents._compiled.legal import Array
 from zwijn_agents._seeds import Purpose, derive_seed
 from zwijn_env import GameConfig, layout
-from zwijn_env._checks import check_choice
 from zwijn_env.actions import NUM_ACTIONS
 
 
@@ -32,7 +31,7 @@ class ZwijnVecEnv(VecEnv):
         config: GameConfig | None = None,
         **options: Any,
     ) -> None:
-        check_choice("render_mode", render_mode, (None, *RENDER_MODES))
+        check_render_mode(render_mode)
         self._seat = Seat(num_envs, opponent, on_illegal, config, options)
         self.config = self._seat.config
         self.render_mode = render_mode

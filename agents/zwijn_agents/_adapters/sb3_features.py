@@ -22,7 +22,9 @@ class SliceExtractor(BaseFeaturesExtractor):
     def __init__(
         self, observation_space: gymnasium.Space[object], slices: Sequence[str] = _ESSENTIALS
     ) -> None:
-        names = [name for name, part in layout.SLICES.items() if part.stop <= layout.OBSERVATION_SIZE]
+        names = [
+            name for name, part in layout.SLICES.items() if part.stop <= layout.OBSERVATION_SIZE
+        ]
         check_keys("slice", slices, names)
         self.columns = np.r_[tuple(layout.SLICES[name] for name in slices)]
         super().__init__(observation_space, len(self.columns))

@@ -25,6 +25,17 @@ LEARNER = 0  # as good as any seat, since the starter is random
 RENDER_MODES = zwijn_v0.raw_env.metadata["render_modes"]
 
 
+class _RenderModeError(ValueError, TypeError):
+    """Stable-Baselines3 asks for "rgb_array" first, and does without only after a TypeError."""
+
+
+def check_render_mode(render_mode: str | None) -> None:
+    try:
+        check_choice("render_mode", render_mode, (None, *RENDER_MODES))
+    except ValueError as error:
+        raise _RenderModeError(*error.args) from None
+
+
 class Seat:
     """Between calls, each game waits for the learner or is over. None restarts by itself."""
 

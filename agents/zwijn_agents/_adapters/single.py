@@ -6,9 +6,8 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from zwijn_agents._adapters.seat import RENDER_MODES, OnIllegal, Opponents, Seat
+from zwijn_agents._adapters.seat import RENDER_MODES, OnIllegal, Opponents, Seat, check_render_mode
 from zwijn_env import GameConfig, layout
-from zwijn_env._checks import check_choice
 from zwijn_env.actions import NUM_ACTIONS
 
 
@@ -26,7 +25,7 @@ class SingleSeatEnv(gymnasium.Env[NDArray[Any], Any]):
         config: GameConfig | None = None,
         **options: Any,
     ) -> None:
-        check_choice("render_mode", render_mode, (None, *RENDER_MODES))
+        check_render_mode(render_mode)
         self._seat = Seat(1, opponent, on_illegal, config, options)
         self.config = self._seat.config
         self.render_mode = render_mode

@@ -8,7 +8,7 @@ from gymnasium.spaces import Discrete
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from zwijn_agents._adapters.seat import RENDER_MODES, OnIllegal, Opponents, Seat
+from zwijn_agents._adapters.seat import RENDER_MODES, OnIllegal, Opponents, Seat, check_render_mode
 from zwijn_agents._compiled.legal import Array
 from zwijn_env import GameConfig, layout
 from zwijn_env._checks import check_choice
@@ -34,7 +34,7 @@ class SingleSeatVectorEnv(VectorEnv[Array, Array, Array]):
         config: GameConfig | None = None,
         **options: Any,
     ) -> None:
-        check_choice("render_mode", render_mode, (None, *RENDER_MODES))
+        check_render_mode(render_mode)
         self._seat = Seat(num_envs, opponent, on_illegal, config, options)
         self._ended = np.zeros(num_envs, bool)
         self.config = self._seat.config
@@ -73,6 +73,11 @@ class SingleSeatVectorEnv(VectorEnv[Array, Array, Array]):
     def action_masks(self) -> Array:
         """[num_envs, 276], true for the legal actions."""
         return self._seat.masks().view(bool)
+
+    def call(self, name: str) -> tuple[Any, ...]:
+        """One result for each game, as Gymnasium's own vector environments give."""
+        check_choice("the name to call", name, ("action_masks", "render"))
+        return tuple(getattr(self, name)())
 
     def render(self) -> tuple[Any, ...]:
         return tuple(self._seat.render(game, self.render_mode) for game in range(self.num_envs))

@@ -2,8 +2,9 @@
 
 import argparse
 
-from zwijn_agents import evaluate
-from zwijn_agents._cli.options import AGENT_HELP, add_house_rule_flags, game_config, print_result
+from zwijn_agents import evaluate, run_suite
+from zwijn_agents._cli.options import AGENT_HELP, add_match_flags, game_config, print_result
+from zwijn_agents._evaluation.suite import LATEST_SUITE
 from zwijn_env import GameConfig
 
 
@@ -18,13 +19,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--players", type=int, help="default: 4, or one for each of 3 or more agents"
     )
-    parser.add_argument("--matches", type=int, default=4000, help="default: 4000")
-    parser.add_argument("--seed", type=int, default=0, help="fixes the deals (default: 0)")
-    parser.add_argument("--json", action="store_true", help="print the result as JSON")
-    add_house_rule_flags(parser)
+    parser.add_argument(
+        "--suite",
+        nargs="?",
+        const=LATEST_SUITE,
+        help=f"play one agent in the standard benchmark (default: {LATEST_SUITE})",
+    )
+    add_match_flags(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if arguments.suite is not None:
+        _run_suite(arguments)
+        return
     agents = arguments.agents or ["greedy", "random"]
     agents = [*agents, "greedy"] if len(agents) == 1 else agents
     players = arguments.players
@@ -34,4 +41,17 @@ def run(arguments: argparse.Namespace) -> None:
     print_result(
         lambda: evaluate(agents, config, arguments.matches, arguments.seed, progress=True),
         arguments.json,
+    )
+
+
+def _run_suite(arguments: argparse.Namespace) -> None:
+    if len(arguments.agents) != 1:
+        raise ValueError("--suite takes one agent, before it: zwijn evaluate AGENT --suite")
+    defaults = argparse.ArgumentParser()
+    add_arguments(defaults)
+    for name, default in vars(defaults.parse_args([])).items():
+        if name not in ("agents", "suite", "json") and getattr(arguments, name) != default:
+            raise ValueError(f"a suite is fixed, so it takes no --{name.replace('_', '-')}")
+    print_result(
+        lambda: run_suite(arguments.agents[0], arguments.suite, progress=True), arguments.json
     )

@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from zwijn_agents import AgentError, TrainingError
-from zwijn_agents._cli import evaluate, train
+from zwijn_agents._cli import evaluate, exploit, tournament, train
 from zwijn_env._checks import suggest
 
-_COMMANDS = {"train": train, "evaluate": evaluate}
+_COMMANDS = {"train": train, "evaluate": evaluate, "tournament": tournament, "exploit": exploit}
 _FAILED, _MISTAKE, _INTERRUPTED = 1, 2, 130
 
 
@@ -65,6 +65,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("\nzwijn: interrupted", file=sys.stderr)
         return _INTERRUPTED
+    except SystemExit as stop:  # after --help, or SIGTERM
+        return int(stop.code or 0)
     except BrokenPipeError:  # the reader, such as head, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (ValueError, OSError, MemoryError, AgentError, TrainingError) as error:

@@ -17,14 +17,10 @@ AGENT_HELP = "a built-in's name, a run's folder, a checkpoint file, module:facto
 _HOUSE_RULES = ("rounds", "grunt", "max_turns", "deck")
 
 
-def add_setting_flags(parser: argparse.ArgumentParser, leave_out: tuple[str, ...] = ()) -> None:
+def add_setting_flags(parser: argparse.ArgumentParser) -> None:
     for setting in fields(TrainSettings):
-        if setting.name not in leave_out:
-            parser.add_argument(
-                f"--{setting.name.replace('_', '-')}",
-                metavar="X",
-                help=describe_setting(setting.name),
-            )
+        flag = f"--{setting.name.replace('_', '-')}"
+        parser.add_argument(flag, metavar="X", help=describe_setting(setting.name))
 
 
 def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -32,7 +28,10 @@ def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def add_house_rule_flags(parser: argparse.ArgumentParser) -> None:
+def add_match_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--matches", type=int, default=4000, help="at a table (default: 4000)")
+    parser.add_argument("--seed", type=int, default=0, help="fixes the deals (default: 0)")
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
     group = parser.add_argument_group("house rules")
     group.add_argument("--rounds", type=int, help="rounds in a match (default: 4)")
     group.add_argument("--grunt", type=str.lower, help="auto or manual (default: auto)")

@@ -140,8 +140,10 @@ def _find_forced(observations: Array, masks: Array, actions: Array) -> None:
             count = np.int32(count + masks[row, action])
             total = np.int32(total + masks[row, action] * action)
         actions[row] = total if count == 1 else -1
-        if masks[row, FIRST_GRUNT]:
-            actions[row] = FIRST_GRUNT + read(observations[row], at.HAND_SIZES, 0)
+        if read(observations[row], at.GRUNT_DUE, 0):
+            grunt = FIRST_GRUNT + read(observations[row], at.HAND_SIZES, 0)
+            if FIRST_GRUNT <= grunt < masks.shape[1] and masks[row, grunt]:
+                actions[row] = grunt
 
 
 @inlined

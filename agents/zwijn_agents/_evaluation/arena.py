@@ -1,7 +1,7 @@
 """Playing each deal from every seat, to the end of every match."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from typing import Protocol
 
 import numpy as np
 
@@ -13,8 +13,14 @@ from zwijn_env.actions import NUM_ACTIONS
 # Bounds the memory. It is fixed, because agents draw their random numbers batch by batch.
 _DEALS_AT_ONCE = 1024
 
-# Called before each step with the batch, its outputs, each game's runner by seat, and the actions.
-Watcher: TypeAlias = Callable[[BatchEnv, Step, Array, Array], None]
+
+class Watcher(Protocol):
+    """Sees every step of an arena."""
+
+    def before(self, batch: BatchEnv, step: Step, seating: Array, actions: Array) -> None:
+        """`seating` is [games, seats]: the index of the runner in each seat."""
+
+    def after(self, step: Step) -> None: ...
 
 
 def play_deals(
@@ -60,9 +66,11 @@ def _play_out(
         for index, runner in enumerate(runners):
             if len(games := playing[to_move == index]):
                 actions[games] = runner.choose(batch, step, games)
-        for watch in watchers:
-            watch(batch, step, seating, actions)
+        for watcher in watchers:
+            watcher.before(batch, step, seating, actions)
         step = batch.step(actions)
+        for watcher in watchers:
+            watcher.after(step)
         finished = step.done[playing]
         on_finished(int(finished.sum()))
         playing = playing[~finished]

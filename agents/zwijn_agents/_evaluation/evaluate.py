@@ -73,7 +73,7 @@ class Evaluation:
         ]
         return (
             f"{self.matches:,} matches of {self.num_players} players: {len(self.deal_seeds):,} "
-            f"deals from every seat, seed {self.seed}. "
+            f"deal{'s' * (self.matches > self.num_players)} from every seat, seed {self.seed}. "
             f"Equals would win {1 / self.num_players:.1%}.\n\n"
             + text_table(["agent", "win rate (95% interval)", "mean score"], rows)
         )

@@ -82,6 +82,8 @@ def _networks(policy: Policy, critic: Critic | None) -> nn.Module:
 
 def load_policy(path: Path) -> Checkpoint:
     """Read a checkpoint file, or that of a run's folder."""
+    if not path.exists():
+        raise ValueError(f"there is no checkpoint or run's folder {path}")
     if path.is_dir():
         if not (path / POLICY_FILE).is_file():
             raise ValueError(f"{path} is not a run's folder: it has no {POLICY_FILE}")

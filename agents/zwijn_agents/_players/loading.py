@@ -11,17 +11,23 @@ import numpy as np
 
 from zwijn_agents._files import PathLike
 from zwijn_agents._players.base import Agent, MemoryAgent
-from zwijn_agents._players.scripted import GreedyAgent, RandomAgent
+from zwijn_agents._players.scripted import ExpertAgent, GreedyAgent, RandomAgent
+from zwijn_agents._weights import CHAMPION, CHAMPION_NAMES, find_checkpoint
 from zwijn_env import GameConfig
-from zwijn_env._checks import check_seed, shown, suggest
+from zwijn_env._checks import check_integer, check_seed, shown, suggest
 from zwijn_env._config import make_config
 
 AgentLike: TypeAlias = PathLike | Agent | MemoryAgent
 
-_BUILT_IN: dict[str, Callable[[GameConfig | None, int | None], Agent]] = {
-    "random": lambda config, seed: RandomAgent(seed),
-    "greedy": lambda config, seed: GreedyAgent(seed),
+# A bare name means the latest version.
+_SCRIPTED: dict[str, Callable[[int | None], Agent]] = {
+    "random": RandomAgent,
+    "greedy": GreedyAgent,
+    "expert": ExpertAgent,
+    "expert-v0": ExpertAgent,
 }
+_BUILT_IN = (*_SCRIPTED, *CHAMPION_NAMES, "search")
+_SEARCH = re.compile(r"search(?::([-+\d.]+))?", re.IGNORECASE)
 _SB3_PREFIX = "sb3:"
 _FACTORY = re.compile(r"([^\W\d]\w*(?:\.\w+)*):([^\W\d]\w*(?:\.\w+)*)")
 _ACTING_METHODS = ("act", "act_batch", "act_with_memory", "act_batch_with_memory")
@@ -38,8 +44,10 @@ def load_agent(spec: PathLike, seed: int | None = None, config: GameConfig | Non
     if not isinstance(spec, str | os.PathLike) or spec == "":
         raise ValueError(f"an agent is given by a name or a path, not by {shown(spec)}")
     name = os.fspath(spec)
-    if isinstance(spec, str) and name.lower() in _BUILT_IN:
-        return _BUILT_IN[name.lower()](config, seed)
+    if isinstance(spec, str) and name.lower() in _SCRIPTED:
+        return _SCRIPTED[name.lower()](seed)
+    if isinstance(spec, str) and (search := _SEARCH.fullmatch(name)):
+        return _load_search(search[1], config, seed)
     if name.lower().startswith(_SB3_PREFIX):
         from zwijn_agents._players.sb3_model import Sb3Agent  # imports torch
 
@@ -49,14 +57,18 @@ def load_agent(spec: PathLike, seed: int | None = None, config: GameConfig | Non
             f"{name} is not a checkpoint of ours. If it is a Stable-Baselines3 model that you "
             f"trust, give it as {_SB3_PREFIX}{name}: loading that format runs code"
         )
-    if os.path.exists(path := os.path.expanduser(name)):
-        return _load_network(Path(path), name, config)
+    if os.path.exists(path := find_checkpoint(spec)):
+        return _load_network(path, name, config)
     if factory := _FACTORY.fullmatch(name):
         return _call_factory(factory[1], factory[2], full_config, seed)
     raise ValueError(
         f"no agent, file or folder is called {name!r}; {suggest(name, _BUILT_IN)} "
         "(or give a run's folder, a checkpoint file or module:factory)"
     )
+
+
+def is_built_in(name: str) -> bool:
+    return name.lower() in _BUILT_IN
 
 
 def resolve_agent(agent: AgentLike, seed: int | None, config: GameConfig) -> tuple[str, Any]:
@@ -71,6 +83,15 @@ def _load_network(path: Path, name: str, config: GameConfig | None) -> Agent:
     from zwijn_agents._players.neural import NeuralAgent, load_for_play  # imports torch
 
     return NeuralAgent(load_for_play(path, name, config).policy)
+
+
+def _load_search(effort: str | None, config: GameConfig | None, seed: int | None) -> Agent:
+    from zwijn_agents._players.neural import load_for_play  # imports torch
+    from zwijn_agents._players.search import DEFAULT_SAMPLES, MAX_SAMPLES, SearchAgent
+
+    given = DEFAULT_SAMPLES if effort is None else int(effort) if effort.isdecimal() else effort
+    samples = check_integer("the samples of search:N", given, 2, MAX_SAMPLES)
+    return SearchAgent(load_for_play(CHAMPION, "search", config), samples, seed)
 
 
 def _check_agent(agent: object, name: str) -> None:
@@ -98,10 +119,10 @@ def _call_factory(module: str, attribute: str, config: GameConfig, seed: int | N
         ) from error
     _check_agent(agent, f"what {name} returned")
     whole = hasattr(agent, "new_memory") or (hasattr(agent, "act") and hasattr(agent, "act_batch"))
-    return agent if whole else _Completed(agent)
+    return agent if whole else Completed(agent)
 
 
-class _Completed:
+class Completed:
     """A user's agent with whichever of `act` and `act_batch` it lacks."""
 
     def __init__(self, agent: Any) -> None:

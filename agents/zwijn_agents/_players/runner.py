@@ -2,11 +2,13 @@
 
 import json
 import time
+import traceback
 from typing import Any
 
 import numpy as np
 
 from zwijn_agents._compiled.legal import Array
+from zwijn_agents._players.loading import Completed
 from zwijn_env import BatchEnv, Step, View
 from zwijn_env._checks import is_integer, shown
 from zwijn_env._illegal import illegal_action_message
@@ -32,15 +34,25 @@ def judge_actions(actions: Any, masks: Array, games: Array) -> tuple[Array, Arra
     return checked, in_range & (masks[games, checked * in_range] != 0)
 
 
+def _tell_error(error: Exception) -> str:
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames[1:] if "site-packages" not in frame.filename] or frames
+    return f"raised {type(error).__name__}: {error} (at {own[-1].filename}:{own[-1].lineno})"
+
+
 class Runner:
     """Asks one agent for its moves in a batch, and passes on only legal ones."""
 
     def __init__(self, name: str, agent: Any) -> None:
         self.name = name
         self.agent = agent
-        self.seconds = 0.0
+        self._seconds, self._timed_moves, self._warm = 0.0, 0, False
         self._remembers = hasattr(agent, "new_memory")
         self._memories: dict[int, dict[int, Any]] = {}  # by game, then by seat
+
+    @property
+    def seconds_per_move(self) -> float:
+        return self._seconds / max(self._timed_moves, 1)
 
     def forget(self, games: Array) -> None:
         """Start afresh in these games, whose matches are new."""
@@ -52,11 +64,15 @@ class Runner:
         """The agent's action in each of these games, for the seat to move."""
         started = time.perf_counter()
         method = "act_batch_with_memory" if self._remembers else "act_batch"
-        if hasattr(self.agent, method):
+        # One that only has `act` is asked game by game, so that the blame falls on the right game.
+        if hasattr(self.agent._agent if isinstance(self.agent, Completed) else self.agent, method):
             actions = self._ask_together(batch, step, games)
         else:
             actions = [self._ask_alone(batch, step, game) for game in games.tolist()]
-        self.seconds += time.perf_counter() - started
+        if self._warm:  # the first call may compile
+            self._seconds += time.perf_counter() - started
+            self._timed_moves += len(games)
+        self._warm = True
         return self._check(batch, step, games, actions)
 
     def _memory(self, game: int, seat: int) -> Any:
@@ -76,7 +92,7 @@ class Runner:
             seat = int(step.player[game])
             action, memory = self.agent.act_with_memory(observation, self._memory(game, seat))
         except Exception as error:
-            raise self._blame(batch, game, f"raised {type(error).__name__}: {error}") from error
+            raise self._blame(batch, game, _tell_error(error)) from error
         self._memories[game][seat] = memory
         return action
 
@@ -94,7 +110,7 @@ class Runner:
             if len(games) > 1:  # ask again by halves, to find the position that it fails on
                 for half in np.array_split(games, 2):
                     self._ask_together(batch, step, half)
-            raise self._blame(batch, games[0], f"raised {type(error).__name__}: {error}") from error
+            raise self._blame(batch, games[0], _tell_error(error)) from error
         return actions
 
     def _check(self, batch: BatchEnv, step: Step, games: Array, actions: Any) -> Array:

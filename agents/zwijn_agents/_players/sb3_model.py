@@ -23,7 +23,9 @@ class Sb3Agent(BatchAgent):
         if not path.is_file() and Path(f"{path}.zip").is_file():  # as the library's `save` names it
             path = Path(f"{path}.zip")
         if not path.is_file():
-            raise ValueError(f"there is no file {path}; give a model as sb3:path/to/model.zip")
+            raise ValueError(
+                f"there is no file {path}; give the model's file, as sb3:RUN/model.zip"
+            )
         try:
             self._policy = _load_policy(path)
             self._rate(np.zeros((1, OBSERVATION_SIZE), np.float32))

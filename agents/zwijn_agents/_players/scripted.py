@@ -1,10 +1,11 @@
-"""The yardsticks, `random` and `greedy`. They never change."""
+"""The scripted players: `random`, `greedy` and `expert-v0`. They never change."""
 
 from abc import abstractmethod
 
 import numpy as np
 from numpy.typing import NDArray
 
+from zwijn_agents._compiled import expert
 from zwijn_agents._compiled.facts import CARDS_LAID, FIRST_GRUNT, POINTS_LAID, TARGET
 from zwijn_agents._compiled.legal import Array, LegalMoves
 from zwijn_agents._players.base import BatchAgent
@@ -50,3 +51,10 @@ class GreedyAgent(RankingAgent):
         points = POINTS_LAID[actions] + sizes * _DUNG_WITH_PIG[actions]
         ranks: Array = np.where(actions >= FIRST_GRUNT, actions == FIRST_GRUNT + sizes, points)
         return ranks
+
+
+class ExpertAgent(RankingAgent):
+    """Keeps its boars and lucky pigs for the end of a round. docs/agents.md has its rules."""
+
+    def _rank(self, observations: Array, legal: LegalMoves) -> Array:
+        return expert.rank_moves(observations, legal)

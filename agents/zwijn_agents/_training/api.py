@@ -1,9 +1,12 @@
 """Starting and resuming runs. torch is imported only then."""
 
+import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from zwijn_agents._files import PathLike
+from zwijn_agents._players.loading import is_built_in
 from zwijn_agents._training.settings import TrainSettings
 
 # These change how long and where a run goes on, and not what it is.
@@ -14,10 +17,19 @@ _FREE_ON_RESUME = (
 
 
 def train(settings: TrainSettings, *, progress: bool = False) -> Path:
-    """Train a policy, and return the run's folder. Ctrl-C and SIGTERM save and return."""
+    """Train a policy, and return the run's folder.
+
+    Ctrl-C and SIGTERM save first, and then raise KeyboardInterrupt and SystemExit.
+    """
     from zwijn_agents._training import loop, run_folder
 
     folder = run_folder.new_run_path(settings.out)
+    if (
+        settings.opponent
+        and os.path.exists(settings.opponent)
+        and not is_built_in(settings.opponent)
+    ):
+        settings = replace(settings, opponent=os.path.abspath(settings.opponent))  # for a resume
     loop.run(settings, folder, resuming=False, show=progress)
     return folder
 
@@ -36,6 +48,14 @@ def resume(folder: PathLike, *, progress: bool = False, **changes: Any) -> Path:
             raise ValueError(
                 f"a resumed run keeps its {name}; only {', '.join(_FREE_ON_RESUME)} may change. "
                 f"For other settings, start a new run with --init {folder}"
+            )
+    if (settings.minutes, settings.steps) != (before.minutes, before.steps):
+        saved = run_folder.load_trainer_state(folder)
+        if saved and saved.progress.share_done(settings) >= 1:
+            raise ValueError(
+                f"minutes and steps are a run's total, and {folder} has already had "
+                f"{saved.progress.seconds / 60:.3g} minutes and {saved.progress.steps:,} steps; "
+                "give more than that"
             )
     loop.run(settings, folder, resuming=True, show=progress)
     return folder

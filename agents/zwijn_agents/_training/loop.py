@@ -18,10 +18,11 @@ from zwijn_agents._training.errors import TrainingError
 from zwijn_agents._training.machine import choose_device, torch_threads
 from zwijn_agents._training.monitor import Monitor
 from zwijn_agents._training.ppo import SelfPlay
-from zwijn_agents._training.progress import Progress, stop_requests
+from zwijn_agents._training.progress import Progress, deferred_stop
 from zwijn_agents._training.run_folder import TrainerState
 from zwijn_agents._training.settings import TrainSettings
 from zwijn_agents._training.team import Team, join_team
+from zwijn_agents._weights import find_checkpoint
 
 
 def run(settings: TrainSettings, folder: Path, resuming: bool, show: bool) -> None:
@@ -29,7 +30,7 @@ def run(settings: TrainSettings, folder: Path, resuming: bool, show: bool) -> No
     with contextlib.ExitStack() as stack:
         stack.enter_context(torch_threads(settings.threads))
         team = stack.enter_context(join_team(device))
-        stop = stack.enter_context(stop_requests())
+        stop = stack.enter_context(deferred_stop())
 
         # Everything that can refuse comes before the folder is touched.
         if team.leads and not resuming:
@@ -73,8 +74,8 @@ def run(settings: TrainSettings, folder: Path, resuming: bool, show: bool) -> No
                 with progress.timing("saving"):
                     save()
                 saved_at = progress.seconds
-    if monitor:
-        monitor.say_how_it_ended()
+        if monitor:
+            monitor.say_how_it_ended()
 
 
 def _make_algorithm(
@@ -89,7 +90,7 @@ def _make_algorithm(
         return settings, Sb3SelfPlay(settings, device, progress)
     if settings.init is None or not fresh:
         return settings, SelfPlay(settings, device, team, progress)
-    start = load_policy(Path(settings.init).expanduser())
+    start = load_policy(find_checkpoint(settings.init))
     if not isinstance(start.policy, MoveScorer):
         raise ValueError(
             f"init {settings.init} is a {start.policy.architecture}, not a move-scorer"
@@ -97,6 +98,9 @@ def _make_algorithm(
     widths: dict[str, Any] = dict(start.policy.sizes)
     if start.critic:
         widths["critic_layers"] = start.critic.sizes["layers"]
+    for name, width in widths.items():
+        if getattr(settings, name) not in (tuple(width), getattr(TrainSettings, name)):
+            raise ValueError(f"init {settings.init} has {name} {width}; leave that setting out")
     settings = replace(settings, **widths)
     algorithm = SelfPlay(settings, device, team, progress)
     algorithm.learner.start_from(start)
@@ -120,5 +124,6 @@ def _check_finite(
     if not (finite_weights and all(map(math.isfinite, measures.values()))):
         raise TrainingError(
             f"the loss or the weights were not finite in update {progress.updates}, so training "
-            f"stopped; {folder} keeps its last good checkpoint. Try a lower learning_rate"
+            f"stopped; {folder} keeps its last good checkpoint. Try a new run with "
+            f"--init {folder} and a lower learning_rate"
         )

@@ -2,11 +2,15 @@
 
 import csv
 import io
+import os
+import time
 from collections.abc import Mapping
 from pathlib import Path
 
 from matplotlib.figure import Figure
-from torch.utils.tensorboard import SummaryWriter
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.record_writer import RecordWriter
 
 from zwijn_agents._files import MEBIBYTE, read_text, write_atomically
 
@@ -40,14 +44,18 @@ class MetricsLog:
         self._checks = [row for row in kept if "win_rate" in row]
         lines = [",".join(COLUMNS) + "\n", *map(_csv_line, kept)]
         write_atomically(folder / METRICS_FILE, "".join(lines).encode())
-        self._board = SummaryWriter(str(folder / "tensorboard"), purge_step=steps + 1)
+        # One event file, written here and now: TensorBoard's own writer fails in another thread.
+        name = f"events.out.tfevents.{time.time_ns() // 10**9}.{steps}.{os.getpid()}"
+        self._events = folder / "tensorboard" / name
+        self._events.parent.mkdir(exist_ok=True)
+        start = SessionLog(status=SessionLog.START)  # hides what earlier files logged from here on
+        self._add_event(Event(file_version="brain.Event:2"))
+        self._add_event(Event(step=steps + 1, session_log=start))
 
     def add(self, row: Mapping[str, float]) -> None:
-        with (self._folder / METRICS_FILE).open("a", encoding="utf-8", newline="") as file:
-            file.write(_csv_line(row))
-        for name, value in row.items():
-            if name != "steps":
-                self._board.add_scalar(name, value, int(row["steps"]))
+        _append(self._folder / METRICS_FILE, _csv_line(row).encode())
+        values = [Summary.Value(tag=k, simple_value=v) for k, v in row.items() if k != "steps"]
+        self._add_event(Event(step=int(row["steps"]), summary=Summary(value=values)))
         if "win_rate" in row:
             self._checks.append(dict(row))
 
@@ -69,8 +77,18 @@ class MetricsLog:
         figure.savefig(picture, format="png", dpi=110)
         write_atomically(self._folder / CURVE_FILE, picture.getvalue())
 
-    def close(self) -> None:
-        self._board.close()
+    def _add_event(self, event: Event) -> None:
+        event.wall_time, record = time.time(), io.BytesIO()
+        RecordWriter(record).write(event.SerializeToString())
+        _append(self._events, record.getvalue())
+
+
+def _append(path: Path, data: bytes) -> None:
+    try:
+        with path.open("ab") as file:
+            file.write(data)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
 
 
 def _csv_line(row: Mapping[str, float]) -> str:

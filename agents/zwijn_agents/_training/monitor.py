@@ -1,5 +1,6 @@
 """What watches a run: the progress bar, the checks against greedy and the metrics."""
 
+import shlex
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -29,7 +30,8 @@ class Monitor:
         self._standing = ""
         self._bar = tqdm(
             total=100,
-            initial=int(100 * progress.share_done(settings)),
+            initial=100 * progress.share_done(settings),
+            smoothing=0,
             disable=not show,
             mininterval=0.5 if sys.stderr.isatty() else 10,
             miniters=0,
@@ -48,7 +50,7 @@ class Monitor:
         speed = progress.steps / progress.seconds
         status = f"{progress.steps / 1e6:.2f}M steps, {speed / 1e3:.0f}k/s{self._standing}"
         self._bar.set_postfix_str(status, refresh=False)
-        self._bar.update(int(100 * progress.share_done(settings)) - self._bar.n)
+        self._bar.update(100 * progress.share_done(settings) - self._bar.n)
 
     def _check(self, policy: Policy) -> dict[str, float]:
         config, seed = self._settings.tables[0], self._settings.seed
@@ -64,14 +66,16 @@ class Monitor:
 
     def close(self) -> None:
         self._bar.close()
-        self._log.close()
 
     def say_how_it_ended(self) -> None:
         if not self._show:
             return
+        self._bar.close()
         progress = self._progress
         print(f"Time went to: {progress.time_shares()}.", file=sys.stderr)
         done = f"{progress.steps:,} steps in {progress.seconds:.0f} s are saved in {self._folder}."
         if progress.share_done(self._settings) < 1:
-            done += f" Go on with: zwijn train --resume {self._folder}"
+            done += f" Go on with: zwijn train --resume {shlex.quote(str(self._folder))}"
+        else:
+            done += " The run is finished."
         print(done, file=sys.stderr)

@@ -13,7 +13,7 @@ import tomli_w
 from zwijn_agents._files import PathLike, read_text
 from zwijn_env import GameConfig
 from zwijn_env._checks import MAX_SEED, check_choice, check_integer, check_keys, is_integer, shown
-from zwijn_env._config import MAX_PLAYERS, MIN_PLAYERS
+from zwijn_env._config import MAX_PLAYERS, MAX_ROUNDS, MAX_TURNS, MIN_PLAYERS
 
 SETTINGS_FORMAT = 1
 DEFAULT_MINUTES = 2.0
@@ -62,6 +62,11 @@ def _choice(*choices: str) -> _Reader:
 def _text(name: str, value: Any) -> str:
     if not isinstance(value, str | os.PathLike) or value == "":
         raise ValueError(f"{name} must be text, not {shown(value)}")
+    if any(character < " " for character in os.fspath(value)):
+        raise ValueError(
+            f"{name} holds a control character: {shown(value)}. In TOML, write a path with / or "
+            "in single quotes"
+        )
     return os.fspath(value)
 
 
@@ -128,7 +133,7 @@ class TrainSettings:
     init: PathLike | None = _setting(
         None,
         _text,
-        "a checkpoint or run whose networks to start from, with their layer widths",
+        "a checkpoint, a run or champion, whose networks to start from, with their layer widths",
         only="ppo",
     )
     opponent: str | None = _setting(
@@ -139,11 +144,11 @@ class TrainSettings:
     players: Any = _setting(
         (4,), _table_sizes, "table sizes, as 2, 2,4 or 2-6; the games are divided over them"
     )
-    rounds: int = _setting(4, _integer(1), "rounds in a match")
+    rounds: int = _setting(4, _integer(1, MAX_ROUNDS), "rounds in a match")
     grunt: str = _setting(
         "auto", _choice("auto", "manual"), "auto or manual; a policy always grunts correctly"
     )
-    max_turns: int = _setting(1000, _integer(1), "turns after which a round ends")
+    max_turns: int = _setting(1000, _integer(1, MAX_TURNS), "turns after which a round ends")
     deck: Mapping[Any, int] | None = _setting(
         None, read_deck, "card counts that replace the standard ones, as boar=0,10=6"
     )
@@ -231,7 +236,7 @@ class TrainSettings:
     )
     save_seconds: float = _setting(30.0, _number(), "seconds between checkpoints")
     check_seconds: float = _setting(
-        15.0, _number(), "seconds between checks against greedy; fewer early on"
+        15.0, _number(), "seconds between checks against greedy; less early in a run"
     )
     check_matches: int = _setting(
         400, _integer(0, 10**6), "matches in a check, at the smallest table; 0 for none"
@@ -273,7 +278,9 @@ class TrainSettings:
         for setting in fields(cls):  # first, so that the file is not blamed for them
             if changes.get(setting.name) is not None:
                 setting.metadata["read"](setting.name, changes[setting.name])
-        text = read_text(path)
+        if os.path.isdir(path):
+            raise ValueError(f"{path} is a folder; give a TOML file, such as its settings.toml")
+        text = read_text(path).replace("\N{NO-BREAK SPACE}", " ")
         try:
             values = _normal_keys(tomllib.loads(text))
             version = values.pop("format", SETTINGS_FORMAT)
@@ -282,11 +289,16 @@ class TrainSettings:
                     f"its format is {shown(version)}, and this release reads {SETTINGS_FORMAT}"
                 )
             check_keys("setting", values, SETTING_NAMES)
+            if "algo" in values and changes.get("algo", values["algo"]) != values["algo"]:
+                raise ValueError(f"its settings are for algo {values['algo']}")
             if changes.keys() & {"minutes", "steps"}:
                 values |= {"minutes": None, "steps": None}
             return cls(**values | changes)
         except RecursionError:
             raise ValueError(f"{path}: its values are nested too deeply") from None
+        except tomllib.TOMLDecodeError as error:
+            hint = "in TOML, text such as '2-6' or a path goes in single quotes"
+            raise ValueError(f"{path}: {error}; {hint}") from None
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
 

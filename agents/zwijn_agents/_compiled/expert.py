@@ -1,0 +1,92 @@
+"""The expert's rules of thumb, as points for what a move leaves. `expert-v0` never changes."""
+
+import numpy as np
+
+from zwijn_agents._compiled.facts import (
+    BOARS,
+    DRAWS,
+    FIRST_GRUNT,
+    GRUNTS,
+    KIND,
+    SET_SIZE,
+    cards_to_shed,
+    count_seats,
+    finishing_tops,
+    hand_after,
+    playable_tops,
+    read,
+    read_top,
+)
+from zwijn_agents._compiled.legal import Array, LegalMoves
+from zwijn_env._cards import BOAR, DUNG, FARMER, LUCKY, MAX_DUNG, NUM_CARDS, NUM_VALUES
+from zwijn_env._compile import inlined, kernel
+from zwijn_env._core import layout as at
+
+GOING_OUT = 10_000
+# What a card is worth in the hand. A numbered pig also costs its value.
+PIG, FARMER_KEPT, HEAP, THREE_HEAPS = -6, -30, -25, 40
+BOAR_KEPT, LUCKY_KEPT = 50, 50
+BOAR_IN_DANGER, LUCKY_IN_DANGER = -20, 0
+BOAR_SHORT_OF_TEN = -2  # for each point that the best pig to go with a boar is under 10
+DANGER = 2  # an opponent with at most this many cards to shed may end the round
+PLAYABLE_TOP, FINISHING_TOP = 1, 6
+CARD_DRAWN, CARD_DEMANDED = -25, 3
+TOP_THAT_NEXT_LACKS = 7
+_RECENT = 7  # the next player has taken at most two cards since drawing on a top
+
+
+def rank_moves(observations: Array, legal: LegalMoves) -> Array:
+    ranks = np.empty(len(legal.actions), np.int64)
+    _rank_moves(observations, legal.rows, legal.actions, ranks, np.empty(NUM_CARDS, np.int64))
+    return ranks
+
+
+@inlined
+def _in_danger(observation: Array) -> bool:
+    danger = False
+    for place in range(1, count_seats(observation)):
+        size = read(observation, at.HAND_SIZES, place)
+        danger |= size - read(observation, at.KNOWN_DUNG, place) <= DANGER
+    return danger
+
+
+@inlined
+def _worth(hand: Array, danger: bool) -> int:
+    worth = highest = 0
+    for pig in range(NUM_VALUES):
+        worth += hand[pig] * (PIG - (pig + 1))
+        highest = pig + 1 if hand[pig] > 0 else highest
+    worth += (hand[BOAR] > 0) * (NUM_VALUES - highest) * BOAR_SHORT_OF_TEN
+    worth += hand[FARMER] * FARMER_KEPT
+    worth += hand[BOAR] * (BOAR_IN_DANGER if danger else BOAR_KEPT)
+    worth += hand[LUCKY] * (LUCKY_IN_DANGER if danger else LUCKY_KEPT)
+    worth += THREE_HEAPS if hand[DUNG] == MAX_DUNG else hand[DUNG] * HEAP
+    matches, pairs = playable_tops(hand)
+    worth += SET_SIZE[matches | pairs] * PLAYABLE_TOP
+    worth += SET_SIZE[finishing_tops(hand, matches, pairs)] * FINISHING_TOP
+    return int(worth)
+
+
+@inlined
+def _rank(observation: Array, action: int, hand: Array) -> int:
+    if KIND[action] == GRUNTS:
+        return int(action - FIRST_GRUNT == read(observation, at.HAND_SIZES, 0))
+    top = hand_after(observation, action, read_top(observation), hand)
+    rank = _worth(hand, _in_danger(observation))
+    if cards_to_shed(hand) == 0:
+        rank += GOING_OUT
+    if KIND[action] == DRAWS:
+        rank += CARD_DRAWN * max(read(observation, at.BOAR_CARDS, 0), 1)
+    if KIND[action] == BOARS:
+        rank += CARD_DEMANDED * top
+    if read(observation, at.DREW_ON, NUM_VALUES + top - 1) >= _RECENT:
+        rank += TOP_THAT_NEXT_LACKS
+    return int(rank)
+
+
+@kernel
+def _rank_moves(
+    observations: Array, rows: Array, actions: Array, ranks: Array, hand: Array
+) -> None:
+    for index in range(len(actions)):
+        ranks[index] = _rank(observations[rows[index]], actions[index], hand)

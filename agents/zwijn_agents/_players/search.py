@@ -1,0 +1,93 @@
+"""A policy that thinks ahead, in games that it makes up from its observation."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from zwijn_agents._compiled.critic_features import describe_states
+from zwijn_agents._compiled.legal import Array
+from zwijn_agents._network.checkpoint import Checkpoint
+from zwijn_agents._odds import win_progress
+from zwijn_agents._players.base import BatchAgent
+from zwijn_agents._players.beliefs import log_plausibility
+from zwijn_agents._players.neural import NeuralAgent
+from zwijn_env import BatchEnv, GameConfig, Snapshot, layout
+from zwijn_env._redeal import sketch_position
+
+DEFAULT_SAMPLES = 400
+MAX_SAMPLES = 20_000
+
+_CANDIDATES = 4
+_LEAST_ODDS = 0.003  # of a candidate against the policy's own choice
+_DEPTH = 3  # moves played after a candidate, before the critic judges the rest of the round
+_STANDARD_ERRORS = 1.0  # by which a candidate must beat the policy's own choice
+_DEALS_PER_SAMPLE = 8  # dealt uniformly, so that the plausible ones can be picked
+
+
+class SearchAgent(BatchAgent):
+    """Tries the policy's likeliest moves in `samples` deals of the cards that it cannot see."""
+
+    def __init__(self, checkpoint: Checkpoint, samples: int, seed: int | None = None) -> None:
+        super().__init__(seed)
+        assert checkpoint.critic is not None
+        self._player, self._critic = NeuralAgent(checkpoint.policy), checkpoint.critic
+        self._samples = samples
+
+    def _choose(self, observations: Array, masks: Array) -> NDArray[np.int64]:
+        chances = self._player.probabilities(observations, masks)
+        ranked = np.argsort(-chances, axis=1, kind="stable")[:, :_CANDIDATES]
+        odds = np.take_along_axis(chances, ranked, axis=1)
+        worth_trying = odds >= _LEAST_ODDS * odds[:, :1]
+        actions = ranked[:, 0].astype(np.int64)
+        for row in np.flatnonzero(worth_trying[:, 1]):
+            actions[row] = self._search(observations[row], ranked[row, worth_trying[row]])
+        return actions
+
+    def _weigh(self, observations: Array, masks: Array) -> NDArray[np.float32]:
+        return np.eye(masks.shape[1], dtype=np.float32)[self._choose(observations, masks)]
+
+    def _search(self, observation: Array, candidates: Array) -> int:
+        """The first candidate, unless another is better beyond the noise of the samples."""
+        config, deals = self._imagine(observation)
+        values = self._play_out(config, deals, candidates)
+        gains = values - values[0]  # every candidate met the same deals
+        margins = gains.mean(axis=1) - _STANDARD_ERRORS * gains.std(axis=1) / np.sqrt(len(deals))
+        return int(candidates[margins.argmax()])
+
+    def _imagine(self, observation: Array) -> tuple[GameConfig, Snapshot]:
+        config, position = sketch_position(observation)
+        root = BatchEnv(1, seed=0, config=config)
+        root.reset(positions=[position])
+        count = self._samples * _DEALS_PER_SAMPLE
+        deals = BatchEnv(count, seed=0, copy=False, config=config)
+        deals.restore(root.save()[np.zeros(count, np.int64)])
+        deals.redeal(0, self._generator.integers(2**63, size=count))
+        fits = log_plausibility(observation, deals.state()[:, layout.SLICES["hands"]])
+        picked = np.argsort(-fits - self._generator.gumbel(size=count))[: self._samples]
+        return config, deals.save()[picked]
+
+    def _play_out(self, config: GameConfig, deals: Snapshot, candidates: Array) -> Array:
+        """[candidates, deals]: what the round is worth to seat 0 after each candidate."""
+        games = BatchEnv(
+            len(candidates) * len(deals), 0, copy=False, autoreset=False, config=config
+        )
+        step = games.restore(deals[np.tile(np.arange(len(deals)), len(candidates))])
+        before, rounds_left = step.scores.copy(), layout.read(step.observation, "rounds_left")[:, 0]
+        # `step` holds views, which follow the games. A game stops where its round ends.
+        actions = np.repeat(candidates, len(deals))
+        playing = ~games.step(actions).round_done
+        for _ in range(_DEPTH):
+            if not playing.any():
+                break
+            actions[playing] = self._player.act_batch(
+                step.observation[playing], step.action_mask[playing]
+            )
+            playing &= ~games.step(actions, playing).round_done
+
+        values = win_progress(before, step.scores, rounds_left)[:, 0]
+        rows = np.flatnonzero(playing)
+        with torch.inference_mode():
+            inputs = torch.from_numpy(describe_states(games.state(), rows, self._critic.seats))
+            from_mover = self._critic(inputs).numpy()
+        values[rows] = from_mover[np.arange(len(rows)), -step.player[rows] % config.num_players]
+        return values.reshape(len(candidates), len(deals))

@@ -1,0 +1,136 @@
+"""The expert, the champion and search."""
+
+import hashlib
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from zwijn_agents import TrainSettings, evaluate, load_agent
+from zwijn_agents._network.checkpoint import load_policy, read_tensors
+from zwijn_agents._players.beliefs import log_plausibility
+from zwijn_agents._weights import CHAMPION
+from zwijn_env import BatchEnv, GameConfig, actions, redeal, zwijn_v0
+
+RECIPE = Path(__file__).parents[2] / "recipes" / "champion.toml"
+
+
+def observed(position, **options):
+    env = zwijn_v0.raw_env(num_players=len(position["hands"]), **options)
+    env.reset(seed=0, options={"position": position})
+    return env.last()[0]
+
+
+def choice(name, position, **options):
+    return actions.to_words(load_agent(name, seed=0).act(observed(position, **options)))
+
+
+@pytest.mark.parametrize(
+    ("hands", "top", "expected"),
+    [
+        ([[4, "boar"], [1, 2, 3, 4]], 9, "boar with 4"),
+        ([[2, 2, 9, 10, "boar"], [1, 1, 3, 5, 6]], 4, "pair 2 under 2"),
+        ([[2, 2, 9, 10, "boar"], [1, 1]], 4, "boar with 10"),
+        ([[1, 1, 1, 9, "lucky"], [1, 1, 3, 5, 6]], 4, "draw"),
+        ([[1, 1, 1, 9, "farmer"], [1, 1, 3, 5, 6]], 4, "farmer"),
+        ([[1, 3, 9, "dung"], [1, 5, 6]], 7, "dung to seat +1"),
+        ([[1, 3, 9, "dung", "dung", "dung"], [1, 5, 6]], 7, "draw"),
+    ],
+)
+def test_the_expert_follows_its_rules(hands, top, expected):
+    assert choice("expert", {"hands": hands, "top": top}) == expected
+
+
+def test_expert_v0_never_changes():
+    """Among its ties this takes the lowest id, so that no generator is involved."""
+    agent, digest = load_agent("expert-v0"), hashlib.sha256()
+    for players in (2, 4, 6):
+        games = BatchEnv(16, seed=0, num_players=players)
+        step = games.reset()
+        for _ in range(150):
+            favoured = agent.probabilities(step.observation, step.action_mask) > 0
+            digest.update(favoured.tobytes())
+            step = games.step(favoured.argmax(axis=1))
+    assert digest.hexdigest()[:16] == "81e24c7db17ef5cc"
+
+
+@pytest.mark.parametrize(("players", "least"), [(2, 0.68), (4, 0.38)])
+def test_the_expert_beats_greedy(players, least):
+    result = evaluate(["expert", "greedy"], GameConfig(num_players=players), matches=2000)
+    assert result.agents[0].win_rate > least
+
+
+def test_champion_v0_never_changes_and_is_small():
+    data = CHAMPION.read_bytes()
+    assert hashlib.sha256(data).hexdigest()[:16] == "ca38f4fb95882a70"
+    assert len(data) < 5_000_000
+
+
+def test_the_champion_is_what_its_recipe_makes_and_met_no_scripted_player():
+    recipe, shipped = TrainSettings.from_toml(RECIPE), load_policy(CHAMPION)
+    assert (recipe.opponent, recipe.init, recipe.reward) == (None, None, "win")
+    assert shipped.tables == recipe.tables
+    assert shipped.policy.sizes["move_layers"] == list(recipe.move_layers)
+    assert read_tensors(CHAMPION, "policy")[1]["steps"] < recipe.steps + 1_000_000
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("players", [2, 3, 4, 5, 6])
+def test_the_champion_beats_the_expert(players):
+    result = evaluate(["champion", "expert"], GameConfig(num_players=players), matches=1200)
+    assert result.agents[0].win_rate_ci[0] > 1 / players
+
+
+@pytest.mark.parametrize("name", ["expert", "champion", "search:4"])
+@pytest.mark.parametrize(("hand", "expected"), [([5], "grunt once"), ([5, 6], "grunt twice")])
+def test_it_grunts_correctly(name, hand, expected):
+    position = {"hands": [hand, [1, 2, 3]], "top": 4, "grunt_due": True}
+    assert choice(name, position, grunt="manual") == expected
+
+
+@pytest.mark.parametrize("name", ["champion", "search:2"])
+def test_under_house_rules_it_plays_legally_and_warns_once(name):
+    config = GameConfig(num_players=3, rounds=1, max_turns=30, grunt="manual", deck={"lucky": 12})
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        assert evaluate([name, "random"], config, matches=6).matches == 6
+    assert ["never trained with" in str(warning.message) for warning in caught] == [True]
+
+
+def test_search_picks_the_same_move_whatever_the_hidden_cards_are():
+    games, champion = BatchEnv(12, seed=3, num_players=3), load_agent("champion")
+    step = games.reset()
+    for _ in range(9):
+        step = games.step(champion.act_batch(step.observation, step.action_mask))
+    real = [games.get_position(game) for game in range(12)]
+    other = games.reset(positions=[redeal(p, p["player"], seed=1) for p in real])
+    assert [games.get_position(game)["hands"] for game in range(12)] != [p["hands"] for p in real]
+    first, second = (
+        load_agent("search:8", seed=5).act_batch(s.observation, s.action_mask)
+        for s in (step, other)
+    )
+    assert first.tolist() == second.tolist()
+
+
+def test_search_leaves_a_bad_first_choice_and_keeps_a_good_one():
+    position = {"hands": [[3, 5], [1, 2]], "top": 8, "round": 3, "scores": [50, 50]}
+    observation, search = observed(position)["observation"], load_agent("search:32", seed=0)
+    going_out = actions.from_words("pair 3 under 5")
+    assert search._search(observation, np.array([actions.DRAW, going_out])) == going_out
+    assert search._search(observation, np.array([going_out, actions.DRAW])) == going_out
+
+
+def test_a_pig_on_which_its_holder_drew_is_implausible():
+    drew_on = [[0] * 10, [0, 0, 0, 8, 0, 0, 0, 0, 0, 0]]
+    observation = observed({"hands": [[1, 2], [9]], "top": 4, "drew_on": drew_on})["observation"]
+    hands = np.zeros((2, 6, 14))
+    hands[0, 1, 3] = hands[1, 1, 4] = 1
+    holding_a_four, holding_a_five = log_plausibility(observation, hands)
+    assert np.exp(holding_a_four - holding_a_five) == pytest.approx(0.22)
+
+
+@pytest.mark.parametrize("name", ["search:0", "search:-3", "search:1.5", "search:99999999"])
+def test_a_bad_effort_is_refused(name):
+    with pytest.raises(ValueError, match="search:N must be an integer from 2"):
+        load_agent(name)
