@@ -9,9 +9,10 @@ import pytest
 
 from zwijn_agents import TrainSettings, evaluate, load_agent
 from zwijn_agents._network.checkpoint import load_policy, read_tensors
+from zwijn_agents._players import search as search_module
 from zwijn_agents._players.beliefs import log_plausibility
 from zwijn_agents._weights import CHAMPION
-from zwijn_env import BatchEnv, GameConfig, actions, redeal, zwijn_v0
+from zwijn_env import BatchEnv, GameConfig, actions, layout, rebuild, redeal, zwijn_v0
 
 RECIPE = Path(__file__).parents[2] / "recipes" / "champion.toml"
 
@@ -33,6 +34,7 @@ def choice(name, position, **options):
         ([[2, 2, 9, 10, "boar"], [1, 1, 3, 5, 6]], 4, "pair 2 under 2"),
         ([[2, 2, 9, 10, "boar"], [1, 1]], 4, "boar with 10"),
         ([[1, 1, 1, 9, "lucky"], [1, 1, 3, 5, 6]], 4, "draw"),
+        ([[1, 1, 1, 9, "boar"], [1, 1, 3, 5, 6]], 4, "boar with 9"),
         ([[1, 1, 1, 9, "farmer"], [1, 1, 3, 5, 6]], 4, "farmer"),
         ([[1, 3, 9, "dung"], [1, 5, 6]], 7, "dung to seat +1"),
         ([[1, 3, 9, "dung", "dung", "dung"], [1, 5, 6]], 7, "draw"),
@@ -63,7 +65,7 @@ def test_the_expert_beats_greedy(players, least):
 
 def test_champion_v0_never_changes_and_is_small():
     data = CHAMPION.read_bytes()
-    assert hashlib.sha256(data).hexdigest()[:16] == "ca38f4fb95882a70"
+    assert hashlib.sha256(data).hexdigest()[:16] == "c0ea8e2d3e5253af"
     assert len(data) < 5_000_000
 
 
@@ -72,7 +74,7 @@ def test_the_champion_is_what_its_recipe_makes_and_met_no_scripted_player():
     assert (recipe.opponent, recipe.init, recipe.reward) == (None, None, "win")
     assert shipped.tables == recipe.tables
     assert shipped.policy.sizes["move_layers"] == list(recipe.move_layers)
-    assert read_tensors(CHAMPION, "policy")[1]["steps"] < recipe.steps + 1_000_000
+    assert 0 <= read_tensors(CHAMPION, "policy")[1]["steps"] - recipe.steps < 1_000_000
 
 
 @pytest.mark.slow
@@ -121,6 +123,26 @@ def test_search_leaves_a_bad_first_choice_and_keeps_a_good_one():
     assert search._search(observation, np.array([going_out, actions.DRAW])) == going_out
 
 
+def test_search_asks_the_critic_only_about_states_with_a_choice(monkeypatch):
+    asked, describe = [], search_module.describe_states
+
+    def note_and_describe(states, rows, seats):
+        asked.extend(states[rows, : layout.OBSERVATION_SIZE])
+        return describe(states, rows, seats)
+
+    monkeypatch.setattr(search_module, "describe_states", note_and_describe)
+    position = {"hands": [[3, 5, 9, 10], [1, 2, 7]], "top": 8}
+    observation = observed(position, grunt="manual")["observation"]
+    candidates = np.array([actions.DRAW, actions.from_words("pair 3 under 5")])
+    load_agent("search:20", seed=0)._search(observation, candidates)
+    assert len(asked) > 10
+    for state in asked:
+        config, rebuilt = rebuild(state, seed=0)
+        mask = BatchEnv(1, config=config).reset(positions=[rebuilt]).action_mask
+        assert mask.sum() > 1
+        assert not rebuilt["grunt_due"]
+
+
 def test_a_pig_on_which_its_holder_drew_is_implausible():
     drew_on = [[0] * 10, [0, 0, 0, 8, 0, 0, 0, 0, 0, 0]]
     observation = observed({"hands": [[1, 2], [9]], "top": 4, "drew_on": drew_on})["observation"]
@@ -130,7 +152,9 @@ def test_a_pig_on_which_its_holder_drew_is_implausible():
     assert np.exp(holding_a_four - holding_a_five) == pytest.approx(0.22)
 
 
-@pytest.mark.parametrize("name", ["search:0", "search:-3", "search:1.5", "search:99999999"])
+@pytest.mark.parametrize(
+    "name", ["search:0", "search:-3", "search:1.5", "search:abc", "search:99999999"]
+)
 def test_a_bad_effort_is_refused(name):
     with pytest.raises(ValueError, match="search:N must be an integer from 2"):
         load_agent(name)

@@ -74,3 +74,9 @@ def test_stable_baselines_makes_the_environment_from_its_id():
     from stable_baselines3.common.env_util import make_vec_env
 
     assert make_vec_env("zwijn_agents:Zwijn-v0", 2).reset().shape == (2, 260)
+
+
+def test_a_path_is_never_taken_for_a_built_in_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ValueError, match="no checkpoint"):
+        train(TrainSettings(init=Path("champion"), **TINY))

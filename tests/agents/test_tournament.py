@@ -9,7 +9,7 @@ import pytest
 
 from zwijn_agents import evaluate, exploit, load_agent, run_suite, tournament
 from zwijn_agents._cli.main import main
-from zwijn_agents._evaluation import ratings, suite
+from zwijn_agents._evaluation import arena, ratings, suite
 from zwijn_agents._evaluation.evaluate import deal_seeds
 from zwijn_agents._evaluation.style import StyleCounter
 from zwijn_agents._seeds import Purpose
@@ -118,6 +118,7 @@ def test_names_stay_text_in_the_csv_and_the_heat_map(tmp_path):
 
 def test_suite_v0_never_changes():
     assert suite._OPPONENTS == ("random", "greedy", "expert-v0", "champion-v0")
+    assert arena._DEALS_AT_ONCE == 1024
     assert (suite._TABLE_SIZES, suite._MATCHES) == ((2, 4, 6), 3600)
     assert int(deal_seeds(2, 3600, DUEL, Purpose.SUITE)[-1]) == 3996470304653463540
 
@@ -130,6 +131,9 @@ def test_a_scorecard_has_every_cell_and_repeats(monkeypatch, capsys):
     assert json.loads(capsys.readouterr().out) == card.to_dict()
     assert len({(r.num_players, r.agents[1].name) for r in card.results}) == 12
     assert "champion-v0" in str(card)
+    # Deals, seating, tie-breaks and the opponents' every move go into these.
+    totals = [round(result.agents[0].mean_score * 12) for result in card.results]
+    assert totals == [619, 1500, 1552, 1568, 801, 1239, 1817, 1408, 799, 2376, 2359, 1758]
 
 
 @pytest.mark.slow
@@ -153,6 +157,7 @@ def test_a_best_response_starts_from_the_weights_given(tmp_path):
     [
         ("evaluate --suite", "one agent"),
         ("evaluate greedy --suite --players 2", "no --players"),
+        ("evaluate greedy --suite --seed 0", "no --seed"),
         ("evaluate greedy --suite suite-v9", "suite-v0"),
         ("tournament greedy", "2 to 64 agents"),
         ("tournament greedy random --matches 1", "two deals"),

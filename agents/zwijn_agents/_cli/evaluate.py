@@ -26,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"play one agent in the standard benchmark (default: {LATEST_SUITE})",
     )
     add_match_flags(parser)
+    parser.set_defaults(matches=None, seed=None)  # so that a suite can tell if they were given
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -38,8 +39,9 @@ def run(arguments: argparse.Namespace) -> None:
     if players is None:
         players = len(agents) if len(agents) > 2 else GameConfig.num_players
     config = game_config(arguments, players)
+    given = {k: v for k, v in vars(arguments).items() if k in ("matches", "seed") and v is not None}
     print_result(
-        lambda: evaluate(agents, config, arguments.matches, arguments.seed, progress=True),
+        lambda: evaluate(agents, config, progress=True, **given),
         arguments.json,
     )
 
@@ -47,10 +49,8 @@ def run(arguments: argparse.Namespace) -> None:
 def _run_suite(arguments: argparse.Namespace) -> None:
     if len(arguments.agents) != 1:
         raise ValueError("--suite takes one agent, before it: zwijn evaluate AGENT --suite")
-    defaults = argparse.ArgumentParser()
-    add_arguments(defaults)
-    for name, default in vars(defaults.parse_args([])).items():
-        if name not in ("agents", "suite", "json") and getattr(arguments, name) != default:
+    for name, value in vars(arguments).items():
+        if name not in ("agents", "suite", "json", "run") and value is not None:
             raise ValueError(f"a suite is fixed, so it takes no --{name.replace('_', '-')}")
     print_result(
         lambda: run_suite(arguments.agents[0], arguments.suite, progress=True), arguments.json

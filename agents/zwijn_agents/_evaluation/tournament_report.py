@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from zwijn_agents._evaluation.tables import percent_with_interval, printable, text_table
-from zwijn_agents._files import PathLike, write_atomically
+from zwijn_agents._files import PathLike
 
 if TYPE_CHECKING:
     from zwijn_agents._evaluation.tournament import Tournament
@@ -69,7 +69,7 @@ def save_csv(result: "Tournament", path: PathLike) -> None:
         names = _as_cell_text(result.names[i]), _as_cell_text(result.names[j])
         figures = float(result.win_rates[i, j]), *result.win_rate_cis[i, j].tolist()
         writer.writerow([*names, result.config.num_players, result.matches, *figures])
-    write_atomically(Path(path), text.getvalue().encode())
+    Path(path).write_bytes(text.getvalue().encode())
 
 
 def picture_format(path: PathLike) -> str:
@@ -98,6 +98,4 @@ def save_heat_map(result: "Tournament", path: PathLike) -> None:
     axes.set_yticks(range(count), labels, parse_math=False)
     axes.set(xlabel="against", title=f"{seats} players, {result.matches:,} matches a pairing")
     figure.colorbar(image, label="% won by the row")
-    picture = io.BytesIO()
-    figure.savefig(picture, format=ending, dpi=110)
-    write_atomically(Path(path), picture.getvalue())
+    figure.savefig(path, format=ending, dpi=110)

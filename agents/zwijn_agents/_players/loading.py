@@ -27,7 +27,7 @@ _SCRIPTED: dict[str, Callable[[int | None], Agent]] = {
     "expert-v0": ExpertAgent,
 }
 _BUILT_IN = (*_SCRIPTED, *CHAMPION_NAMES, "search")
-_SEARCH = re.compile(r"search(?::([-+\d.]+))?", re.IGNORECASE)
+_SEARCH = re.compile(r"search(?::(.*))?", re.IGNORECASE)
 _SB3_PREFIX = "sb3:"
 _FACTORY = re.compile(r"([^\W\d]\w*(?:\.\w+)*):([^\W\d]\w*(?:\.\w+)*)")
 _ACTING_METHODS = ("act", "act_batch", "act_with_memory", "act_batch_with_memory")
@@ -67,8 +67,8 @@ def load_agent(spec: PathLike, seed: int | None = None, config: GameConfig | Non
     )
 
 
-def is_built_in(name: str) -> bool:
-    return name.lower() in _BUILT_IN
+def is_built_in(name: PathLike) -> bool:
+    return isinstance(name, str) and name.lower() in _BUILT_IN
 
 
 def resolve_agent(agent: AgentLike, seed: int | None, config: GameConfig) -> tuple[str, Any]:

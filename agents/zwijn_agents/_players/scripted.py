@@ -22,7 +22,8 @@ class RankingAgent(BatchAgent):
 
     def _choose(self, observations: Array, masks: Array) -> NDArray[np.int64]:
         legal = LegalMoves.of(masks)
-        tie_breaks = self._generator.random(len(legal.actions))
+        # NumPy promises to keep the raw bits of a seed, but not what `random` makes of them.
+        tie_breaks = (self._generator.bit_generator.random_raw(len(legal.actions)) >> 11) / 2**53
         chosen: Array = legal.actions[legal.best(self._rank(observations, legal) + tie_breaks)]
         return chosen
 

@@ -5,21 +5,21 @@ import torch
 from numpy.typing import NDArray
 
 from zwijn_agents._compiled.critic_features import describe_states
+from zwijn_agents._compiled.features import split_forced
 from zwijn_agents._compiled.legal import Array
 from zwijn_agents._network.checkpoint import Checkpoint
 from zwijn_agents._odds import win_progress
 from zwijn_agents._players.base import BatchAgent
 from zwijn_agents._players.beliefs import log_plausibility
 from zwijn_agents._players.neural import NeuralAgent
-from zwijn_env import BatchEnv, GameConfig, Snapshot, layout
-from zwijn_env._redeal import sketch_position
+from zwijn_env import BatchEnv, GameConfig, Snapshot, layout, rebuild
 
-DEFAULT_SAMPLES = 400
+DEFAULT_SAMPLES = 800
 MAX_SAMPLES = 20_000
 
 _CANDIDATES = 4
 _LEAST_ODDS = 0.003  # of a candidate against the policy's own choice
-_DEPTH = 3  # moves played after a candidate, before the critic judges the rest of the round
+_DEPTH = 2  # choices made after a candidate, before the critic judges the rest of the round
 _STANDARD_ERRORS = 1.0  # by which a candidate must beat the policy's own choice
 _DEALS_PER_SAMPLE = 8  # dealt uniformly, so that the plausible ones can be picked
 
@@ -51,11 +51,13 @@ class SearchAgent(BatchAgent):
         config, deals = self._imagine(observation)
         values = self._play_out(config, deals, candidates)
         gains = values - values[0]  # every candidate met the same deals
-        margins = gains.mean(axis=1) - _STANDARD_ERRORS * gains.std(axis=1) / np.sqrt(len(deals))
+        margins = gains.mean(axis=1) - _STANDARD_ERRORS * gains.std(axis=1, ddof=1) / np.sqrt(
+            len(deals)
+        )
         return int(candidates[margins.argmax()])
 
     def _imagine(self, observation: Array) -> tuple[GameConfig, Snapshot]:
-        config, position = sketch_position(observation)
+        config, position = rebuild(observation, seed=0)
         root = BatchEnv(1, seed=0, config=config)
         root.reset(positions=[position])
         count = self._samples * _DEALS_PER_SAMPLE
@@ -76,13 +78,19 @@ class SearchAgent(BatchAgent):
         # `step` holds views, which follow the games. A game stops where its round ends.
         actions = np.repeat(candidates, len(deals))
         playing = ~games.step(actions).round_done
-        for _ in range(_DEPTH):
-            if not playing.any():
+        choices_left = np.full(len(actions), _DEPTH)
+        while True:
+            # The critic knows only states with a choice, so forced moves are always played.
+            actions, choosing = split_forced(step.observation, step.action_mask.view(bool))
+            moving = playing & ((actions >= 0) | (choices_left > 0))
+            if not moving.any():
                 break
-            actions[playing] = self._player.act_batch(
-                step.observation[playing], step.action_mask[playing]
-            )
-            playing &= ~games.step(actions, playing).round_done
+            if len(rows := choosing[moving[choosing]]):
+                actions[rows] = self._player.act_batch(
+                    step.observation[rows], step.action_mask[rows]
+                )
+                choices_left[rows] -= 1
+            playing &= ~games.step(actions, moving).round_done
 
         values = win_progress(before, step.scores, rounds_left)[:, 0]
         rows = np.flatnonzero(playing)

@@ -67,7 +67,8 @@ def _text(name: str, value: Any) -> str:
             f"{name} holds a control character: {shown(value)}. In TOML, write a path with / or "
             "in single quotes"
         )
-    return os.fspath(value)
+    # A path must not turn into a built-in agent's name.
+    return value if isinstance(value, str) else os.path.join(os.curdir, value)
 
 
 def _layers(name: str, value: Any) -> tuple[int, ...]:
@@ -136,7 +137,7 @@ class TrainSettings:
         "a checkpoint, a run or champion, whose networks to start from, with their layer widths",
         only="ppo",
     )
-    opponent: str | None = _setting(
+    opponent: PathLike | None = _setting(
         None, _text, "an agent that takes all seats but one; self-play if unset"
     )
 
