@@ -1,7 +1,7 @@
 """The PettingZoo environment. It builds in the usual wrappers' checks, which cost far less so."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -10,13 +10,19 @@ from numpy.typing import NDArray
 from pettingzoo import AECEnv
 
 from zwijn_env import layout
-from zwijn_env._checks import check_choice, check_integer, check_seed, is_integer, shown
+from zwijn_env._checks import check_choice, check_seed, is_integer, shown
 from zwijn_env._config import ENV_VERSION, GameConfig, make_config
 from zwijn_env._core.games import Games, following_seeds, fresh_seed
 from zwijn_env._core.numbering import NUM_ACTIONS
 from zwijn_env._illegal import IllegalActionError, illegal_action_message
+from zwijn_env._picture.renderer import (
+    RENDER_FPS,
+    RENDER_MODES,
+    Renderer,
+    Rendering,
+    warn_of_no_mode,
+)
 from zwijn_env._position import read_position, write_position
-from zwijn_env._text import table_text
 from zwijn_env._view import View
 
 Observation: TypeAlias = dict[str, NDArray[Any]]
@@ -27,14 +33,15 @@ class ZwijnEnv(AECEnv[str, Observation, Any]):
     """One match of Zwijntjeskermis. Game options are keywords, or a `config`.
 
     Renderings show every hand, or with `render_seat` only what that seat sees. "ansi" returns
-    the text, and "human" prints it, also after each reset and move.
+    text, "rgb_array" returns a picture, and "human" shows that in a window after each reset and
+    move. `render_names` gives each seat a name to show.
     """
 
     metadata = {  # noqa: RUF012
         "name": f"zwijn_v{ENV_VERSION}",
-        "render_modes": ["ansi", "human"],
+        "render_modes": RENDER_MODES,
         "is_parallelizable": False,
-        "render_fps": 2,
+        "render_fps": RENDER_FPS,
     }
 
     def __init__(
@@ -42,16 +49,15 @@ class ZwijnEnv(AECEnv[str, Observation, Any]):
         *,
         render_mode: str | None = None,
         render_seat: int | None = None,
+        render_names: Sequence[str] | None = None,
         on_illegal: OnIllegal = "raise",
         config: GameConfig | None = None,
         **options: Any,
     ) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self.config = make_config(config, options)
-        check_choice("render_mode", render_mode, (None, *self.metadata["render_modes"]))
+        self._renderer = Renderer(self.config.num_players, render_mode, render_seat, render_names)
         check_choice("on_illegal", on_illegal, ("raise", "forfeit"))
-        if render_seat is not None:
-            check_integer("render_seat", render_seat, 0, self.config.num_players - 1)
         self.render_mode, self.render_seat, self.on_illegal = render_mode, render_seat, on_illegal
 
         self.possible_agents = [f"player_{seat}" for seat in range(self.config.num_players)]
@@ -62,6 +68,7 @@ class ZwijnEnv(AECEnv[str, Observation, Any]):
         self._action = np.zeros(1, np.int64)
         self._started = False
         self._over = False
+        self._forfeiter: int | None = None
 
     def observation_space(self, agent: str) -> spaces.Space[Observation]:
         return self.observation_spaces[agent]
@@ -88,7 +95,7 @@ class ZwijnEnv(AECEnv[str, Observation, Any]):
             games.records[:] = read_position(position, self.config, match_seed, reseed=reseed)
             games.refresh(games.everyone)
 
-        self._started, self._over = True, False
+        self._started, self._over, self._forfeiter = True, False, None
         self.agents = list(self.possible_agents)
         self.agent_selection = self.agents[games.out.player[0]]
         self.rewards = dict.fromkeys(self.agents, 0.0)
@@ -152,9 +159,9 @@ class ZwijnEnv(AECEnv[str, Observation, Any]):
         """The whole game as plain JSON data. It shows every hand, so give it to no agent."""
         return write_position(self._running().records[0])
 
-    def render(self) -> str | None:
+    def render(self) -> Rendering:
         if self.render_mode is None:
-            warnings.warn("render() needs a render_mode, as env(render_mode='ansi')", stacklevel=2)
+            warn_of_no_mode()
             return None
         observer = self.render_seat or 0
         view = View.of(self.observe(self.possible_agents[observer]))
@@ -162,14 +169,14 @@ class ZwijnEnv(AECEnv[str, Observation, Any]):
             hands = dict(enumerate(self.get_position()["hands"]))
         else:
             hands = {observer: view.hand}
-        text = table_text(view, observer, hands, self.possible_agents)
-        if self.render_mode == "ansi":
-            return text
-        print(text, end="\n\n")
-        return None
+        fps = self.metadata["render_fps"]
+        return self._renderer.render(
+            self.render_mode, view, observer, hands, forfeiter=self._forfeiter, fps=fps
+        )
 
     def close(self) -> None:
-        """There is nothing to release."""
+        """Close the window, if there is one."""
+        self._renderer.close()
 
     def _running(self) -> Games:
         if not self._started:
@@ -199,7 +206,10 @@ class ZwijnEnv(AECEnv[str, Observation, Any]):
         self._cumulative_rewards[offender] = 0.0
         self._pay([cost if agent == offender else 0.0 for agent in self.agents])
         self._write_infos(offender)
+        self._forfeiter = self.possible_agents.index(offender)
         self._finish()
+        if self.render_mode == "human":
+            self.render()
 
     def _pay(self, rewards: list[float]) -> None:
         self.rewards = dict(zip(self.agents, rewards, strict=True))

@@ -56,7 +56,8 @@ def implied_return(observation, config):
 
 @pytest.mark.filterwarnings("error", "ignore:.*The match is forfeited")
 @pytest.mark.parametrize("options", [{}, {"num_players": 2, "grunt": "manual", "reward": "points"}])
-def test_gymnasium_s_checker_passes(options):
+def test_gymnasium_s_checker_passes(options, monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")  # it opens a window too
     check_env(gymnasium.make(ID, **options).unwrapped)
 
 
@@ -283,14 +284,10 @@ def test_a_copy_goes_on_as_the_original_does_and_apart_from_it(make, duplicate):
 
 
 @pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec])
-def test_a_rendering_shows_one_hand_and_human_prints_it_unasked(make, capsys):
+def test_the_text_shows_one_hand(make):
     position = {"hands": [[1, 2], ["boar", "lucky"]], "top": 5}
-    ansi, human = (make(ID, num_players=2, render_mode=mode) for mode in ("ansi", "human"))
-    for env in (ansi, human):
-        _, info = env.reset(seed=0, options={"position": position})
-    text = "".join(ansi.render())
+    env = make(ID, num_players=2, render_mode="ansi")
+    env.reset(seed=0, options={"position": position})
+    text = "".join(env.render())
     assert "2 cards: 1 2" in text
     assert "lucky" not in text
-    assert capsys.readouterr().out.strip() == text
-    run(human, info, 1)
-    assert "drew 1 card" in capsys.readouterr().out

@@ -43,7 +43,9 @@ def test_pettingzoo_seed():
     conformance.seed_test(zwijn_v0.env, num_cycles=50)
 
 
-def test_pettingzoo_render():
+def test_pettingzoo_render(monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    monkeypatch.setitem(zwijn_v0.raw_env.metadata, "render_fps", 1000)
     conformance.render_test(zwijn_v0.env)
 
 

@@ -60,15 +60,6 @@ def test_the_end_of_the_match():
     assert ">" not in text
 
 
-def test_human_mode_prints_after_a_reset_and_a_move(capsys):
-    env = zwijn_v0.raw_env(num_players=2, render_mode="human")
-    env.reset(seed=0, options={"position": POSITION})
-    env.step(actions.DRAW)
-    assert env.render() is None
-    before, after = rendered(POSITION), rendered(POSITION, "draw")
-    assert capsys.readouterr().out.split("\n\n") == [before, after, after, ""]
-
-
 def test_rendering_changes_nothing():
     watched, unwatched = zwijn_v0.raw_env(render_mode="ansi"), zwijn_v0.raw_env()
     watched.reset(seed=0)

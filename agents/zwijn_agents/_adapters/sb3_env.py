@@ -7,10 +7,11 @@ import gymnasium
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from zwijn_agents._adapters.seat import OnIllegal, Opponents, Seat, check_render_mode
+from zwijn_agents._adapters.seat import LEARNER, OnIllegal, Opponents, Seat
 from zwijn_agents._compiled.legal import Array
 from zwijn_agents._seeds import Purpose, derive_seed
 from zwijn_env import GameConfig, layout
+from zwijn_env._picture.renderer import RENDER_FPS, RENDER_MODES, Renderer
 from zwijn_env.actions import NUM_ACTIONS
 
 
@@ -28,17 +29,20 @@ class ZwijnVecEnv(VecEnv):
         opponent: Opponents = "greedy",
         on_illegal: OnIllegal = "forfeit",
         render_mode: str | None = None,
+        render_seat: int | None = LEARNER,
+        render_names: Sequence[str] | None = None,
         config: GameConfig | None = None,
         **options: Any,
     ) -> None:
-        check_render_mode(render_mode)
         self._seat = Seat(num_envs, opponent, on_illegal, config, options)
         self.config = self._seat.config
-        self.render_mode = render_mode
+        self._renderer = Renderer(self.config.num_players, render_mode, render_seat, render_names)
+        self.render_mode, self.render_seat = render_mode, render_seat
         self._actions = np.zeros(num_envs, np.int64)
         super().__init__(
             num_envs, layout.observation_space(), gymnasium.spaces.Discrete(NUM_ACTIONS)
         )
+        self.metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}
 
     def reset(self) -> Array:
         # The library seeds its games with seed, seed + 1, ..., which would give the runs of two
@@ -79,11 +83,16 @@ class ZwijnVecEnv(VecEnv):
         return self._seat.masks().view(bool)
 
     def close(self) -> None:
-        """There is nothing to release."""
+        self._renderer.close()
 
     def render(self, mode: str | None = None) -> Any:
-        """The first game, as the learner sees it."""
-        return self._seat.render(0, self.render_mode)
+        """The first game alone, since hundreds of tiles would show nothing."""
+        return self._render(0)
+
+    def get_images(self) -> Sequence[Array | None]:
+        if self.render_mode != "rgb_array":
+            return [None] * self.num_envs
+        return [self._render(game) for game in range(self.num_envs)]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         return [getattr(self, attr_name)] * len(self._chosen(indices))
@@ -103,11 +112,15 @@ class ZwijnVecEnv(VecEnv):
         if method_name == "action_masks":
             return list(self.action_masks()[self._chosen(indices)])
         if method_name == "render":
-            return [self._seat.render(game, self.render_mode) for game in self._chosen(indices)]
+            return [self._render(game) for game in self._chosen(indices)]
         raise AttributeError(f"a game offers action_masks and render, not {method_name!r}")
 
     def env_is_wrapped(self, wrapper_class: type[Any], indices: VecEnvIndices = None) -> list[bool]:
         return [False] * len(self._chosen(indices))
+
+    def _render(self, game: int) -> Any:
+        fps = self.metadata["render_fps"]
+        return self._seat.render(game, self._renderer, self.render_mode, self.render_seat, fps)
 
     def _chosen(self, indices: VecEnvIndices) -> Sequence[int]:
         return list(self._get_indices(indices))

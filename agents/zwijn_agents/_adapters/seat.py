@@ -11,29 +11,17 @@ from zwijn_agents._compiled.legal import Array
 from zwijn_agents._players.loading import AgentLike, resolve_agent
 from zwijn_agents._players.runner import Runner, judge_actions
 from zwijn_agents._seeds import Purpose, derive_seed
-from zwijn_env import BatchEnv, GameConfig, IllegalActionError, Step, View, layout, zwijn_v0
+from zwijn_env import BatchEnv, GameConfig, IllegalActionError, Step, View, layout
 from zwijn_env._checks import check_choice
 from zwijn_env._config import make_config
 from zwijn_env._illegal import illegal_action_message
-from zwijn_env._text import table_text
+from zwijn_env._picture.renderer import Renderer, Rendering, warn_of_no_mode
 from zwijn_env.actions import DRAW
 
 Opponents: TypeAlias = AgentLike | Sequence[AgentLike]
 OnIllegal: TypeAlias = Literal["raise", "forfeit"]
 
 LEARNER = 0  # as good as any seat, since the starter is random
-RENDER_MODES = zwijn_v0.raw_env.metadata["render_modes"]
-
-
-class _RenderModeError(ValueError, TypeError):
-    """Stable-Baselines3 asks for "rgb_array" first, and does without only after a TypeError."""
-
-
-def check_render_mode(render_mode: str | None) -> None:
-    try:
-        check_choice("render_mode", render_mode, (None, *RENDER_MODES))
-    except ValueError as error:
-        raise _RenderModeError(*error.args) from None
 
 
 class Seat:
@@ -143,18 +131,21 @@ class Seat:
             "win": now.done * winners[:, LEARNER] / winners.sum(axis=1),
         }
 
-    def render(self, game: int, render_mode: str | None) -> Any:
-        """One game as the learner sees it: "ansi" returns the text, and "human" prints it."""
-        if render_mode is None:
-            warnings.warn("render() needs a render_mode, as render_mode='ansi'", stacklevel=3)
+    def render(
+        self, game: int, renderer: Renderer, mode: str | None, seat: int | None, fps: float
+    ) -> Rendering:
+        """One game as `seat` sees it, or with every hand."""
+        if mode is None:
+            warn_of_no_mode()
             return None
-        view = View.of(self.batch.observe(LEARNER)[game])
-        names = [f"player_{seat}" for seat in range(self.config.num_players)]
-        text = table_text(view, LEARNER, {LEARNER: view.hand}, names)
-        if render_mode == "human":
-            print(text, end="\n\n")
-            return None
-        return text
+        observer = seat or 0
+        view = View.of(self.batch.observe(observer)[game])
+        if seat is None:
+            hands = dict(enumerate(self.batch.get_position(game)["hands"]))
+        else:
+            hands = {seat: view.hand}
+        forfeiter = LEARNER if self.forfeited[game] else None
+        return renderer.render(mode, view, observer, hands, forfeiter=forfeiter, fps=fps)
 
     def get_state(self) -> dict[str, Any]:
         """The games as JSON data, for a run's checkpoint."""

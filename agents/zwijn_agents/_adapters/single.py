@@ -1,20 +1,22 @@
 """Gymnasium's `Zwijn-v0`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from zwijn_agents._adapters.seat import RENDER_MODES, OnIllegal, Opponents, Seat, check_render_mode
+from zwijn_agents._adapters.seat import LEARNER, OnIllegal, Opponents, Seat
 from zwijn_env import GameConfig, layout
+from zwijn_env._picture.renderer import RENDER_FPS, RENDER_MODES, Renderer
 from zwijn_env.actions import NUM_ACTIONS
 
 
 class SingleSeatEnv(gymnasium.Env[NDArray[Any], Any]):
     """One match as seat 0 plays it. A reward is all that the seat earned since its last move."""
 
-    metadata = {"render_modes": RENDER_MODES, "render_fps": 2}  # noqa: RUF012
+    metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
 
     def __init__(
         self,
@@ -22,13 +24,15 @@ class SingleSeatEnv(gymnasium.Env[NDArray[Any], Any]):
         opponent: Opponents = "greedy",
         on_illegal: OnIllegal = "forfeit",
         render_mode: str | None = None,
+        render_seat: int | None = LEARNER,
+        render_names: Sequence[str] | None = None,
         config: GameConfig | None = None,
         **options: Any,
     ) -> None:
-        check_render_mode(render_mode)
         self._seat = Seat(1, opponent, on_illegal, config, options)
         self.config = self._seat.config
-        self.render_mode = render_mode
+        self._renderer = Renderer(self.config.num_players, render_mode, render_seat, render_names)
+        self.render_mode, self.render_seat = render_mode, render_seat
         self.observation_space = layout.observation_space()
         self.action_space = gymnasium.spaces.Discrete(NUM_ACTIONS)
 
@@ -56,7 +60,11 @@ class SingleSeatEnv(gymnasium.Env[NDArray[Any], Any]):
         return mask
 
     def render(self) -> Any:
-        return self._seat.render(0, self.render_mode)
+        fps = self.metadata["render_fps"]
+        return self._seat.render(0, self._renderer, self.render_mode, self.render_seat, fps)
+
+    def close(self) -> None:
+        self._renderer.close()
 
     def _info(self) -> dict[str, Any]:
         facts = {name: values.item() for name, values in self._seat.facts().items()}

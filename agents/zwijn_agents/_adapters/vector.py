@@ -8,10 +8,11 @@ from gymnasium.spaces import Discrete
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from zwijn_agents._adapters.seat import RENDER_MODES, OnIllegal, Opponents, Seat, check_render_mode
+from zwijn_agents._adapters.seat import LEARNER, OnIllegal, Opponents, Seat
 from zwijn_agents._compiled.legal import Array
 from zwijn_env import GameConfig, layout
 from zwijn_env._checks import check_choice
+from zwijn_env._picture.renderer import RENDER_FPS, RENDER_MODES, Renderer
 from zwijn_env.actions import NUM_ACTIONS
 
 
@@ -20,7 +21,7 @@ class SingleSeatVectorEnv(VectorEnv[Array, Array, Array]):
 
     metadata = {  # noqa: RUF012
         "render_modes": RENDER_MODES,
-        "render_fps": 2,
+        "render_fps": RENDER_FPS,
         "autoreset_mode": AutoresetMode.NEXT_STEP,
     }
 
@@ -31,14 +32,16 @@ class SingleSeatVectorEnv(VectorEnv[Array, Array, Array]):
         opponent: Opponents = "greedy",
         on_illegal: OnIllegal = "forfeit",
         render_mode: str | None = None,
+        render_seat: int | None = LEARNER,
+        render_names: Sequence[str] | None = None,
         config: GameConfig | None = None,
         **options: Any,
     ) -> None:
-        check_render_mode(render_mode)
         self._seat = Seat(num_envs, opponent, on_illegal, config, options)
         self._ended = np.zeros(num_envs, bool)
         self.config = self._seat.config
-        self.num_envs, self.render_mode = num_envs, render_mode
+        self._renderer = Renderer(self.config.num_players, render_mode, render_seat, render_names)
+        self.num_envs, self.render_mode, self.render_seat = num_envs, render_mode, render_seat
         self.single_observation_space = layout.observation_space()
         self.single_action_space = Discrete(NUM_ACTIONS)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
@@ -80,7 +83,18 @@ class SingleSeatVectorEnv(VectorEnv[Array, Array, Array]):
         return tuple(getattr(self, name)())
 
     def render(self) -> tuple[Any, ...]:
-        return tuple(self._seat.render(game, self.render_mode) for game in range(self.num_envs))
+        """One result for each game. The window shows the first game alone."""
+        if self.render_mode == "human":
+            self._render(0)
+            return (None,) * self.num_envs
+        return tuple(self._render(game) for game in range(self.num_envs))
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self._renderer.close()
+
+    def _render(self, game: int) -> Any:
+        fps = self.metadata["render_fps"]
+        return self._seat.render(game, self._renderer, self.render_mode, self.render_seat, fps)
 
     def _infos(self) -> dict[str, Any]:
         infos = self._seat.facts() | {"action_mask": self._seat.masks()}

@@ -1,0 +1,104 @@
+"""Every render mode, for the PettingZoo environment and the adapters alike."""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zwijn_env._cards import Card
+from zwijn_env._checks import check_choice, check_integer, shown
+from zwijn_env._picture.scene import Scene
+from zwijn_env._text import table_text
+from zwijn_env._view import View
+
+if TYPE_CHECKING:
+    from zwijn_env._picture.window import Window
+
+Rendering: TypeAlias = str | NDArray[np.uint8] | None
+
+RENDER_MODES = ["ansi", "human", "rgb_array"]
+RENDER_FPS = 2
+_LONGEST_NAME = 40
+
+
+class Renderer:
+    """Checks the render keywords, and owns the window. A copy opens a window of its own."""
+
+    def __init__(
+        self, seats: int, mode: str | None, seat: int | None, names: Sequence[str] | None
+    ) -> None:
+        check_choice("render_mode", mode, (None, *RENDER_MODES))
+        if seat is not None:
+            check_integer("render_seat", seat, 0, seats - 1)
+        self.names = _display_names(names, seats)
+        self._window: Window | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_window": None}
+
+    def render(
+        self,
+        mode: str,
+        view: View,
+        observer: int,
+        hands: Mapping[int, Sequence[Card]],
+        *,
+        forfeiter: int | None,
+        fps: float,
+    ) -> Rendering:
+        """The table as `observer` sees it, with those `hands` open."""
+        if forfeiter is not None:
+            view = replace(view, to_move=None)
+        if mode == "ansi":
+            return table_text(view, observer, hands, self.names)
+
+        os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+        from zwijn_env._picture.table import HEIGHT, WIDTH, as_array, draw_table
+        from zwijn_env._picture.window import Window
+
+        scene = Scene(view, observer, hands, self.names, forfeiter)
+        if mode == "rgb_array":
+            return as_array(draw_table(scene))
+        if not fps > 0:
+            raise ValueError(f"metadata['render_fps'] must be above 0, not {shown(fps)}")
+        if self._window is None:
+            self._window = Window((WIDTH, HEIGHT))
+        if self._window.is_open:
+            self._window.show(draw_table(scene), fps)
+        return None
+
+    def close(self) -> None:
+        window, self._window = self._window, None
+        if window is not None:
+            window.close()
+
+
+def warn_of_no_mode() -> None:
+    warnings.warn("render() needs a render_mode, as render_mode='ansi'", stacklevel=3)
+
+
+def _display_names(names: object, seats: int) -> tuple[str, ...]:
+    """Each is one short printable line. An empty one gives way to the agent's name."""
+    if names is None:
+        names = [""] * seats
+    if (
+        isinstance(names, str)
+        or not isinstance(names, Sequence)
+        or len(names) != seats
+        or not all(isinstance(name, str) for name in names)
+    ):
+        raise ValueError(
+            f"render_names must be a list of {seats} strings, one for each seat, not {shown(names)}"
+        )
+    return tuple(_tidy(name) or f"player_{seat}" for seat, name in enumerate(names))
+
+
+def _tidy(name: str) -> str:
+    name = " ".join(name.split())
+    if len(name) > _LONGEST_NAME:
+        name = name[: _LONGEST_NAME - len("...")] + "..."
+    return "".join(letter if letter.isprintable() else "?" for letter in name)
