@@ -65,7 +65,7 @@ class Window:
                 for window in list(_windows):
                     window._handle(event)
             left = self._shown_until - time.monotonic()
-            if left <= 0:
+            if left <= 0 or not self.is_open:
                 return
             time.sleep(min(left, _SECONDS_BETWEEN_POLLS))
 
