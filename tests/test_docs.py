@@ -1,6 +1,7 @@
 """The README and the docs say what is so: their code runs, and their links and lists are whole."""
 
 import importlib
+import io
 import re
 import shlex
 from pathlib import Path
@@ -21,6 +22,9 @@ SMALL = {
     "evaluate": ["--matches=6"],
     "tournament": ["--matches=12"],
     "exploit": ["--minutes=0.001", "--matches=6"],
+    "play": [],
+    "hint": [],
+    "replay": [],
 }
 
 
@@ -43,6 +47,7 @@ def test_a_pages_code_and_commands_run_from_top_to_bottom(page, tmp_path, monkey
     """A block whose first line is a comment with a file's name is saved as that file."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr("sys.stdin", io.StringIO())  # a person who leaves at once
     namespace = {}
     for language, code in blocks(page, "python", "toml", "sh"):
         if name := re.match(r"# (\w+\.(py|toml))\n", code):

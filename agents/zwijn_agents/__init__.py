@@ -7,9 +7,13 @@ from zwijn_agents._evaluation.exploit import Exploit, exploit
 from zwijn_agents._evaluation.style import Style
 from zwijn_agents._evaluation.suite import Scorecard, run_suite
 from zwijn_agents._evaluation.tournament import Rating, Tournament, tournament
+from zwijn_agents._play.hint import Hint, RankedMove, hint
+from zwijn_agents._play.positions import load_position
 from zwijn_agents._players.base import Agent, MemoryAgent
 from zwijn_agents._players.loading import load_agent
 from zwijn_agents._players.runner import AgentError
+from zwijn_agents._records.file import read_records, write_records
+from zwijn_agents._records.record import Record
 from zwijn_agents._training.api import resume, train
 from zwijn_agents._training.credit import Credit, credit_moves, seat_returns
 from zwijn_agents._training.errors import TrainingError
@@ -22,8 +26,11 @@ __all__ = [
     "Credit",
     "Evaluation",
     "Exploit",
+    "Hint",
     "MemoryAgent",
+    "RankedMove",
     "Rating",
+    "Record",
     "Scorecard",
     "Style",
     "Tournament",
@@ -32,12 +39,16 @@ __all__ = [
     "credit_moves",
     "evaluate",
     "exploit",
+    "hint",
     "load_agent",
+    "load_position",
+    "read_records",
     "resume",
     "run_suite",
     "seat_returns",
     "tournament",
     "train",
+    "write_records",
 ]
 
 _gymnasium.register(

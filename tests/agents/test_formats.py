@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from zwijn_agents import load_agent, resume
+from zwijn_agents import load_agent, read_records, resume
 from zwijn_env import BatchEnv
 
 FORMATS = Path(__file__).parent.parent / "data" / "formats"
@@ -30,6 +30,14 @@ def test_a_format_1_policy_still_gives_the_same_probabilities():
     stored = json.loads(ANSWERS.read_text())
     assert answers(load_agent(FORMATS / "policy-1.safetensors")) == pytest.approx(stored, abs=1e-3)
     assert sum(0.01 < chance < 0.99 for chance in stored) > 20
+
+
+def test_a_format_1_record_still_replays():
+    finished, left = read_records(FORMATS / "record-1.jsonl")
+    assert (finished.players, finished.over, left.over) == (("greedy", "random"), True, False)
+    for record in (finished, left):
+        *_, env = record.replay()
+        assert tuple(info["score"] for info in env.infos.values()) == record.scores
 
 
 @pytest.mark.slow

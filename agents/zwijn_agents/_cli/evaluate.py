@@ -3,7 +3,13 @@
 import argparse
 
 from zwijn_agents import evaluate, run_suite
-from zwijn_agents._cli.options import AGENT_HELP, add_match_flags, game_config, print_result
+from zwijn_agents._cli.options import (
+    AGENT_HELP,
+    add_match_flags,
+    add_record_flag,
+    game_config,
+    print_result,
+)
 from zwijn_agents._evaluation.suite import LATEST_SUITE
 from zwijn_env import GameConfig
 
@@ -25,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         const=LATEST_SUITE,
         help=f"play one agent in the standard benchmark (default: {LATEST_SUITE})",
     )
+    add_record_flag(parser)
     add_match_flags(parser)
     parser.set_defaults(matches=None, seed=None)  # so that a suite can tell if they were given
 
@@ -41,7 +48,7 @@ def run(arguments: argparse.Namespace) -> None:
     config = game_config(arguments, players)
     given = {k: v for k, v in vars(arguments).items() if k in ("matches", "seed") and v is not None}
     print_result(
-        lambda: evaluate(agents, config, progress=True, **given),
+        lambda: evaluate(agents, config, progress=True, record=arguments.record, **given),
         arguments.json,
     )
 

@@ -3,6 +3,7 @@
 import argparse
 import errno
 import importlib.metadata
+import io
 import os
 import sys
 import warnings
@@ -10,10 +11,18 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from zwijn_agents import AgentError, TrainingError
-from zwijn_agents._cli import evaluate, exploit, tournament, train
+from zwijn_agents._cli import evaluate, exploit, hint, play, replay, tournament, train
 from zwijn_env._checks import suggest
 
-_COMMANDS = {"train": train, "evaluate": evaluate, "tournament": tournament, "exploit": exploit}
+_COMMANDS = {
+    "train": train,
+    "evaluate": evaluate,
+    "tournament": tournament,
+    "exploit": exploit,
+    "play": play,
+    "hint": hint,
+    "replay": replay,
+}
 _FAILED, _MISTAKE, _INTERRUPTED = 1, 2, 130
 
 
@@ -56,6 +65,8 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     if os.getcwd() not in sys.path:  # so that module:factory finds a module in this folder
         sys.path.append(os.getcwd())
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may hold what the terminal cannot show
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning

@@ -32,6 +32,14 @@ def add_match_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--matches", type=int, default=4000, help="at a table (default: 4000)")
     parser.add_argument("--seed", type=int, default=0, help="fixes the deals (default: 0)")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    add_house_rule_flags(parser)
+
+
+def add_record_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--record", metavar="FILE", help="add the matches to this JSON Lines file")
+
+
+def add_house_rule_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("house rules")
     group.add_argument("--rounds", type=int, help="rounds in a match (default: 4)")
     group.add_argument("--grunt", type=str.lower, help="auto or manual (default: auto)")

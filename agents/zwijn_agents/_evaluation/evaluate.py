@@ -12,8 +12,10 @@ from tqdm import tqdm
 from zwijn_agents._evaluation.arena import Watcher, play_deals
 from zwijn_agents._evaluation.statistics import rate_interval
 from zwijn_agents._evaluation.tables import percent_with_interval, text_table
+from zwijn_agents._files import PathLike
 from zwijn_agents._players.loading import AgentLike, resolve_agent
 from zwijn_agents._players.runner import Runner
+from zwijn_agents._records.recorder import Recorder
 from zwijn_agents._seeds import Purpose, derive_seed, derive_seeds
 from zwijn_env import ENV_VERSION, GameConfig
 from zwijn_env._checks import check_integer, check_seed
@@ -86,11 +88,13 @@ def evaluate(
     seed: int = 0,
     *,
     progress: bool = False,
+    record: PathLike | None = None,
 ) -> Evaluation:
     """Play each deal once from every seat; `matches` is rounded up to whole deals.
 
     Of two agents, the first plays against copies of the second. With one for each seat, they
-    share the table. Each is a live agent, or anything that `load_agent` takes.
+    share the table. Each is a live agent, or anything that `load_agent` takes. `record` is a
+    file to which the matches are added.
     """
     config = make_config(config, {})
     check_agent_list(agents)
@@ -101,7 +105,8 @@ def evaluate(
         )
     deals = deal_seeds(seed, matches, config)
     runners = make_runners(agents, seed, config)
-    return run_table(runners, config, deals, seed, progress)
+    watchers = [] if record is None else [Recorder(record, [runner.name for runner in runners])]
+    return run_table(runners, config, deals, seed, progress, watchers)
 
 
 def check_agent_list(agents: Sequence[AgentLike]) -> None:

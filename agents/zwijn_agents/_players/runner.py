@@ -22,6 +22,10 @@ class AgentError(RuntimeError):
         super().__init__(message)
         self.position = position
 
+    def __str__(self) -> str:
+        where = f". The position: {json.dumps(self.position)}" if self.position else ""
+        return super().__str__() + where
+
 
 def judge_actions(actions: Any, masks: Array, games: Array) -> tuple[Array, Array]:
     """The actions for those games as integers, and which of them are legal."""
@@ -129,6 +133,4 @@ class Runner:
         return checked
 
     def _blame(self, batch: BatchEnv, game: int, fault: str) -> AgentError:
-        position = batch.get_position(game)
-        message = f"the agent {self.name!r} {fault}. The position: {json.dumps(position)}"
-        return AgentError(message, position)
+        return AgentError(f"the agent {self.name!r} {fault}", batch.get_position(game))

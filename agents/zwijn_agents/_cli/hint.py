@@ -1,0 +1,103 @@
+"""Rank the legal moves of a position, or of what one seat sees, by an agent's probabilities."""
+
+import argparse
+import re
+from typing import Any
+
+from zwijn_agents import hint, load_position
+from zwijn_agents._cli.options import AGENT_HELP, add_house_rule_flags, game_config, print_result
+from zwijn_agents._play.hint import options_of
+from zwijn_agents._play.positions import lay_out_cards
+from zwijn_agents._play.words import read_cards, read_phrase
+from zwijn_env import Card, GameConfig
+from zwijn_env._cards import MAX_DECK, NUM_VALUES
+from zwijn_env._checks import check_integer, shown
+from zwijn_env._config import MAX_PLAYERS
+
+_SEEN = {
+    "hand": "your cards, as 3,5,9,boar",
+    "top": "the top's value, as 8, or 'lucky as 8'",
+    "others": "how many cards each opponent holds, the next player first, as 4,2",
+    "pending": "farmer or boar, if one is waiting for you",
+    "laid": "the other cards that you saw laid since the last shuffle (default: none)",
+    "scores": "the points of the finished rounds, yours first (default: zeros)",
+    "round": "the round, from 1 (default: 1)",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", nargs="?", metavar="POSITION", help="a position, as a JSON file")
+    parser.add_argument("--agent", default="champion", help=f"{AGENT_HELP} (default: champion)")
+    parser.add_argument("--seed", type=int, default=0, help="for the agent's choices (default: 0)")
+    parser.add_argument("--json", action="store_true", help="print the ranking as JSON")
+    group = parser.add_argument_group("instead of a file, what you see")
+    for name, text in _SEEN.items():
+        group.add_argument(f"--{name}", nargs="+", metavar="X", help=text)
+    add_house_rule_flags(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    seen = {name: " ".join(words) for name in _SEEN if (words := getattr(arguments, name))}
+    if arguments.file is None:
+        config, position = _from_seen(arguments, seen)
+    elif seen:
+        raise ValueError(f"give a position file or --{next(iter(seen))}, not both")
+    else:
+        position = load_position(arguments.file)
+        shown_options = options_of(position)
+        arguments.grunt = arguments.grunt or shown_options.grunt
+        config = game_config(arguments, shown_options.num_players)
+    print_result(lambda: hint(position, arguments.agent, config, arguments.seed), arguments.json)
+
+
+def _from_seen(
+    arguments: argparse.Namespace, seen: dict[str, str]
+) -> tuple[GameConfig, dict[str, Any]]:
+    if missing := [f"--{name}" for name in ("hand", "top", "others") if name not in seen]:
+        raise ValueError(
+            f"give {' and '.join(missing)}, as --hand 3,5,9,boar --top 8 --others 4,2; or give "
+            "a position file"
+        )
+    others = [check_integer("each of --others", n, 1, MAX_DECK) for n in _numbers(seen["others"])]
+    check_integer("the number of --others", len(others), 1, MAX_PLAYERS - 1)
+    config = game_config(arguments, len(others) + 1)
+    hand = _cards("hand", seen)
+    if not set(hand) - {"dung"}:
+        raise ValueError("--hand needs a card that is not a dung heap, or the round would be over")
+    position = lay_out_cards(config, hand, *_top(seen["top"]), others, _cards("laid", seen))
+    (round_now, *more) = _numbers(seen.get("round", "1")) or [None]
+    position["round"] = (
+        check_integer("--round", seen["round"] if more else round_now, 1, config.rounds) - 1
+    )
+    if "scores" in seen:
+        position["scores"] = _numbers(seen["scores"])
+    if "pending" in seen:
+        if (pending := _cards("pending", seen)) not in (["farmer"], ["boar"]):
+            raise ValueError(f"--pending must be farmer or boar, not {shown(seen['pending'])}")
+        position["pending"] = pending[0]
+    return config, position
+
+
+def _numbers(text: str) -> list[Any]:
+    """A word that is no number stays text, for the check that follows to name."""
+    words = re.findall(r"[^\s,;]+", text)
+    return [int(word) if re.fullmatch(r"[+-]?[0-9]{1,9}", word) else word for word in words]
+
+
+def _cards(name: str, seen: dict[str, str]) -> list[Card]:
+    try:
+        return read_cards(seen.get(name, ""))
+    except ValueError as error:
+        raise ValueError(f"--{name}: {error}") from None
+
+
+def _top(text: str) -> tuple[int, bool]:
+    """The value, and whether a lucky pig stands for it."""
+    try:
+        phrase = read_phrase(text)
+    except ValueError:
+        phrase = None
+    values = [pig.value for pig in phrase.pigs if pig.value] if phrase else []
+    if not phrase or phrase.special or phrase.signs or len(values) != 1:
+        raise ValueError(f"--top must be 1 to {NUM_VALUES}, or as 'lucky as 8', not {shown(text)}")
+    return values[0], any(pig.lucky for pig in phrase.pigs)

@@ -1,0 +1,64 @@
+"""Show a recorded match as text, or write it as a GIF."""
+
+import argparse
+import warnings
+from pathlib import Path
+
+from zwijn_agents import Record
+from zwijn_agents._play.replay import replay_text, write_gif
+from zwijn_agents._play.story import seat_names
+from zwijn_agents._records.file import read_entries, tell_fault
+from zwijn_env._checks import check_integer
+
+_LEAST_FPS, _MOST_FPS = 0.1, 50  # a GIF's clock allows no more
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="RECORDS", help="a file that --record wrote")
+    parser.add_argument("--match", type=int, default=1, help="which, from 1 (default: 1)")
+    parser.add_argument("--round", type=int, help="only this round, from 1")
+    parser.add_argument("--seat", type=int, help="only this seat's hand, from 0 (default: all)")
+    parser.add_argument("--gif", type=Path, metavar="FILE", help="write this file, and no text")
+    parser.add_argument("--fps", type=float, default=1.0, help="moves a second (default: 1)")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    if arguments.gif and arguments.gif.suffix.lower() != ".gif":
+        raise ValueError(f"--gif takes a name that ends in .gif, not {arguments.gif}")
+    if not _LEAST_FPS <= arguments.fps <= _MOST_FPS:
+        raise ValueError(f"--fps must be from {_LEAST_FPS} to {_MOST_FPS}, not {arguments.fps}")
+    record, count = _find_match(arguments.file, check_integer("--match", arguments.match, 1))
+    seat, only_round = arguments.seat, None
+    if seat is not None:
+        check_integer("--seat", seat, 0, record.config.num_players - 1)
+    if arguments.round is not None:
+        only_round = check_integer("--round", arguments.round, 1, _rounds_begun(record)) - 1
+
+    if arguments.gif:
+        frames = write_gif(record, arguments.gif.expanduser(), seat, only_round, arguments.fps)
+        print(f"Wrote {frames} frames to {arguments.gif}")
+        return
+    players = ", ".join(seat_names(record.players))
+    print(f"Match {arguments.match} of {count:,}, with seed {record.seed}: {players}")
+    for line in replay_text(record, seat, only_round):
+        print(line)
+
+
+def _find_match(path: str, number: int) -> tuple[Record, int]:
+    """That match, and how many there are. A damaged line keeps its number."""
+    record, count = None, 0
+    for count, entry in enumerate(read_entries(path), start=1):
+        if count == number:
+            if entry.record is None:
+                raise ValueError(tell_fault(path, entry))
+            record = entry.record
+        elif entry.record is None:
+            warnings.warn(tell_fault(path, entry), stacklevel=1)
+    if record is None:
+        held = f"{count:,} match{'es' * (count > 1)}, so it has no match {number}"
+        raise ValueError(f"{path} holds {held if count else 'no match'}")
+    return record, count
+
+
+def _rounds_begun(record: Record) -> int:
+    return 1 + max(int(env.infos[env.possible_agents[0]]["round"]) for env in record.replay())

@@ -1,0 +1,107 @@
+"""Asking an agent what it thinks of each legal move."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from zwijn_agents._evaluation.tables import printable, text_table
+from zwijn_agents._play.moves import name_move
+from zwijn_agents._play.story import list_cards
+from zwijn_agents._players.loading import AgentLike, resolve_agent
+from zwijn_agents._players.runner import AgentError, Runner
+from zwijn_env import BatchEnv, GameConfig, Step, View
+from zwijn_env._config import MAX_PLAYERS, MIN_PLAYERS
+from zwijn_env._text import count_cards, tell_demand
+from zwijn_env.actions import NUM_ACTIONS, Move
+
+
+class RankedMove(NamedTuple):
+    move: Move
+    words: str
+    probability: float
+
+
+@dataclass(frozen=True)
+class Hint:
+    """Every legal move of the seat to move, the agent's favourite first."""
+
+    agent: str
+    view: View
+    moves: tuple[RankedMove, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The ranking as plain JSON data."""
+        moves = [
+            {"action": move.action, "move": words, "probability": probability}
+            for move, words, probability in self.moves
+        ]
+        return {"agent": self.agent, "moves": moves}
+
+    def __str__(self) -> str:
+        view = self.view
+        top = f"lucky as {view.top}" if view.top_is_lucky else view.top
+        others = ", ".join(map(count_cards, view.opponent_hand_sizes))
+        lines = [
+            f"Hand {list_cards(view.hand)} | top {top} | the others hold {others}",
+            f"Round {view.round + 1} of {view.rounds} | scores {', '.join(map(str, view.scores))}",
+            *filter(None, [tell_demand(view)]),
+        ]
+        rows = [[ranked.words, f"{ranked.probability:.1%}"] for ranked in self.moves]
+        return "\n".join([*lines, "", text_table(["move", printable(self.agent)], rows)])
+
+
+def hint(
+    position: Mapping[str, Any],
+    agent: AgentLike = "champion",
+    config: GameConfig | None = None,
+    seed: int = 0,
+) -> Hint:
+    """Rank the moves of the seat to move in a position. The agent sees only what that seat sees.
+
+    An agent without `probabilities` gives its one choice a probability of 1.
+    """
+    config = config or options_of(position)
+    batch = BatchEnv(1, seed, config=config)
+    try:
+        step = batch.reset(positions=[position])
+    except ValueError as error:
+        raise ValueError(str(error).removeprefix("game 0: ")) from None
+    return rank_moves(Runner(*resolve_agent(agent, seed, config)), batch, step)
+
+
+def options_of(position: object) -> GameConfig:
+    """The default options, but for those that a position shows: the seats, and a grunt due."""
+    given = position if isinstance(position, Mapping) else {}
+    hands = given.get("hands")
+    seats = len(hands) if isinstance(hands, list | tuple) else MIN_PLAYERS
+    if not MIN_PLAYERS <= seats <= MAX_PLAYERS:
+        raise ValueError(f"a table has {MIN_PLAYERS} to {MAX_PLAYERS} hands, not {seats}")
+    return GameConfig(seats, grunt="manual" if given.get("grunt_due") is True else "auto")
+
+
+def rank_moves(runner: Runner, batch: BatchEnv, step: Step) -> Hint:
+    """For the seat to move in a batch of one game."""
+    view = View.of(step.observation[0], step.action_mask[0])
+    if hasattr(runner.agent, "probabilities"):
+        chances = _ask_probabilities(runner, step)
+    else:
+        chances = np.arange(NUM_ACTIONS) == runner.choose(batch, step, np.arange(1))
+    moves = [RankedMove(m, name_move(m, view), float(chances[m.action])) for m in view.legal_moves]
+    return Hint(runner.name, view, tuple(sorted(moves, key=lambda ranked: -ranked.probability)))
+
+
+def _ask_probabilities(runner: Runner, step: Step) -> Any:
+    try:
+        answer = runner.agent.probabilities(step.observation.copy(), step.action_mask.copy())
+        chances = np.array(answer.tolist() if hasattr(answer, "tolist") else answer, float)
+    except Exception as error:
+        fault = f"raised {type(error).__name__}: {error}"
+        raise AgentError(f"probabilities() of the agent {runner.name!r} {fault}") from error
+    if chances.shape != step.action_mask.shape or not ((chances >= 0) & (chances < 1.001)).all():
+        raise AgentError(
+            f"probabilities() of the agent {runner.name!r} must return numbers from 0 to 1 in "
+            f"the shape (rows, {NUM_ACTIONS})"
+        )
+    return chances[0]

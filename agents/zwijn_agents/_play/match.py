@@ -1,0 +1,116 @@
+"""One match between a person and agents."""
+
+import re
+import secrets
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+
+from zwijn_agents._files import PathLike
+from zwijn_agents._play.hint import Hint, rank_moves
+from zwijn_agents._play.person import Leaving, Person
+from zwijn_agents._play.rules_text import MANUAL_GRUNTS
+from zwijn_agents._play.screen import Screen
+from zwijn_agents._play.story import ends_round, seat_names, tell_scores, tell_turn
+from zwijn_agents._players.loading import resolve_agent
+from zwijn_agents._players.runner import AgentError, Runner
+from zwijn_agents._records.file import write_records
+from zwijn_agents._records.record import Record
+from zwijn_agents._seeds import Purpose, derive_seed
+from zwijn_env import BatchEnv, GameConfig, View
+from zwijn_env._checks import check_seed
+
+_PERSON = 0  # the seat; the starter is random, so it gives no advantage
+_ONLY_GAME = np.arange(1)
+
+
+def play_match(
+    opponents: Sequence[str],
+    config: GameConfig,
+    seed: int | None,
+    screen: Screen,
+    record: PathLike | None,
+) -> None:
+    """`opponents` has an agent for each other seat. A match that is left is recorded too."""
+    seed = secrets.randbelow(10**9) if seed is None else check_seed(seed)
+    match = _Match(opponents, config, seed, screen)
+    if record is not None:
+        write_records(record, [])  # refuses now, and not after the match
+    try:
+        match.play()
+    except Leaving:
+        print("You left the match.")
+    except AgentError as error:
+        # The position shows every hand, and an illegal move's cause shows some of the agent's.
+        raise AgentError(re.sub(r"(made an illegal move).*", r"\1", error.args[0])) from None
+    finally:
+        if record is not None and match.actions:
+            write_records(record, [match.record()])
+    print(f"--seed {seed} deals this match again." + (f" It is saved in {record}." * bool(record)))
+
+
+class _Match:
+    def __init__(
+        self, opponents: Sequence[str], config: GameConfig, seed: int, screen: Screen
+    ) -> None:
+        self._config, self._seed, self._screen = config, seed, screen
+        loaded = {
+            spec: Runner(*resolve_agent(spec, derive_seed(seed, Purpose.AGENTS, index), config))
+            for index, spec in enumerate(dict.fromkeys(opponents))
+        }
+        self._runners = {seat: loaded[spec] for seat, spec in enumerate(opponents, start=1)}
+        self._adviser = loaded.get("champion")
+        self._players = ("you", *opponents)
+        self._names = seat_names(self._players)
+        self._person = Person(config, self._names, screen, self._advise)
+        self._batch = BatchEnv(1, seed, autoreset=False, config=config)
+        self._step = self._batch.reset()
+        self.actions: list[int] = []
+
+    def play(self) -> None:
+        print(f"You play against {', '.join(self._names[1:])}. `help` says what you can type.")
+        if self._config.grunt == "manual":
+            print(MANUAL_GRUNTS)
+        self._tell_deal(view := self._view())
+        while view.to_move is not None:
+            if view.to_move == _PERSON:
+                action = self._person.choose(view).action
+            else:
+                action = self._runners[view.to_move].choose(self._batch, self._step, _ONLY_GAME)[0]
+            self.actions.append(int(action))
+            self._step = self._batch.step([action])
+            before, view = view, self._view()
+            self._tell(before, view)
+
+    def record(self) -> Record:
+        """Played anew from the moves, since Ctrl-C can fall between a move and its step."""
+        step = self._batch.reset(seed=self._seed)
+        for action in self.actions:
+            step = self._batch.step([action])
+        scores, over = tuple(step.scores[0].tolist()), bool(step.done[0])
+        return Record(self._config, self._players, self._seed, tuple(self.actions), scores, over)
+
+    def _view(self) -> View:
+        mask = self._step.action_mask[0] * (self._step.player[0] == _PERSON)
+        return View.of(self._batch.observe(_PERSON)[0], mask)
+
+    def _advise(self) -> Hint:
+        if self._adviser is None:
+            self._adviser = Runner(*resolve_agent("champion", None, self._config))
+        return rank_moves(self._adviser, self._batch, self._step)
+
+    def _tell(self, before: View, after: View) -> None:
+        if words := tell_turn(before, after, self._names):
+            print(f"* {words}")
+        if ends_round(before, after):
+            print("", *tell_scores(before, after, self._names), sep="\n")
+            if after.to_move is not None:
+                self._tell_deal(after)
+        elif before.to_move == _PERSON and (drawn := Counter(after.hand) - Counter(before.hand)):
+            print(self._screen.cards(list(drawn.elements()), "  New: "))
+
+    def _tell_deal(self, view: View) -> None:
+        assert view.to_move is not None
+        starter = self._names[view.to_move]
+        print(f"\nRound {view.round + 1} begins with {starter}, on a {view.top}.")

@@ -1,0 +1,152 @@
+"""Asking a person for a move. It gets that seat's view, and nothing else."""
+
+import sys
+from collections.abc import Callable, Sequence
+from itertools import product
+from string import ascii_lowercase
+
+from zwijn_agents._play.hint import Hint
+from zwijn_agents._play.moves import find_moves, name_move, number_victim
+from zwijn_agents._play.rules_text import HELP, rules_text
+from zwijn_agents._play.screen import Screen
+from zwijn_agents._play.words import MAX_LINE_LENGTH, split_words, take_grunts
+from zwijn_env import GameConfig, View
+from zwijn_env.actions import Kind, Move
+
+# Letters, because a number is a pig.
+_LABELS = [*ascii_lowercase, *map("".join, product(ascii_lowercase, repeat=2))]
+_LISTED_UNASKED = 12
+_HINTS_SHOWN = 3
+_MOST_GRUNTS = 2
+
+
+class Leaving(Exception):
+    """The person quit, or the input has ended."""
+
+
+class Person:
+    """`names` start with the person's own, and `advise` ranks the moves of the table as it lies."""
+
+    def __init__(
+        self, config: GameConfig, names: Sequence[str], screen: Screen, advise: Callable[[], Hint]
+    ) -> None:
+        self._config, self._names, self._screen, self._advise = config, names, screen, advise
+        self._grunts = 0
+
+    def choose(self, view: View) -> Move:
+        if view.grunt_due:  # a question would be a reminder
+            return Move(Kind.GRUNT, grunts=self._grunts)
+        self._show_table(view)
+        while True:
+            self._grunts = 0
+            try:
+                if move := self._take_line(view):
+                    return move
+            except ValueError as error:
+                print(f"No: {error}.".replace("?.", "?"))
+
+    def _take_line(self, view: View) -> Move | None:
+        """A move, or None after a line that takes no turn."""
+        line = self._ask("Your move: ")
+        if not line and self._grunts:
+            raise ValueError("a grunt goes with your move, as `7 grunt`")
+        if self._obey(line or "list", view):
+            return None
+        options = _picked(line, view.legal_moves) or find_moves(line, view, self._names)
+        while len(options) > 1:
+            print(_question(options))
+            self._list(options, view)
+            line = self._ask("Your choice, or Enter to go back: ")
+            if not line or line == "back":
+                return None
+            if not self._obey(line, view, options):
+                options = self._narrow(line, options, view)
+        return options[0]
+
+    def _ask(self, prompt: str) -> str:
+        """A line in lower case. Its grunts are counted, and taken out."""
+        try:
+            line = input(prompt)
+        except EOFError:
+            print()
+            raise Leaving from None
+        if not sys.stdin.isatty():  # no terminal has echoed the line's end
+            print()
+        if len(line) > MAX_LINE_LENGTH:
+            raise ValueError(f"that is longer than {MAX_LINE_LENGTH} characters")
+        line, grunts = take_grunts(line.lstrip("\ufeff"))
+        if grunts > _MOST_GRUNTS:
+            raise ValueError("nobody grunts more than twice")
+        self._grunts = grunts or self._grunts
+        return line
+
+    def _obey(self, line: str, view: View, options: Sequence[Move] = ()) -> bool:
+        """Carry out a command, if the line is one. `options` are those of an open question."""
+        if line in ("quit", "exit", "stop"):
+            raise Leaving
+        if line in ("list", "moves"):
+            if not options:
+                self._list(view.legal_moves, view)
+        elif line == "table":
+            print(self._screen.table(view, self._names))
+        elif line in ("help", "?"):
+            print(HELP)
+        elif line in ("rules", "regels"):
+            print(rules_text(self._config))
+        elif line == "hint":
+            print("The champion would play:")
+            for move, _, probability in self._advise().moves[:_HINTS_SHOWN]:
+                print(f"  {probability:>4.0%}  {name_move(move, view, self._names)}")
+        else:
+            return False
+        return True
+
+    def _narrow(self, line: str, options: list[Move], view: View) -> list[Move]:
+        """The options that an answer fits: a letter, a card, an opponent or a whole move."""
+        try:
+            fitting = _picked(line, options) or _having(number_victim(line, self._names), options)
+            if not fitting:
+                fitting = [move for move in find_moves(line, view, self._names) if move in options]
+        except ValueError:
+            fitting = []
+        if not fitting:
+            print("No: that is none of these.")
+        return fitting or options
+
+    def _show_table(self, view: View) -> None:
+        print(f"\n{self._screen.table(view, self._names)}")
+        if len(view.legal_moves) <= _LISTED_UNASKED:
+            self._list(view.legal_moves, view)
+        else:
+            print(f"  `list` shows your {len(view.legal_moves)} moves")
+
+    def _list(self, moves: Sequence[Move], view: View) -> None:
+        for label, move in zip(_LABELS, moves, strict=False):
+            print(f"  {label:>2}) {name_move(move, view, self._names)}")
+
+
+def _picked(line: str, moves: Sequence[Move]) -> list[Move]:
+    return [move for label, move in zip(_LABELS, moves, strict=False) if label == line.strip(")")]
+
+
+def _having(answer: str, options: list[Move]) -> list[Move]:
+    """The options whose top card, or whose victim, the answer names."""
+    match [word for word in split_words(answer) if word not in ("as", "on", "top", "+")]:
+        case ["lucky"]:
+            return [move for move in options if move.lucky]
+        case ["lucky", value]:
+            return [move for move in options if move.lucky and str(move.value) == value]
+        case ["to", place]:
+            return [move for move in options if str(move.target) == place]
+        case [place] if len({move.target for move in options}) > 1:
+            return [move for move in options if str(move.target) == place]
+        case [value]:
+            same = [move for move in options if str(move.value) == value]
+            return [move for move in same if not move.lucky] or same
+    return []
+
+
+def _question(options: Sequence[Move]) -> str:
+    if len({move.target for move in options}) > 1:
+        return "Who gets the dung heap?"
+    return "Which card goes on top?"

@@ -1,0 +1,71 @@
+"""Positions from people: in a file, or as the little that one seat sees."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from zwijn_agents._files import PathLike, read_text
+from zwijn_agents._json import parse_json
+from zwijn_env import CARDS, Card, GameConfig
+from zwijn_env._text import count_cards
+
+
+def load_position(path: PathLike) -> dict[str, Any]:
+    """A position from a JSON file, in any letter case. The game checks it when it is used."""
+    # No value of a position depends on its case.
+    text = read_text(path).lower()
+    try:
+        position = parse_json(text)
+    except json.JSONDecodeError as error:
+        cause = f"line {error.lineno}: it is not JSON ({error.msg}, at column {error.colno})"
+        if not text.strip():
+            raise ValueError(f"{path} is empty") from None
+        if '"actions"' not in text:
+            raise ValueError(f"{path}, {cause}") from None
+        position = {"actions": []}
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+    if not isinstance(position, dict):
+        raise ValueError(f"{path} must hold a JSON object with 'hands' and 'top'")
+    if "actions" in position:
+        raise ValueError(f"{path} holds records, not a position; `zwijn replay` shows those")
+    return position
+
+
+def lay_out_cards(
+    config: GameConfig,
+    hand: Sequence[Card],
+    top: int,
+    top_is_lucky: bool,
+    others: Sequence[int],
+    laid: Sequence[Card],
+) -> dict[str, Any]:
+    """The cards of a position in which seat 0 sees this. The other hands are any that fit."""
+    deck = Counter(dict(zip(CARDS, config.card_counts, strict=True)))
+    seen = Counter([*hand, *laid])
+    # Where every such pig is elsewhere, the top can only be a lucky pig.
+    all_elsewhere = seen[top] == deck[top] and seen["lucky"] < deck["lucky"]
+    top_card: Card = "lucky" if top_is_lucky or all_elsewhere else top
+    seen[top_card] += 1
+    for card, count in seen.items():
+        if count > deck[card]:
+            raise ValueError(
+                f"that makes {count} of the card {card}, and the deck has {deck[card]}"
+            )
+    if "dung" in laid:
+        raise ValueError("a dung heap is never laid on a pile: it goes into a hand")
+    unseen = list((deck - seen).elements())  # with the dung heaps last
+    if sum(others) > len(unseen):
+        raise ValueError(f"the others hold {sum(others)}, but just {count_cards(len(unseen))} left")
+    # Each hand gets one card first, so that none is all dung.
+    hands = [[unseen.pop(0)] for _ in others]
+    for other, size in zip(hands, others, strict=True):
+        other += [unseen.pop(0) for _ in range(size - 1)]
+    specials = [card for card in laid if card in ("farmer", "boar")]
+    return {
+        "hands": [list(hand), *hands],
+        "top": top,
+        "discard": [*(card for card in laid if card not in specials), top_card],
+        "specials": specials,
+    }

@@ -1,0 +1,85 @@
+"""A recorded match as text, or as a GIF."""
+
+import io
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from zwijn_agents._files import write_atomically
+from zwijn_agents._play.story import ends_round, list_cards, seat_names, tell_scores, tell_turn
+from zwijn_agents._records.record import Record
+from zwijn_env import View
+
+MAX_FRAMES = 1000  # all of them are in memory at once
+
+_PAUSE = 3  # how many times as long a round's first frame and the last frame stay
+_PALETTE_FRAMES = 12
+
+
+def replay_text(record: Record, seat: int | None, only_round: int | None) -> Iterator[str]:
+    """The lines of a match or of one round, from 0, with every hand or with that of `seat`."""
+    names = seat_names(record.players)
+    before = None
+    for env in record.replay():
+        # Everything but the hands is public, so seat 0's view serves for every seat.
+        view, hands = View.of(env.observe(env.possible_agents[0])), env.get_position()["hands"]
+        shown = {s: list_cards(hand) for s, hand in enumerate(hands) if seat in (None, s)}
+        if before and only_round in (None, before.round):
+            if words := tell_turn(before, view, names):
+                is_dealt_anew = view.round != before.round
+                left = None if is_dealt_anew else shown.get(before.to_move or 0)
+                yield f"{words}  [{left}]" if left else words
+            if ends_round(before, view):
+                yield from ("", *tell_scores(before, view, names))
+        if (not before or view.round != before.round) and only_round in (None, view.round):
+            yield f"\nRound {view.round + 1} of {view.rounds}, on a {view.top}"
+            yield from (f"  {names[s]} holds {cards}" for s, cards in shown.items())
+        before = view
+    if not record.over:
+        yield "\nThe match was left before its end."
+
+
+def write_gif(
+    record: Record, path: Path, seat: int | None, only_round: int | None, fps: float
+) -> int:
+    """Write a frame for each move, and return how many."""
+    from PIL import Image
+
+    rounds = [env.infos[env.possible_agents[0]]["round"] for env in record.replay()]
+    # A round's last move is seen in the first frame of the next.
+    wanted = [
+        index
+        for index, now in enumerate(rounds)
+        if only_round in (None, now, rounds[max(index - 1, 0)])
+    ]
+    if len(wanted) > MAX_FRAMES:
+        raise ValueError(
+            f"that takes {len(wanted):,} frames, and a GIF may have {MAX_FRAMES:,}; choose one "
+            "--round, or read it as text"
+        )
+
+    def pictures(indices: list[int]) -> Iterator[Any]:
+        names, chosen = seat_names(record.players), set(indices)
+        states = record.replay(render_mode="rgb_array", render_seat=seat, render_names=names)
+        return (Image.fromarray(env.render()) for i, env in enumerate(states) if i in chosen)
+
+    # With one palette, a frame need store only what has changed.
+    palette = _shared_palette(list(pictures(wanted[:: -max(len(wanted) // _PALETTE_FRAMES, 1)])))
+    first, *rest = (p.quantize(palette=palette, dither=Image.Dither.NONE) for p in pictures(wanted))
+    pauses = [i in (0, wanted[-1]) or rounds[i] != rounds[i - 1] for i in wanted]
+    durations = [round(1000 / fps) * (_PAUSE if pause else 1) for pause in pauses]
+    data = io.BytesIO()
+    first.save(data, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, data.getvalue())
+    return len(wanted)
+
+
+def _shared_palette(pictures: list[Any]) -> Any:
+    from PIL import Image
+
+    width, height = pictures[0].size
+    sheet = Image.new("RGB", (width, height * len(pictures)))
+    for index, picture in enumerate(pictures):
+        sheet.paste(picture, (0, height * index))
+    return sheet.quantize(255, Image.Quantize.MAXCOVERAGE)  # one entry stays free, for "unchanged"

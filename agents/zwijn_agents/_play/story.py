@@ -1,0 +1,56 @@
+"""A match told move by move. It reads one seat's views, so it knows no hidden card."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from zwijn_agents._evaluation.tables import printable
+from zwijn_env import Card, View
+from zwijn_env._text import tell_move
+
+_GRUNTS = {1: "grunted once", 2: "grunted twice"}
+
+
+def seat_names(names: Sequence[str]) -> list[str]:
+    """Names that are safe in a terminal, with the seat's number after any that is used twice."""
+    counts = Counter(name.lower() for name in names)
+    return [
+        printable(name if counts[name.lower()] == 1 and name else f"{name} {seat}".strip())
+        for seat, name in enumerate(names)
+    ]
+
+
+def list_cards(cards: Iterable[Card]) -> str:
+    return " ".join(map(str, cards))
+
+
+def ends_round(before: View, after: View) -> bool:
+    return after.to_move is None or after.round != before.round
+
+
+def tell_turn(before: View, after: View, names: Sequence[str]) -> str | None:
+    """What the mover did, or None while its grunt is still due. `names` start with the observer."""
+    if after.grunt_due:
+        return None
+    assert before.to_move is not None
+    latest = after.latest_moves[before.to_move]
+    assert latest is not None
+    words = f"{names[before.to_move]} {tell_move(latest, before.to_move, names)}"
+    size = after.hand_sizes[before.to_move]
+    if latest.grunts is None and size in _GRUNTS and not ends_round(before, after):
+        words += f", {_GRUNTS[size]}"
+    return words
+
+
+def tell_scores(before: View, after: View, names: Sequence[str]) -> list[str]:
+    """The end of a round, and of the match if that was its last."""
+    width = max(map(len, names))
+    lines = [f"Round {before.round + 1} is over. Penalty points:"] + [
+        f"  {name:<{width}}  {new - old:>+4}  makes {new:>4}"
+        for name, old, new in zip(names, before.scores, after.scores, strict=True)
+    ]
+    if after.to_move is None:
+        best = min(after.scores)
+        winners = [name for name, score in zip(names, after.scores, strict=True) if score == best]
+        title = "Winner" if len(winners) == 1 else "Winners"
+        lines.append(f"The match is over. {title}: {' and '.join(winners)}, with {best} points.")
+    return lines

@@ -1,0 +1,167 @@
+"""Reading a move as a person says it, before any look at the table."""
+
+import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from zwijn_env import Card
+from zwijn_env._cards import NUM_VALUES
+from zwijn_env._checks import shown, suggest
+
+MAX_LINE_LENGTH = 200
+EXAMPLES = "7, 3 5, 8-5=3, boar 9, farmer, dung 4 or draw"
+
+_NUMBERS = (
+    "one two three four five six seven eight nine ten",
+    "één twee drie vier vijf zes zeven acht negen tien",
+)
+_SYNONYMS = {
+    "farmer": "boer camille",
+    "boar": "everzwijn ever stijn",
+    "lucky": "gelukszwijntje gelukszwijn geluk joker",
+    "dung": "mesthoop mest",
+    "draw": "take pass pak pakken trek trekken pas",
+    "grunt": "oink knor",
+    "twice": "tweemaal",
+    "silent": "silence stil",
+    "+": "plus",
+    "-": "minus min \N{MINUS SIGN} \N{EN DASH}",
+    "=": "is equals makes make",
+    "as": "als",
+    "under": "onder",
+    "on": "op",
+    "to": "naar aan",
+    "top": "",
+}
+_MEANINGS = (
+    {word: meaning for meaning, words in _SYNONYMS.items() for word in (meaning, *words.split())}
+    | {word: str(n) for words in _NUMBERS for n, word in enumerate(words.split(), start=1)}
+    | {"een": "1"}
+)
+_FILLERS = (
+    *("a", "an", "the", "and", "with", "pig", "pigs", "card", "cards", "heap", "seat", "player"),
+    *("lay", "play", "match", "pair", "answer", "stay", "once"),
+    *("de", "het", "en", "met", "zwijntje", "zwijntjes", "kaart", "kaarten", "leg", "speel"),
+)
+_SPECIALS = ("farmer", "boar", "dung", "draw")
+_TWO_WORD_NAMES = re.compile(r"\b(boer|everzwijn|farmer|boar)\s+(camille|stijn)\b")
+_ARTICLE = re.compile(r"\been\s+(?=\d|boer|ever|geluk|mest|zwijn|kaart|joker)")
+_GRUNT = re.compile(r"\b(?:grunt|oink|knor)\b(\s+(?:twice|tweemaal)\b|\s+once\b)?")
+
+
+class Pig(NamedTuple):
+    """A numbered pig, or a lucky one, whose value may be left open."""
+
+    value: int | None
+    lucky: bool = False
+
+
+@dataclass
+class Phrase:
+    """What the words say."""
+
+    special: str | None = None
+    """One of farmer, boar, dung and draw."""
+    pigs: list[Pig] = field(default_factory=list)
+    signs: list[str] = field(default_factory=list)
+    """The +, - and = of a sum, in their order."""
+    upper: Pig | None = None
+    """The pig that is to end up on top."""
+    in_order: bool = False
+    """Whether the pigs were named as one under the other."""
+    victim: int | None = None
+    """How many seats further on a dung heap goes."""
+
+
+def take_grunts(line: str) -> tuple[str, int]:
+    """The line without its grunts, and how many there were."""
+    line = line.lower()
+    grunts = sum(1 if more.strip() in ("", "once") else 2 for more in _GRUNT.findall(line))
+    return _GRUNT.sub(" ", line).strip(" ,.;!"), grunts
+
+
+def split_words(text: str) -> list[str]:
+    """The meanings of the words: numbers in digits, and the keys of `_SYNONYMS`."""
+    if len(text) > MAX_LINE_LENGTH:
+        raise ValueError(f"that is longer than {MAX_LINE_LENGTH} characters")
+    text = re.sub(r"\([^)]*\)", " ", text.lower())  # lists put their remarks in brackets
+    text = _ARTICLE.sub("", _TWO_WORD_NAMES.sub(r"\1", text))
+    words = []
+    for word in re.findall(r"[0-9]+|[^\W\d_]+|[^\s,.;:!&'\"`]", text):
+        if word.isascii() and word.isdecimal():
+            words.append(str(int(word)))
+        elif word in _MEANINGS:
+            words.append(_MEANINGS[word])
+        elif word not in _FILLERS:
+            nearest = suggest(word, [known for known in _MEANINGS if len(known) > 2])
+            raise ValueError(f"{shown(word)} is not a card" + f"; {nearest}" * ("?" in nearest))
+    return words
+
+
+def read_cards(text: str) -> list[Card]:
+    """Cards from "3,5,9,boar" or "3 5 everzwijn"."""
+    cards: list[Card] = []
+    for part in re.split("[,;]", text):
+        for word in split_words(part):
+            if word not in ("farmer", "boar", "lucky", "dung") and not word.isdecimal():
+                raise ValueError(f"{shown(word)} is not a card")
+            cards.append(_value(word) if word.isdecimal() else word)  # type: ignore[arg-type]
+    return cards
+
+
+def read_phrase(text: str) -> Phrase:
+    phrase, words = Phrase(), split_words(text)
+    while words:
+        word = words.pop(0)
+        if word in _SPECIALS:
+            if phrase.special:
+                raise ValueError(f"a turn is one move, not both {phrase.special} and {word}")
+            phrase.special = word
+        elif word.isdecimal() and phrase.special == "draw":
+            continue  # the table decides how many
+        elif word.isdecimal() or word == "lucky":
+            phrase.pigs.append(_read_pig(word, words))
+        elif word in ("+", "-", "="):
+            phrase.signs.append(word)
+        elif word == "to":
+            phrase.victim = _read_victim(words)
+        elif word == "under" and phrase.pigs and words[:1] and _is_pig(words[0]):
+            phrase.upper = _read_pig(words.pop(0), words)
+            phrase.pigs.append(phrase.upper)
+            phrase.in_order = True
+        elif word == "on" and phrase.pigs and words[:1]:
+            phrase.upper = phrase.pigs[-1]
+            if words[0] == "top":
+                words.pop(0)
+                if len(phrase.pigs) > 2 + ("=" in phrase.signs):  # named again, as "3 5, 5 on top"
+                    phrase.pigs.pop()
+        else:
+            raise ValueError(f"{word!r} does not fit there; type a move such as {EXAMPLES}")
+    return phrase
+
+
+def _is_pig(word: str) -> bool:
+    return word.isdecimal() or word == "lucky"
+
+
+def _value(word: str) -> int:
+    if not 1 <= int(word) <= NUM_VALUES:
+        raise ValueError(f"pigs go from 1 to {NUM_VALUES}, so there is no {shown(int(word))}")
+    return int(word)
+
+
+def _read_pig(word: str, rest: list[str]) -> Pig:
+    if word != "lucky":
+        return Pig(_value(word))
+    if rest[:1] == ["as"] and rest[1:2] and rest[1].isdecimal():
+        rest.pop(0)
+        return Pig(_value(rest.pop(0)), lucky=True)
+    return Pig(None, lucky=True)
+
+
+def _read_victim(rest: list[str]) -> int:
+    if rest[:1] == ["+"]:
+        rest.pop(0)
+    if not (rest and rest[0].isdecimal()):
+        raise ValueError("say who gets it, as 'dung to 1' for the next player")
+    return int(rest.pop(0))

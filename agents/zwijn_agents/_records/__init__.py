@@ -1,0 +1,1 @@
+"""Matches that were played, kept so that they replay exactly."""

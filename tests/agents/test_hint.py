@@ -1,0 +1,126 @@
+"""Asking an agent about a position."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from zwijn_agents import hint, load_agent, load_position
+from zwijn_env import GameConfig, redeal, zwijn_v0
+
+SEEN = ["--hand", "3,5,9,boar", "--top", "8", "--others", "4,2"]
+POSITION = {"hands": [[3, 5, 9, "boar"], [1, 2, 4, 6], [7, "farmer"]], "top": 8}
+
+
+def ranking(zwijn, *arguments):
+    status, out, err = zwijn("hint", "--json", *arguments)
+    assert status == 0, err
+    return {entry["move"]: entry["probability"] for entry in json.loads(out)["moves"]}
+
+
+def test_every_legal_move_is_ranked_by_the_agents_probability():
+    env = zwijn_v0.env(num_players=3)
+    env.reset(options={"position": POSITION})
+    seen = env.last()[0]
+    chances = load_agent("champion").probabilities([seen["observation"]], [seen["action_mask"]])[0]
+    moves = hint(POSITION).moves
+    assert sorted(m.move.action for m in moves) == seen["action_mask"].nonzero()[0].tolist()
+    assert [m.probability for m in moves] == [chances[m.move.action] for m in moves]
+    assert [m.probability for m in moves] == sorted(chances[chances > 0], reverse=True)
+
+
+def test_flags_and_a_file_give_one_answer(zwijn):
+    Path("p.json").write_text(json.dumps(POSITION))
+    assert ranking(zwijn, *SEEN) == ranking(zwijn, "p.json")
+    assert "3 under 5 (3 + 5 = 8)" in zwijn("hint", *SEEN).out
+    spoken = ["--hand", "3", "5", "9", "Everzwijn", "--top", "acht", "--others", "4", "2"]
+    assert ranking(zwijn, *spoken) == ranking(zwijn, *SEEN)
+
+
+def test_all_that_a_seat_sees_reaches_the_agent(zwijn):
+    more = {"pending": "boar", "round": 3, "scores": [90, -5, 40], "specials": ["boar"]}
+    Path("p.json").write_text(json.dumps(POSITION | more | {"discard": [2, "lucky"]}))
+    flags = "--top", "lucky as 8", "--pending=Boar", "--round=4", "--scores=90,-5,40"
+    found = ranking(zwijn, *SEEN, *flags, "--laid=boar,2")
+    assert found == ranking(zwijn, "p.json")
+    assert set(found) == {"draw 8 cards", "answer with a boar"}
+
+
+@pytest.mark.parametrize("agent", ["champion", "search:20"])
+def test_hidden_cards_change_nothing(agent):
+    assert hint(redeal(POSITION, 0, seed=1), agent).moves == hint(POSITION, agent).moves
+
+
+def test_an_agent_without_probabilities_shows_its_choice():
+    class Drawer:
+        def act(self, observation):
+            return 0
+
+    moves = hint(POSITION, Drawer(), GameConfig(num_players=3)).moves
+    assert [(m.words, m.probability) for m in moves if m.probability] == [("draw", 1.0)]
+
+
+def test_a_grunt_that_is_due_is_ranked(zwijn):
+    Path("p.json").write_text(json.dumps({"hands": [[3], [4]], "top": 8, "grunt_due": True}))
+    assert ranking(zwijn, "p.json")["grunt once"] == 1
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (SEEN[:4], "give --others"),
+        ([*SEEN, "--hand=3,11"], "--hand: pigs go from 1 to 10"),
+        ([*SEEN, "--hand=dung"], "not a dung heap"),
+        ([*SEEN, "--hand=lucky,lucky,lucky,lucky"], "the deck has 3"),
+        ([*SEEN, "--top=boar"], "--top must be"),
+        ([*SEEN, "--others=0"], "each of --others"),
+        ([*SEEN, "--others=1,1,1,1,1,1"], "number of --others"),
+        ([*SEEN, "--others=40,40"], "the others hold 80"),
+        ([*SEEN, "--round=5"], "--round must be an integer from 1 to 4"),
+        ([*SEEN, "--scores=1,2"], "scores"),
+        ([*SEEN, "--pending=7"], "farmer or boar"),
+        (["p.json", "--top=8"], "not both"),
+        (["missing.json"], "cannot read missing.json"),
+    ],
+)
+def test_a_mistake_is_named(flags, cause, zwijn):
+    status, out, err = zwijn("hint", *flags)
+    assert (status, out) == (2, "")
+    assert cause in err
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: text.encode("utf-8-sig"),
+        lambda text: text.encode("utf-16"),
+        lambda text: ("\n" + text).replace("\n", "\r\n\r\n").encode(),
+        lambda text: text.upper().encode(),
+        lambda text: text.title().encode(),
+    ],
+)
+def test_a_position_reads_the_same_however_it_was_saved(save, tmp_path):
+    env = zwijn_v0.raw_env(num_players=3)
+    env.reset(seed=2**63 + 11, options={"position": POSITION | {"pending": "farmer"}})
+    env.step(0)
+    (tmp_path / "p.json").write_bytes(save(json.dumps(env.get_position(), indent=1)))
+    assert load_position(tmp_path / "p.json") == env.get_position()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "is empty"),
+        ('{"hands":\n[[3], [4]\n', "line 3"),
+        ("[" * 100_000, "nested more than 32"),
+        (" " * 2**21, "limit of 1 MiB"),
+        ('{"top": 8, "Top": 7}', "given twice"),
+        ("[1]", "must hold a JSON object"),
+        ('{"actions": [0]}\n{"actions": [0]}\n', "holds records"),
+    ],
+    ids=range(7),
+)
+def test_a_bad_file_is_refused_with_its_cause(text, cause, tmp_path):
+    (tmp_path / "p.json").write_text(text)
+    with pytest.raises(ValueError, match=cause):
+        load_position(tmp_path / "p.json")

@@ -1,0 +1,218 @@
+"""A person at the terminal."""
+
+import io
+import os
+import re
+import sys
+
+import pytest
+
+from zwijn_agents import read_records
+from zwijn_agents._play.person import Person
+from zwijn_agents._play.screen import Screen
+from zwijn_env import BatchEnv, GameConfig, View, actions
+
+COLOUR = "\x1b["
+
+
+@pytest.fixture
+def typing(monkeypatch):
+    return lambda *lines: monkeypatch.setattr(
+        sys, "stdin", io.StringIO("".join(f"{line}\n" for line in lines))
+    )
+
+
+def ask(hand, **options):
+    config = GameConfig(num_players=3, **options)
+    batch = BatchEnv(1, config=config)
+    step = batch.reset(positions=[{"hands": [hand, [1, 2], [6, 7]], "top": 8}])
+    person = Person(config, ["you", "greedy", "expert"], Screen(colour=False), None)
+    moves = []
+    while step.player[0] == 0:
+        moves.append(person.choose(View.of(step.observation[0], step.action_mask[0])))
+        step = batch.step([moves[-1].action])
+    return [str(move) for move in moves], batch.get_position(0)
+
+
+def spawn(*arguments, **environment):
+    pexpect = pytest.importorskip("pexpect")
+    code = "import sys; from zwijn_agents._cli.main import main; sys.exit(main())"
+    plain = {name: value for name, value in os.environ.items() if name != "NO_COLOR"}
+    return pexpect.spawn(
+        sys.executable,
+        ["-c", code, "play", *map(str, arguments)],
+        env=plain | {"TERM": "xterm-256color"} | environment,
+        encoding="utf-8",
+        timeout=120,
+    )
+
+
+@pytest.mark.slow
+def test_a_whole_match_against_the_champion_through_a_pseudo_terminal(tmp_path):
+    child = spawn("--seed", 5, "--record", tmp_path / "mine.jsonl")
+    child.delaybeforesend = None
+    seen, typed = "", []
+    while child.expect(["Your move: ", "The match is over"]) == 0:
+        seen += child.before
+        child.sendline("hint")
+        child.expect(r"would play:\s+\d+%  ([^\r]+)\r")
+        typed.append(child.match[1])
+        child.expect("Your move: ")
+        child.sendline(typed[-1].upper())
+    ending = child.read()
+    assert child.wait() == 0
+    assert "No: " not in seen
+    assert COLOUR in seen
+
+    (record,) = read_records(tmp_path / "mine.jsonl")
+    movers = [env.agent_selection for env in record.replay()][:-1]
+    assert (record.over, record.players) == (True, ("you", "champion"))
+    assert movers.count("player_0") == len(typed) > 20
+    assert f"with {min(record.scores)} points" in ending
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("key", "status"), [("c", 130), ("d", 0)])
+def test_ctrl_c_and_ctrl_d_leave_cleanly_and_keep_the_record(key, status, tmp_path):
+    child = spawn("greedy", "--seed", 1, "--record", tmp_path / "left.jsonl", NO_COLOR="1")
+    child.expect("Your move: ")
+    assert re.search(r"Hand: (\[\w+\] ?){7}", child.before)
+    child.sendline("draw")
+    child.expect("Your move: ")
+    child.sendcontrol(key)
+    assert "Traceback" not in child.read()
+    assert child.wait() == status
+    (record,) = read_records(tmp_path / "left.jsonl")
+    assert not record.over
+    assert actions.DRAW in record.actions
+
+
+@pytest.mark.parametrize(
+    ("lines", "move"),
+    [
+        (["3 5", "3"], "pair 5 under 3"),
+        (["3 5", "a"], "pair 3 under 5"),
+        (["3 5", "9", "rules", "5 on top"], "pair 3 under 5"),
+        (["3 5", "", "draw"], "draw"),
+        (["lucky 5", "lucky"], "pair 5 under lucky as 3"),
+        (["boar lucky", "7"], "boar with lucky as 7"),
+        (["dung 2", "Expert"], "dung to seat +2"),
+        (["dung 2", "1"], "dung to seat +1"),
+        (["list", "A"], "draw"),
+    ],
+)
+def test_what_a_move_leaves_open_is_asked(lines, move, typing):
+    typing(*lines)
+    assert ask([2, 3, 5, "boar", "lucky", "dung"])[0] == [move]
+
+
+def test_it_asks_which_card_goes_on_top_only_where_that_is_open(typing, capsys):
+    typing("4 4")
+    assert ask([4, 4, 9])[0] == ["pair 4 under 4"]
+    assert "on top" not in capsys.readouterr().out
+    typing("3 5", "5")
+    ask([3, 5, 9])
+    assert "Which card goes on top?" in capsys.readouterr().out
+
+
+def test_mistakes_and_commands_cost_nothing(typing, capsys):
+    typing("4 5", "nonsense", "x" * 5000, "rules", "help", "table", "grunt", "8")
+    moves, position = ask([4, 5, 8, 9])
+    assert (moves, position["hands"][0], position["turn"]) == (["match 8"], [4, 5, 9], 1)
+    out = capsys.readouterr().out
+    assert "4 and 5 make 9 or 1, and the top is 8" in out
+    assert "All three dung heaps" in out
+
+
+@pytest.mark.parametrize(
+    ("lines", "cards"),
+    [
+        (["8 grunt grunt"], 2),
+        (["8"], 4),
+        (["8 grunt"], 4),
+        (["3 5 knor", "5"], 1),
+        (["3 5", "5 oink"], 1),
+        (["3 4 grunt", "3 under 5"], 3),
+    ],
+)
+def test_a_forgotten_or_wrong_grunt_costs_two_cards(lines, cards, typing, capsys):
+    typing(*lines)
+    assert len(ask([3, 5, 8], grunt="manual")[1]["hands"][0]) == cards
+    assert "grunt" not in capsys.readouterr().out  # no reminder
+
+
+def test_a_manual_grunt_is_told_with_its_cost(zwijn, typing):
+    typing(*["c", "b", "a"] * 400)  # mostly a move that lays cards, and never a grunt
+    out = zwijn("play", "greedy", "--grunt=manual", "--seed=0", "--rounds=8").out
+    assert re.search(r"\* you .*stayed silent and drew 2 cards for it", out)
+    assert re.search(r"\* greedy .*grunted (once|twice)\n", out)
+
+
+def test_no_hidden_card_changes_what_is_shown(zwijn, typing, monkeypatch):
+    """The opponents only draw, so that they play alike whatever they hold."""
+    with open("drawer.py", "w") as file:
+        file.write("class D:\n def __init__(s, **_): pass\n def act(s, o): return 0\n")
+    real_reset, outputs, hands = BatchEnv.reset, [], []
+    for redeal_seed in (1, 2):
+
+        def reset(batch, *arguments, redeal_seed=redeal_seed, **options):
+            real_reset(batch, *arguments, **options)
+            step = batch.redeal(0, [redeal_seed])
+            hands.append(batch.get_position(0)["hands"])
+            return step
+
+        monkeypatch.setattr(BatchEnv, "reset", reset)
+        typing("hint", "table", "list", "b", "hint", "b", "table")
+        outputs.append(zwijn("play", "drawer:D", "--players=3", "--seed=3").out)
+    assert hands[0][1:] != hands[1][1:]
+    assert outputs[0] == outputs[1]
+    assert outputs[0].count("* you laid") == 2
+
+
+def test_an_agents_fault_does_not_show_the_hands(zwijn, typing):
+    with open("cheat.py", "w") as file:
+        file.write("class C:\n def __init__(s, **_): pass\n def act(s, o): return 275\n")
+    typing("draw")
+    status, _, err = zwijn("play", "cheat:C")
+    assert status == 2
+    assert "illegal move" in err
+    assert "hands" not in err
+    assert "Legal" not in err
+
+
+def test_colour_is_for_terminals_unless_asked_for(zwijn, typing):
+    for flags, coloured in ([], False), (["--color=always"], True):
+        typing()
+        status, out, _ = zwijn("play", "greedy", *flags)
+        assert (status, COLOUR in out) == (0, coloured)
+
+
+def test_a_seed_repeats_a_match_at_a_mixed_table(zwijn, typing):
+    outputs = []
+    for _ in range(2):
+        typing(*["draw"] * 300)
+        outputs.append(zwijn("play", "random", "expert", "random", "--seed=2", "--rounds=1").out)
+    assert outputs[0] == outputs[1]
+    assert "against random 1, expert, random 3" in outputs[0]
+    assert "The match is over" in outputs[0]
+
+
+def test_a_long_hand_wraps():
+    rows = Screen(colour=False).cards([10, "farmer"] * 20, "Hand: ").splitlines()
+    assert max(map(len, rows)) <= 80
+    assert " ".join(rows).count("[") == 40
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["greedy", "greedy", "--players=5"], "make 3 players, not 5"),
+        (["--players=7"], "from 2 to 6"),
+        (["greedy", "--record=."], "cannot write"),
+    ],
+)
+def test_a_mistake_is_refused_before_the_match(flags, cause, zwijn, typing):
+    typing()
+    status, out, err = zwijn("play", *flags)
+    assert (status, out) == (2, "")
+    assert cause in err

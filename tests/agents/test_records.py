@@ -1,0 +1,201 @@
+"""Records: writing, reading, damage, and showing them."""
+
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from zwijn_agents import evaluate, read_records, write_records
+from zwijn_agents._play import replay
+from zwijn_agents._records import file as record_file
+from zwijn_env import GameConfig
+
+CONFIG = GameConfig(num_players=3, rounds=2, grunt="manual", max_turns=40, deck={"boar": 2})
+
+
+@pytest.fixture(scope="module")
+def played(tmp_path_factory):
+    path = tmp_path_factory.mktemp("records") / "matches.jsonl"
+    result = evaluate(["greedy", "random"], CONFIG, matches=6, record=path)
+    return result, list(read_records(path)), path.read_text().splitlines()
+
+
+@pytest.fixture
+def saved(played, zwijn):
+    write_records("m.jsonl", played[1])
+    return played[1]
+
+
+def test_an_evaluation_is_recorded_whole_and_replays_exactly(played):
+    result, records, _ = played
+    assert [r.seed for r in records] == np.repeat(result.deal_seeds, 3).tolist()
+    assert [r.players.index("greedy") for r in records] == [0, 1, 2] * 2
+    scores = []
+    for record in records:
+        *_, env = record.replay()
+        assert all(env.terminations.values())
+        scores.append(env.infos[f"player_{record.players.index('greedy')}"]["score"])
+    assert np.mean(scores) == pytest.approx(result.agents[0].mean_score)
+    assert result.to_dict() == evaluate(["greedy", "random"], CONFIG, matches=6).to_dict()
+
+
+def test_matches_of_several_batches_and_options_share_a_file(zwijn, saved):
+    flags = "--players=2", "--matches=2100", "--rounds=1", "--max-turns=5", "--record=m.jsonl"
+    assert zwijn("evaluate", *flags).status == 0
+    records = list(read_records("m.jsonl"))
+    assert (records[:6], len(records)) == (saved, 2106)
+    assert len({record.seed for record in records[6:]}) == 1050
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: text.encode("utf-8-sig"),
+        lambda text: text.encode("utf-16"),
+        lambda text: ("\ufeff" + text).encode("utf-16-be"),
+        lambda text: ("\n" + text).replace("\n", "\r\n \r\n").encode(),
+        lambda text: text.replace("\n", "\r").encode(),
+        lambda text: text.replace("\n", "\n\ufeff").encode(),
+        lambda text: re.sub("GREEDY|RANDOM", lambda name: name[0].lower(), text.upper()).encode(),
+    ],
+)
+def test_records_read_and_grow_the_same_however_they_were_saved(save, played, tmp_path):
+    _, records, lines = played
+    (path := tmp_path / "m.jsonl").write_bytes(save("\n".join(lines)))
+    assert list(read_records(path)) == records
+    write_records(path, records[:1])
+    assert list(read_records(path)) == [*records, records[0]]
+
+
+def changed(**changes):
+    return lambda line: json.dumps(json.loads(line) | changes)
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda line: line[:150], "cut off"),
+        (lambda line: "\0" * 50, "not JSON"),
+        (lambda line: "[" * 100_000, "nested more than 32"),
+        (lambda line: line.replace("]}", ",0]}"), "the match is over"),
+        (lambda line: re.sub(r",\d+]}", "]}", line), "stop before the end"),
+        (lambda line: line.replace('"actions":[', '"actions":[275,'), "move 1: .*no grunt is due"),
+        (changed(actions=[True]), "move 1 must be an integer"),
+        (changed(scores=[1, 2, 3]), "its moves score"),
+        (changed(seed="7"), "illegal"),
+        (changed(seed=1.5), "seed must be"),
+        (changed(format=2), "format is 2"),
+        (changed(env_version=1), "env_version is 1"),
+        (changed(players=["one"]), "one name for each seat"),
+        (changed(game_options={"rounds": 0}), "rounds must be"),
+        (changed(over=False), "finish the match"),
+    ],
+)
+def test_a_damaged_line_is_named_and_the_other_matches_load(damage, cause, played, tmp_path):
+    _, records, lines = played
+    (path := tmp_path / "m.jsonl").write_text("\n".join([lines[0], "", damage(lines[1]), lines[2]]))
+    with pytest.warns(UserWarning, match=f"line 3: .*{cause}"):
+        assert list(read_records(path)) == [records[0], records[2]]
+
+
+def test_a_cut_off_file_still_shows_and_takes_matches(zwijn, saved):
+    Path("m.jsonl").write_bytes(Path("m.jsonl").read_bytes()[:-30])
+    write_records("m.jsonl", saved[:1])
+    for match, status in (5, 0), (6, 2), (7, 0):
+        outcome = zwijn("replay", "m.jsonl", f"--match={match}")
+        assert (outcome.status, "The match is over" in outcome.out) == (status, status == 0)
+        assert "m.jsonl, line 6: it is cut off" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("write", "cause"),
+    [
+        (lambda file: None, "holds no match"),
+        (lambda file: file.truncate(2**30 + 1), "limit of 1,024 MiB"),
+        (lambda file: file.truncate(2**25), "line 1: it is longer than 16 MiB"),
+        (lambda file: file.write(b'{"hands": [[1], [2]], "top": 3}'), "a position"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*left out")
+def test_a_file_without_matches_or_past_a_limit_is_refused(write, cause, tmp_path):
+    with open(tmp_path / "m.jsonl", "wb") as file:
+        write(file)
+    with pytest.raises(ValueError, match=cause):
+        list(read_records(tmp_path / "m.jsonl"))
+
+
+def test_reading_stops_after_too_many_damaged_lines(zwijn, saved):
+    Path("m.jsonl").write_text(Path("m.jsonl").read_text() + "oops\n" * 1000)
+    status, _, err = zwijn("replay", "m.jsonl")
+    assert (status, len(err.splitlines())) == (0, 20)
+    assert "reading stops here" in err
+
+
+def test_nothing_is_written_that_could_not_be_read(saved, monkeypatch):
+    before = Path("m.jsonl").read_bytes()
+    monkeypatch.setattr(record_file, "MAX_FILE_BYTES", len(before) + 10)
+    with pytest.raises(ValueError, match="past the limit"):
+        write_records("m.jsonl", saved)
+    assert Path("m.jsonl").read_bytes() == before
+
+
+def test_another_kind_of_file_is_left_alone(zwijn):
+    Path("notes.txt").write_text("mine")
+    status, _, err = zwijn("evaluate", "--record=notes.txt")
+    assert (status, Path("notes.txt").read_text()) == (2, "mine")
+    assert "not a file of records" in err
+
+
+def test_the_text_tells_every_turn_and_the_result(zwijn, saved):
+    out = zwijn("replay", "m.jsonl", "--match=2").out
+    turns = [line for line in out.splitlines() if re.match("greedy|random", line)]
+    assert len(turns) == sum(action < 273 for action in saved[1].actions)
+    assert out.count(" holds ") == 6
+    assert f"with {min(saved[1].scores)} points" in out
+
+    one_seat = zwijn("replay", "m.jsonl", "--match=2", "--seat=1", "--round=2").out
+    assert "Round 1" not in one_seat
+    with_cards = [line for line in one_seat.splitlines() if " holds " in line or "[" in line]
+    assert {line.split()[0] for line in with_cards} == {"greedy"}
+
+
+def test_a_name_cannot_steer_the_terminal(zwijn, saved):
+    write_records("odd.jsonl", [replace(saved[0], players=("\x1b[2J", "", "\ud800"))])
+    status, out, _ = zwijn("replay", "odd.jsonl")
+    assert status == 0
+    assert "\x1b" not in out
+
+
+def test_a_gif_has_the_pictures_of_the_match(zwijn, saved):
+    record = replace(saved[0], actions=saved[0].actions[:5], scores=(0, 0, 0), over=False)
+    write_records("short.jsonl", [replace(record, players=("a", "b", "c"))])
+    assert zwijn("replay", "short.jsonl", "--gif=out/m.gif", "--seat=1", "--fps=4").status == 0
+    states = record.replay(render_mode="rgb_array", render_seat=1, render_names=["a", "b", "c"])
+    with Image.open("out/m.gif") as gif:
+        assert gif.n_frames == 6
+        for index, env in enumerate(states):
+            gif.seek(index)
+            assert np.abs(np.array(gif.convert("RGB"), int) - env.render()).max(axis=2).mean() < 8
+            assert gif.info["duration"] == (750 if index in (0, 5) else 250)
+
+
+@pytest.mark.parametrize(
+    ("flag", "cause"),
+    [
+        ("--match=7", "holds 6 matches"),
+        ("--seat=3", "from 0 to 2"),
+        ("--round=3", "from 1 to 2"),
+        ("--gif=m.jsonl", "ends in .gif"),
+        ("--fps=nan", "--fps must be"),
+        ("--gif=long.gif", "choose one --round"),
+    ],
+)
+def test_a_mistake_in_a_replay_is_named(flag, cause, zwijn, saved, monkeypatch):
+    monkeypatch.setattr(replay, "MAX_FRAMES", 10)
+    status, out, err = zwijn("replay", "m.jsonl", flag)
+    assert (status, out) == (2, "")
+    assert cause in err
