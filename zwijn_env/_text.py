@@ -13,13 +13,26 @@ def count_cards(count: int) -> str:
     return f"{count} card" if count == 1 else f"{count} cards"
 
 
+def cut_middle(text: str, kept: int) -> str:
+    """That many letters, from both ends: names of runs often differ only at the end."""
+    return f"{text[: kept - kept // 2]}...{text[len(text) - kept // 2 :]}"
+
+
+def drawn_for_grunt(latest: LatestMove) -> int:
+    if latest.grunts is None:
+        return 0
+    # A draw that leaves few enough cards for a grunt took one card at most.
+    return max(latest.drew - 1, 0) if latest.move.kind == Kind.DRAW else latest.drew
+
+
 def tell_move(latest: LatestMove, seat: int, names: Sequence[str]) -> str:
     """What a seat did, as "laid 3 under 5: 3 + 5 = 8"."""
     move = latest.move
     pig = f"lucky as {move.value}" if move.lucky else str(move.value)
     victim = names[(seat + (move.target or 0)) % len(names)]
+    penalty = drawn_for_grunt(latest)
     words = {
-        Kind.DRAW: f"drew {count_cards(latest.drew)}" if latest.drew else "passed",
+        Kind.DRAW: f"drew {count_cards(latest.drew - penalty)}" if latest.drew else "passed",
         Kind.MATCH: f"matched {pig}",
         Kind.PAIR: f"laid {move.under} under {pig}: {spoken_sum(move.action, latest.top_before)}",
         Kind.FARMER: "played a farmer",
@@ -29,8 +42,8 @@ def tell_move(latest: LatestMove, seat: int, names: Sequence[str]) -> str:
     }[move.kind]
     if latest.grunts is not None:
         words += f", {_GRUNTS[latest.grunts]}"
-        if latest.drew and move.kind != Kind.DRAW:
-            words += f" and drew {count_cards(latest.drew)} for it"
+        if penalty:
+            words += f" and drew {count_cards(penalty)} for it"
     return words
 
 

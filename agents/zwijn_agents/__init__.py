@@ -12,7 +12,7 @@ from zwijn_agents._play.positions import load_position
 from zwijn_agents._players.base import Agent, MemoryAgent
 from zwijn_agents._players.loading import load_agent
 from zwijn_agents._players.runner import AgentError
-from zwijn_agents._records.file import read_records, write_records
+from zwijn_agents._records.file import append_records, read_records
 from zwijn_agents._records.record import Record
 from zwijn_agents._training.api import resume, train
 from zwijn_agents._training.credit import Credit, credit_moves, seat_returns
@@ -36,6 +36,7 @@ __all__ = [
     "Tournament",
     "TrainSettings",
     "TrainingError",
+    "append_records",
     "credit_moves",
     "evaluate",
     "exploit",
@@ -48,7 +49,6 @@ __all__ = [
     "seat_returns",
     "tournament",
     "train",
-    "write_records",
 ]
 
 _gymnasium.register(

@@ -15,7 +15,7 @@ POSITION = {"hands": [[3, 5, 9, "boar"], [1, 2, 4, 6], [7, "farmer"]], "top": 8}
 def ranking(zwijn, *arguments):
     status, out, err = zwijn("hint", "--json", *arguments)
     assert status == 0, err
-    return {entry["move"]: entry["probability"] for entry in json.loads(out)["moves"]}
+    return {entry["words"]: entry["probability"] for entry in json.loads(out)["moves"]}
 
 
 def test_every_legal_move_is_ranked_by_the_agents_probability():
@@ -38,10 +38,10 @@ def test_flags_and_a_file_give_one_answer(zwijn):
 
 
 def test_all_that_a_seat_sees_reaches_the_agent(zwijn):
-    more = {"pending": "boar", "round": 3, "scores": [90, -5, 40], "specials": ["boar"]}
+    more = {"pending": "boar", "round": 3, "scores": [-30, 5, 40], "specials": ["boar"]}
     Path("p.json").write_text(json.dumps(POSITION | more | {"discard": [2, "lucky"]}))
-    flags = "--top", "lucky as 8", "--pending=Boar", "--round=4", "--scores=90,-5,40"
-    found = ranking(zwijn, *SEEN, *flags, "--laid=boar,2")
+    flags = "--top", "lucky as 8", "--pending=Boar", "--round=4", "--scores", "-30,5,40"
+    found = ranking(zwijn, *SEEN, *flags, "--laid=2")
     assert found == ranking(zwijn, "p.json")
     assert set(found) == {"draw 8 cards", "answer with a boar"}
 
@@ -70,6 +70,8 @@ def test_a_grunt_that_is_due_is_ranked(zwijn):
     [
         (SEEN[:4], "give --others"),
         ([*SEEN, "--hand=3,11"], "--hand: pigs go from 1 to 10"),
+        ([*SEEN, "--hand=3,5,pig"], "'pig' is not a card"),
+        ([*SEEN, "--pending=boar", "--deck=boar=1"], "the deck has 1"),
         ([*SEEN, "--hand=dung"], "not a dung heap"),
         ([*SEEN, "--hand=lucky,lucky,lucky,lucky"], "the deck has 3"),
         ([*SEEN, "--top=boar"], "--top must be"),

@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import signal
 import sys
 
 import pytest
@@ -72,14 +73,17 @@ def test_a_whole_match_against_the_champion_through_a_pseudo_terminal(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("key", "status"), [("c", 130), ("d", 0)])
-def test_ctrl_c_and_ctrl_d_leave_cleanly_and_keep_the_record(key, status, tmp_path):
+@pytest.mark.parametrize(("key", "status"), [("c", 130), ("d", 0), ("SIGHUP", 129)])
+def test_ctrl_c_ctrl_d_and_a_hang_up_leave_cleanly_and_keep_the_record(key, status, tmp_path):
     child = spawn("greedy", "--seed", 1, "--record", tmp_path / "left.jsonl", NO_COLOR="1")
     child.expect("Your move: ")
     assert re.search(r"Hand: (\[\w+\] ?){7}", child.before)
     child.sendline("draw")
     child.expect("Your move: ")
-    child.sendcontrol(key)
+    if key == "SIGHUP":
+        child.kill(signal.SIGHUP)
+    else:
+        child.sendcontrol(key)
     assert "Traceback" not in child.read()
     assert child.wait() == status
     (record,) = read_records(tmp_path / "left.jsonl")
@@ -98,7 +102,8 @@ def test_ctrl_c_and_ctrl_d_leave_cleanly_and_keep_the_record(key, status, tmp_pa
         (["boar lucky", "7"], "boar with lucky as 7"),
         (["dung 2", "Expert"], "dung to seat +2"),
         (["dung 2", "1"], "dung to seat +1"),
-        (["list", "A"], "draw"),
+        (["b", "list", "A"], "draw"),  # a letter counts only once the list was shown
+        (["list", "d"], "draw"),
     ],
 )
 def test_what_a_move_leaves_open_is_asked(lines, move, typing):
@@ -142,7 +147,7 @@ def test_a_forgotten_or_wrong_grunt_costs_two_cards(lines, cards, typing, capsys
 
 
 def test_a_manual_grunt_is_told_with_its_cost(zwijn, typing):
-    typing(*["c", "b", "a"] * 400)  # mostly a move that lays cards, and never a grunt
+    typing(*["list", "c", "b", "a"] * 400)  # mostly a move that lays cards, and never a grunt
     out = zwijn("play", "greedy", "--grunt=manual", "--seed=0", "--rounds=8").out
     assert re.search(r"\* you .*stayed silent and drew 2 cards for it", out)
     assert re.search(r"\* greedy .*grunted (once|twice)\n", out)
@@ -162,7 +167,7 @@ def test_no_hidden_card_changes_what_is_shown(zwijn, typing, monkeypatch):
             return step
 
         monkeypatch.setattr(BatchEnv, "reset", reset)
-        typing("hint", "table", "list", "b", "hint", "b", "table")
+        typing("hint", "table", "list", "b", "hint", "list", "b", "table")
         outputs.append(zwijn("play", "drawer:D", "--players=3", "--seed=3").out)
     assert hands[0][1:] != hands[1][1:]
     assert outputs[0] == outputs[1]
@@ -208,7 +213,7 @@ def test_a_long_hand_wraps():
     [
         (["greedy", "greedy", "--players=5"], "make 3 players, not 5"),
         (["--players=7"], "from 2 to 6"),
-        (["greedy", "--record=."], "cannot write"),
+        (["greedy", "--record=."], "directory"),
     ],
 )
 def test_a_mistake_is_refused_before_the_match(flags, cause, zwijn, typing):

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from zwijn_agents import evaluate, read_records, write_records
+from zwijn_agents import append_records, evaluate, read_records
 from zwijn_agents._play import replay
 from zwijn_agents._records import file as record_file
 from zwijn_env import GameConfig
@@ -26,7 +26,7 @@ def played(tmp_path_factory):
 
 @pytest.fixture
 def saved(played, zwijn):
-    write_records("m.jsonl", played[1])
+    append_records("m.jsonl", played[1])
     return played[1]
 
 
@@ -49,6 +49,7 @@ def test_matches_of_several_batches_and_options_share_a_file(zwijn, saved):
     records = list(read_records("m.jsonl"))
     assert (records[:6], len(records)) == (saved, 2106)
     assert len({record.seed for record in records[6:]}) == 1050
+    assert zwijn("replay", "m.jsonl").out.startswith("Match 1 of 1,025 or more")
 
 
 @pytest.mark.parametrize(
@@ -67,7 +68,7 @@ def test_records_read_and_grow_the_same_however_they_were_saved(save, played, tm
     _, records, lines = played
     (path := tmp_path / "m.jsonl").write_bytes(save("\n".join(lines)))
     assert list(read_records(path)) == records
-    write_records(path, records[:1])
+    append_records(path, records[:1])
     assert list(read_records(path)) == [*records, records[0]]
 
 
@@ -104,7 +105,7 @@ def test_a_damaged_line_is_named_and_the_other_matches_load(damage, cause, playe
 
 def test_a_cut_off_file_still_shows_and_takes_matches(zwijn, saved):
     Path("m.jsonl").write_bytes(Path("m.jsonl").read_bytes()[:-30])
-    write_records("m.jsonl", saved[:1])
+    append_records("m.jsonl", saved[:1])
     for match, status in (5, 0), (6, 2), (7, 0):
         outcome = zwijn("replay", "m.jsonl", f"--match={match}")
         assert (outcome.status, "The match is over" in outcome.out) == (status, status == 0)
@@ -139,14 +140,22 @@ def test_nothing_is_written_that_could_not_be_read(saved, monkeypatch):
     before = Path("m.jsonl").read_bytes()
     monkeypatch.setattr(record_file, "MAX_FILE_BYTES", len(before) + 10)
     with pytest.raises(ValueError, match="past the limit"):
-        write_records("m.jsonl", saved)
+        append_records("m.jsonl", saved)
     assert Path("m.jsonl").read_bytes() == before
 
 
-def test_another_kind_of_file_is_left_alone(zwijn):
-    Path("notes.txt").write_text("mine")
+def test_a_record_that_would_not_replay_is_not_written(saved):
+    for changes in ({"players": ("one",)}, {"seed": 1}):
+        with pytest.raises(ValueError, match=r"one name for each seat|would not replay"):
+            append_records("new.jsonl", [replace(saved[0], **changes)])
+    assert not Path("new.jsonl").exists()
+
+
+@pytest.mark.parametrize("text", ["mine", '{"name": "mine", "actions": ["a"]}'])
+def test_another_kind_of_file_is_left_alone(text, zwijn):
+    Path("notes.txt").write_text(text)
     status, _, err = zwijn("evaluate", "--record=notes.txt")
-    assert (status, Path("notes.txt").read_text()) == (2, "mine")
+    assert (status, Path("notes.txt").read_text()) == (2, text)
     assert "not a file of records" in err
 
 
@@ -164,7 +173,7 @@ def test_the_text_tells_every_turn_and_the_result(zwijn, saved):
 
 
 def test_a_name_cannot_steer_the_terminal(zwijn, saved):
-    write_records("odd.jsonl", [replace(saved[0], players=("\x1b[2J", "", "\ud800"))])
+    append_records("odd.jsonl", [replace(saved[0], players=("\x1b[2J", "", "\ud800"))])
     status, out, _ = zwijn("replay", "odd.jsonl")
     assert status == 0
     assert "\x1b" not in out
@@ -172,7 +181,7 @@ def test_a_name_cannot_steer_the_terminal(zwijn, saved):
 
 def test_a_gif_has_the_pictures_of_the_match(zwijn, saved):
     record = replace(saved[0], actions=saved[0].actions[:5], scores=(0, 0, 0), over=False)
-    write_records("short.jsonl", [replace(record, players=("a", "b", "c"))])
+    append_records("short.jsonl", [replace(record, players=("a", "b", "c"))])
     assert zwijn("replay", "short.jsonl", "--gif=out/m.gif", "--seat=1", "--fps=4").status == 0
     states = record.replay(render_mode="rgb_array", render_seat=1, render_names=["a", "b", "c"])
     with Image.open("out/m.gif") as gif:

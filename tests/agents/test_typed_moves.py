@@ -36,6 +36,10 @@ def test_a_pair_leaves_the_order_open(text):
     ("text", "moves"),
     [
         ("8", ["match 8"]),
+        ("play 8 on the 8", ["match 8"]),
+        ("boar 9 on 8", ["boar with 9"]),
+        ("3 5 on 8", ["pair 3 under 5", "pair 5 under 3"]),
+        ("lucky 8", ["match lucky as 8"]),
         ("DRAW", ["draw"]),
         ("pak een kaart", ["draw"]),
         ("Boer Camille", ["farmer"]),
@@ -83,6 +87,9 @@ def test_a_boar_alone_answers_a_boar_or_else_needs_a_pig():
         ("8-5=4", {}, "8 - 5 is 3, not 4"),
         ("4+5=9", {}, "must be the top, which is 8"),
         ("8 lucky", {}, "no value from 1 to 10 makes 8 with 8"),
+        ("8-5", {}, "or the whole sum"),
+        ("pass", {"pending": "boar"}, "say `draw`, or `boar`"),
+        ("dung to champion", {}, "goes to champion 1 or runs/first"),
         ("11", {}, "there is no 11"),
         ("3 4 5", {}, "at most two pigs"),
         ("farmer 8", {}, "played alone"),
@@ -143,4 +150,4 @@ def test_grunts_are_counted_anywhere_in_a_line(line, grunts):
 
 
 def test_a_hand_is_read_with_any_separator_and_in_dutch():
-    assert read_cards("3, 5;9 Everzwijn,lucky pig,een,10") == [3, 5, 9, "boar", "lucky", 1, 10]
+    assert read_cards("[3] 5;9 Everzwijn,lucky pig,een,10") == [3, 5, 9, "boar", "lucky", 1, 10]

@@ -15,7 +15,7 @@ from zwijn_env._picture.board import News, tell_news
 from zwijn_env._picture.palette import CARD_FIELDS, GOLD
 from zwijn_env._picture.scene import Grunt, Scene
 
-NAMES = ["Anna", "Bram", "Cleo", "Daan", "Elin", "Fien"]
+NAMES = ["left", "right", "Cleo", "Daan", "Elin", "Fien"]
 LARGEST_DECK = {card: 12 for card in CARDS if card != "dung"}
 
 
@@ -117,13 +117,13 @@ def test_the_largest_hidden_hand_and_scores_stay_inside_their_panel():
 @pytest.mark.parametrize(
     ("move", "news"),
     [
-        ("pair 3 under 5", News("Anna", "3 + 5 = 8", "3 under 5")),
-        ("pair 1 under lucky as 9", News("Anna", "9 - 1 = 8", "1 under lucky")),
-        ("match lucky as 8", News("Anna", "8 = 8", "a lucky match")),
-        ("draw", News("Anna", "drew 1 card")),
-        ("dung to seat +2", News("Anna", "Dung!", "for Cleo", "dung")),
-        ("farmer", News("waiting for Bram", "Farmer!", "lay one 8, or draw", "farmer")),
-        ("boar with 3", News("waiting for Bram", "Boar!", "draw 3, or lay a boar", "boar")),
+        ("pair 3 under 5", News("left", "3 + 5 = 8", "3 under 5")),
+        ("pair 1 under lucky as 9", News("left", "9 - 1 = 8", "1 under lucky")),
+        ("match lucky as 8", News("left", "8 = 8", "a lucky match")),
+        ("draw", News("left", "drew 1 card")),
+        ("dung to seat +2", News("left", "Dung!", "for Cleo", "dung")),
+        ("farmer", News("waiting for right", "Farmer!", "lay one 8, or draw", "farmer")),
+        ("boar with 3", News("waiting for right", "Boar!", "draw 3, or lay a boar", "boar")),
     ],
 )
 @pytest.mark.parametrize("observer", [0, 2])
@@ -134,7 +134,7 @@ def test_the_board_tells_the_move_just_made(move, news, observer):
 
 def test_a_new_round_shows_no_sum_or_grunt_of_the_old_one():
     scene = scene_of(table({"hands": [[8, 1], [3, 5]]}, "match 8", "pair 3 under 5"))
-    assert tell_news(scene) == News("the cards are dealt", "Round 2", "Bram begins")
+    assert tell_news(scene) == News("the cards are dealt", "Round 2", "right begins")
     assert (scene.grunt(0), scene.grunt(1)) == (None, None)
     assert scene.move_in_words(1) == "earlier round: laid 3 under 5: 3 + 5 = 8"
 
@@ -163,7 +163,7 @@ def test_a_manual_grunt(hand, moves, grunt, words):
 
 def test_a_farmer_waits_for_the_next_seat_while_a_grunt_is_due():
     env = table({"hands": [["farmer", 1], [4]]}, "farmer", grunt="manual")
-    assert tell_news(scene_of(env)).above == "waiting for Bram"
+    assert tell_news(scene_of(env)).above == "waiting for right"
 
 
 def test_the_winners_are_marked_and_a_forfeit_has_none():
@@ -176,7 +176,7 @@ def test_the_winners_are_marked_and_a_forfeit_has_none():
 
     assert (marked(ended([0, 0])), marked(ended([9, 0]))) == ([True, False], [False, True])
     assert marked(ended([5, 0])) == [True, True]
-    assert tell_news(scene_of(ended([9, 0]))).headline == "Bram"
+    assert tell_news(scene_of(ended([9, 0]))).headline == "right"
     assert tell_news(scene_of(ended([5, 0]))).headline == "2 winners"
 
     env = table({"hands": [[8], [5]], "scores": [0, 9]})
@@ -193,7 +193,7 @@ def test_the_winners_are_marked_and_a_forfeit_has_none():
 )
 def test_any_name_is_drawn_inside_its_panel_and_printed_on_one_line(name):
     position = {"hands": [[1], [2], [3], [4], [5], [6]]}
-    names = ["Anna", "Bram", name, "Daan", "Elin", "Fien"]
+    names = ["left", "right", name, "Daan", "Elin", "Fien"]
     changed = (table(position, render_names=names).render() != table(position).render()).any(axis=2)
     assert changed[18:52, 330:630].sum() == changed.sum() > 0
 
@@ -203,8 +203,8 @@ def test_any_name_is_drawn_inside_its_panel_and_printed_on_one_line(name):
 
 
 def test_the_text_has_the_names_too():
-    text = table({"hands": [[1], [2]]}, render_mode="ansi", render_names=("Anna", "")).render()
-    assert ("Anna" in text, "player_0" in text, "player_1" in text) == (True, False, True)
+    text = table({"hands": [[1], [2]]}, render_mode="ansi", render_names=("left", "")).render()
+    assert ("left" in text, "player_0" in text, "player_1" in text) == (True, False, True)
 
 
 @pytest.mark.parametrize("names", ["ab", ["a"], ["a", "b", "c"], ["a", None], {"a", "b"}, 2])

@@ -45,6 +45,7 @@ def test_one_seats_table_shows_its_hand_alone():
         ([1, 2, 3, 4, "boar"], ["boar with 4", "answer with a boar"], ["answered with a boar"]),
         ([1, 8], ["match 8"], ["A grunt is due."]),
         ([1, 8], ["match 8", "grunt once"], ["matched 8, grunted once\n"]),
+        ([1], ["draw", "stay silent"], ["drew 1 card, stayed silent and drew 2 cards for it"]),
         ([1, 8], ["match 8", "stay silent"], ["stayed silent and drew 2 cards for it"]),
         ([8], ["match 8"], ["Round 2 of 4", "matched 8 (in an earlier round)"]),
     ],

@@ -61,6 +61,6 @@ def _spread(
 
 def _draw_copies(frame: pygame.Surface, copies: int, card: pygame.Rect) -> None:
     label = lettering(f"\N{MULTIPLICATION SIGN}{copies}", 13, p.WHITE)
-    badge = label.get_rect().inflate(6, 4).move_to(bottomleft=card.bottomleft)
+    badge = label.get_rect().inflate(4, 4).move_to(bottomleft=card.inflate(-8, -10).bottomleft)
     draw_box(frame, p.INK, badge, radius=6)
     frame.blit(label, label.get_rect(center=badge.center))

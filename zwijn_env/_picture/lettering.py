@@ -6,6 +6,7 @@ from pathlib import Path
 import pygame
 
 from zwijn_env._picture.palette import Colour
+from zwijn_env._text import cut_middle
 
 _FONT = Path(pygame.__file__).with_name("freesansbold.ttf")
 _MOST_SHRINKING = 0.7
@@ -36,10 +37,10 @@ def lettering(text: str, size: int, colour: Colour, room: int | None = None) -> 
     width = font.size(text)[0] / _OVERSAMPLING
     if room is not None and width > room:
         font.point_size = int(font.point_size * max(room / width, _MOST_SHRINKING)) - 1
-        kept = text
+        whole, kept = text, len(text)
         while font.size(text)[0] > room * _OVERSAMPLING and kept:
-            kept = kept[:-1]
-            text = f"{kept}..."
+            kept -= 1
+            text = cut_middle(whole, kept)
     has_width = font.size(text)[0] >= _OVERSAMPLING  # pygame refuses a lone accent, say
     line = font.render(text if has_width else " ", True, colour)
     return pygame.transform.smoothscale_by(line, 1 / _OVERSAMPLING)

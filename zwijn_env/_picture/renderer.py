@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from zwijn_env._cards import Card
 from zwijn_env._checks import check_choice, check_integer, shown
 from zwijn_env._picture.scene import Scene
-from zwijn_env._text import table_text
+from zwijn_env._text import cut_middle, table_text
 from zwijn_env._view import View
 
 if TYPE_CHECKING:
@@ -100,5 +100,5 @@ def _display_names(names: object, seats: int) -> tuple[str, ...]:
 def _tidy(name: str) -> str:
     name = " ".join(name.split())
     if len(name) > _LONGEST_NAME:
-        name = name[: _LONGEST_NAME - len("...")] + "..."
+        name = cut_middle(name, _LONGEST_NAME - len("..."))
     return "".join(letter if letter.isprintable() else "?" for letter in name)

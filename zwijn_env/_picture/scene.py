@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 from zwijn_env._cards import Card
 from zwijn_env._config import HAND_SIZE
 from zwijn_env._core.rules import MOST_GRUNTS
-from zwijn_env._text import count_cards, tell_move
+from zwijn_env._text import count_cards, drawn_for_grunt, tell_move
 from zwijn_env._view import LatestMove, View
-from zwijn_env.actions import Kind
 
 _OINKS = ("No grunt", "Oink!", "Oink oink!")
 
@@ -87,7 +86,7 @@ class Scene:
         latest = self.view.latest_moves[place]
         if latest is None:
             return ""
-        turn = replace(latest, grunts=None, drew=latest.drew - _drawn_for_grunt(latest))
+        turn = replace(latest, grunts=None, drew=latest.drew - drawn_for_grunt(latest))
         words = tell_move(turn, self.seat(place), self.names)
         return words if latest.this_round else f"earlier round: {words}"
 
@@ -103,7 +102,7 @@ class Scene:
         held = self.view.hand_sizes[place] - self._heaps_received_since_turn(place)
         if latest.grunts is None:  # nobody was asked, so the rule grunts
             return Grunt(_OINKS[held]) if 0 < held <= MOST_GRUNTS else None
-        penalty = _drawn_for_grunt(latest)
+        penalty = drawn_for_grunt(latest)
         if latest.grunts == held and not penalty:
             return Grunt(_OINKS[held])
         mistake = f"{_OINKS[latest.grunts]} Wrong" if latest.grunts else "Forgot to grunt"
@@ -120,10 +119,3 @@ class Scene:
             if latest and latest.move.target:
                 heaps += self._after(giver, latest.move.target) == place
         return heaps
-
-
-def _drawn_for_grunt(latest: LatestMove) -> int:
-    if latest.grunts is None:
-        return 0
-    # A draw that leaves few enough cards for a grunt took one card at most.
-    return max(latest.drew - 1, 0) if latest.move.kind == Kind.DRAW else latest.drew

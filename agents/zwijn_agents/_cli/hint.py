@@ -19,7 +19,7 @@ _SEEN = {
     "top": "the top's value, as 8, or 'lucky as 8'",
     "others": "how many cards each opponent holds, the next player first, as 4,2",
     "pending": "farmer or boar, if one is waiting for you",
-    "laid": "the other cards that you saw laid since the last shuffle (default: none)",
+    "laid": "cards laid since the last shuffle, besides those two (default: none)",
     "scores": "the points of the finished rounds, yours first (default: zeros)",
     "round": "the round, from 1 (default: 1)",
 }
@@ -55,7 +55,7 @@ def _from_seen(
 ) -> tuple[GameConfig, dict[str, Any]]:
     if missing := [f"--{name}" for name in ("hand", "top", "others") if name not in seen]:
         raise ValueError(
-            f"give {' and '.join(missing)}, as --hand 3,5,9,boar --top 8 --others 4,2; or give "
+            f"give {', '.join(missing)}, as --hand 3,5,9,boar --top 8 --others 4,2; or give "
             "a position file"
         )
     others = [check_integer("each of --others", n, 1, MAX_DECK) for n in _numbers(seen["others"])]
@@ -64,17 +64,17 @@ def _from_seen(
     hand = _cards("hand", seen)
     if not set(hand) - {"dung"}:
         raise ValueError("--hand needs a card that is not a dung heap, or the round would be over")
-    position = lay_out_cards(config, hand, *_top(seen["top"]), others, _cards("laid", seen))
+    laid, pending = _cards("laid", seen), _cards("pending", seen)
+    if "pending" in seen and pending not in (["farmer"], ["boar"]):
+        raise ValueError(f"--pending must be farmer or boar, not {shown(seen['pending'])}")
+    position = lay_out_cards(config, hand, *_top(seen["top"]), others, laid + pending)
+    position["pending"] = pending[0] if pending else None
     (round_now, *more) = _numbers(seen.get("round", "1")) or [None]
     position["round"] = (
         check_integer("--round", seen["round"] if more else round_now, 1, config.rounds) - 1
     )
     if "scores" in seen:
         position["scores"] = _numbers(seen["scores"])
-    if "pending" in seen:
-        if (pending := _cards("pending", seen)) not in (["farmer"], ["boar"]):
-            raise ValueError(f"--pending must be farmer or boar, not {shown(seen['pending'])}")
-        position["pending"] = pending[0]
     return config, position
 
 

@@ -5,6 +5,7 @@ import errno
 import importlib.metadata
 import io
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
@@ -30,6 +31,7 @@ class _Parser(argparse.ArgumentParser):
     def __init__(self, **options: Any) -> None:
         # An abbreviation that works today would break when a later release adds a flag.
         super().__init__(allow_abbrev=False, **options)
+        self._negative_number_matcher = re.compile(r"-\.?\d")  # as in --scores -30,5
 
     def error(self, message: str) -> NoReturn:
         raise ValueError(f"{message} (see {self.prog} --help)")
@@ -62,6 +64,12 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     print(f"zwijn: warning: {message}", file=sys.stderr)
 
 
+def _tell(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     if os.getcwd() not in sys.path:  # so that module:factory finds a module in this folder
         sys.path.append(os.getcwd())
@@ -81,7 +89,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader, such as head, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (ValueError, OSError, MemoryError, AgentError, TrainingError) as error:
-        print(f"zwijn: error: {error}", file=sys.stderr)
+        print(f"zwijn: error: {_tell(error)}", file=sys.stderr)
         no_room = getattr(error, "errno", None) in (errno.ENOSPC, errno.EFBIG)
         return _FAILED if no_room or isinstance(error, TrainingError) else _MISTAKE
     return 0

@@ -7,7 +7,7 @@ from pathlib import Path
 from zwijn_agents import Record
 from zwijn_agents._play.replay import replay_text, write_gif
 from zwijn_agents._play.story import seat_names
-from zwijn_agents._records.file import read_entries, tell_fault
+from zwijn_agents._records.file import LINES_AT_ONCE, read_entries, tell_fault
 from zwijn_env._checks import check_integer
 
 _LEAST_FPS, _MOST_FPS = 0.1, 50  # a GIF's clock allows no more
@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--match", type=int, default=1, help="which, from 1 (default: 1)")
     parser.add_argument("--round", type=int, help="only this round, from 1")
     parser.add_argument("--seat", type=int, help="only this seat's hand, from 0 (default: all)")
-    parser.add_argument("--gif", type=Path, metavar="FILE", help="write this file, and no text")
+    parser.add_argument("--gif", type=Path, metavar="FILE", help="write or replace this file")
     parser.add_argument("--fps", type=float, default=1.0, help="moves a second (default: 1)")
 
 
@@ -38,13 +38,13 @@ def run(arguments: argparse.Namespace) -> None:
         frames = write_gif(record, arguments.gif.expanduser(), seat, only_round, arguments.fps)
         print(f"Wrote {frames} frames to {arguments.gif}")
         return
-    players = ", ".join(seat_names(record.players))
-    print(f"Match {arguments.match} of {count:,}, with seed {record.seed}: {players}")
+    players = ", ".join(f"{seat} is {name}" for seat, name in enumerate(seat_names(record.players)))
+    print(f"Match {arguments.match} of {count}, with seed {record.seed}. Seats: {players}")
     for line in replay_text(record, seat, only_round):
         print(line)
 
 
-def _find_match(path: str, number: int) -> tuple[Record, int]:
+def _find_match(path: str, number: int) -> tuple[Record, str]:
     """That match, and how many there are. A damaged line keeps its number."""
     record, count = None, 0
     for count, entry in enumerate(read_entries(path), start=1):
@@ -54,10 +54,12 @@ def _find_match(path: str, number: int) -> tuple[Record, int]:
             record = entry.record
         elif entry.record is None:
             warnings.warn(tell_fault(path, entry), stacklevel=1)
+        if record and count == number + LINES_AT_ONCE:  # a large file is not read to its end
+            return record, f"{count:,} or more"
     if record is None:
-        held = f"{count:,} match{'es' * (count > 1)}, so it has no match {number}"
+        held = f"{count:,} match{'es' * (count > 1)} that can be read, and no match {number}"
         raise ValueError(f"{path} holds {held if count else 'no match'}")
-    return record, count
+    return record, f"{count:,}"
 
 
 def _rounds_begun(record: Record) -> int:

@@ -34,7 +34,7 @@ class Hint:
     def to_dict(self) -> dict[str, Any]:
         """The ranking as plain JSON data."""
         moves = [
-            {"action": move.action, "move": words, "probability": probability}
+            {"action": move.action, "words": words, "probability": probability}
             for move, words, probability in self.moves
         ]
         return {"agent": self.agent, "moves": moves}

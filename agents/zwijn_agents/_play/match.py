@@ -1,9 +1,12 @@
 """One match between a person and agents."""
 
+import contextlib
 import re
 import secrets
+import signal
+import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -15,7 +18,7 @@ from zwijn_agents._play.screen import Screen
 from zwijn_agents._play.story import ends_round, seat_names, tell_scores, tell_turn
 from zwijn_agents._players.loading import resolve_agent
 from zwijn_agents._players.runner import AgentError, Runner
-from zwijn_agents._records.file import write_records
+from zwijn_agents._records.file import append_records
 from zwijn_agents._records.record import Record
 from zwijn_agents._seeds import Purpose, derive_seed
 from zwijn_env import BatchEnv, GameConfig, View
@@ -36,18 +39,34 @@ def play_match(
     seed = secrets.randbelow(10**9) if seed is None else check_seed(seed)
     match = _Match(opponents, config, seed, screen)
     if record is not None:
-        write_records(record, [])  # refuses now, and not after the match
+        append_records(record, [])  # refuses now, and not after the match
     try:
-        match.play()
+        with _exiting_on_signals():
+            match.play()
     except Leaving:
         print("You left the match.")
     except AgentError as error:
         # The position shows every hand, and an illegal move's cause shows some of the agent's.
         raise AgentError(re.sub(r"(made an illegal move).*", r"\1", error.args[0])) from None
     finally:
+        saved = ""
         if record is not None and match.actions:
-            write_records(record, [match.record()])
-    print(f"--seed {seed} deals this match again." + (f" It is saved in {record}." * bool(record)))
+            append_records(record, [match.record()])
+            saved = f" It is saved in {record}."
+        with contextlib.suppress(OSError):  # the terminal may be gone
+            print(f"\n--seed {seed} deals this match again.{saved}", flush=True)
+
+
+@contextlib.contextmanager
+def _exiting_on_signals() -> Iterator[None]:
+    """So that a match is still recorded when its terminal is closed, or its process ended."""
+    numbers = [getattr(signal, name) for name in ("SIGHUP", "SIGTERM") if hasattr(signal, name)]
+    before = {n: signal.signal(n, lambda number, _: sys.exit(128 + number)) for n in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 class _Match:

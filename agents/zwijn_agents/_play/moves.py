@@ -1,5 +1,6 @@
 """Between words and moves: which legal moves a phrase can mean, and what a move is called."""
 
+import contextlib
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -29,13 +30,27 @@ def name_move(move: Move, view: View, names: Sequence[str] = ()) -> str:
 
 def find_moves(text: str, view: View, names: Sequence[str] = ()) -> list[Move]:
     """The legal moves that the words fit. If there is none, a `ValueError` says why."""
-    phrase = read_phrase(number_victim(text, names))
-    meant = list(dict.fromkeys(_meanings(phrase, view)))
+    text = number_victim(text, names)
+    # "3 5 on 8" names the top, while "3 on 5" is a pair. The pair goes first.
+    laid = re.sub(rf" (on|onto|op) (the |de )?{view.top}$", "", text)
+    if laid != text:
+        with contextlib.suppress(ValueError):
+            return _find(read_phrase(text), view)
+    return _find(read_phrase(laid), view)
+
+
+def _find(phrase: Phrase, view: View) -> list[Move]:
+    meant = list(_meanings(phrase, view))
+    if phrase.pigs == [Pig(None, lucky=True), Pig(view.top)] and not phrase.signs:
+        meant += [] if phrase.special or phrase.upper else [Move(Kind.MATCH, view.top, lucky=True)]
     if legal := [move for move in view.legal_moves if move in meant]:
         return legal
     # Of several readings, the one whose sum is right has the most telling fault.
     nearest = min(meant, key=lambda m: m.kind == Kind.PAIR and not spoken_sum(m.action, view.top))
-    raise ValueError(why_illegal(nearest, view))
+    cause = why_illegal(nearest, view)
+    if phrase.signs and "=" not in phrase.signs and Pig(view.top) in phrase.pigs:
+        cause += ". Name the two pigs that you lay, or the whole sum, as 8-5=3"
+    raise ValueError(cause)
 
 
 def number_victim(text: str, names: Sequence[str]) -> str:
@@ -44,6 +59,8 @@ def number_victim(text: str, names: Sequence[str]) -> str:
     for place in sorted(range(1, len(names)), key=lambda place: -len(names[place])):
         name = re.escape(" ".join(names[place].lower().split()))
         text = re.sub(rf"(?:\b(?:to|naar|aan) )?(?<!\S){name}(?![^\s,.])", f"to +{place}", text)
+    if re.search(r"\b(to|naar|aan) (?!(seat|player)\b)[^\W\d]", text):
+        raise ValueError(f"a dung heap goes to {' or '.join(names[1:]) or 'a seat, by its number'}")
     return text
 
 

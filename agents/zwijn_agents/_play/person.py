@@ -13,8 +13,9 @@ from zwijn_agents._play.words import MAX_LINE_LENGTH, split_words, take_grunts
 from zwijn_env import GameConfig, View
 from zwijn_env.actions import Kind, Move
 
-# Letters, because a number is a pig.
-_LABELS = [*ascii_lowercase, *map("".join, product(ascii_lowercase, repeat=2))]
+# Letters, because a number is a pig. People type the ones left out for draw, help and quit.
+_LETTERS = [letter for letter in ascii_lowercase if letter not in "dhq"]
+_LABELS = [*_LETTERS, *map("".join, product(_LETTERS, repeat=2))]
 _LISTED_UNASKED = 12
 _HINTS_SHOWN = 3
 _MOST_GRUNTS = 2
@@ -31,7 +32,7 @@ class Person:
         self, config: GameConfig, names: Sequence[str], screen: Screen, advise: Callable[[], Hint]
     ) -> None:
         self._config, self._names, self._screen, self._advise = config, names, screen, advise
-        self._grunts = 0
+        self._grunts, self._has_listed = 0, False
 
     def choose(self, view: View) -> Move:
         if view.grunt_due:  # a question would be a reminder
@@ -52,7 +53,9 @@ class Person:
             raise ValueError("a grunt goes with your move, as `7 grunt`")
         if self._obey(line or "list", view):
             return None
-        options = _picked(line, view.legal_moves) or find_moves(line, view, self._names)
+        if (options := _picked(line, view.legal_moves)) and not self._has_listed:
+            raise ValueError("a letter picks from the list; type `list` to see it")
+        options = options or find_moves(line, view, self._names)
         while len(options) > 1:
             print(_question(options))
             self._list(options, view)
@@ -82,21 +85,26 @@ class Person:
 
     def _obey(self, line: str, view: View, options: Sequence[Move] = ()) -> bool:
         """Carry out a command, if the line is one. `options` are those of an open question."""
-        if line in ("quit", "exit", "stop"):
+        line = line.rstrip("?") or line
+        if line in ("quit", "q", "exit", "stop"):
             raise Leaving
         if line in ("list", "moves"):
             if not options:
                 self._list(view.legal_moves, view)
+                self._has_listed = True
         elif line == "table":
             print(self._screen.table(view, self._names))
-        elif line in ("help", "?"):
+        elif line in ("help", "h", "?"):
             print(HELP)
         elif line in ("rules", "regels"):
             print(rules_text(self._config))
         elif line == "hint":
+            best = self._advise().moves[:_HINTS_SHOWN]
             print("The champion would play:")
-            for move, _, probability in self._advise().moves[:_HINTS_SHOWN]:
+            for move, _, probability in best:
                 print(f"  {probability:>4.0%}  {name_move(move, view, self._names)}")
+            if self._config.grunt == "manual":
+                print("Any grunt is up to you.")
         else:
             return False
         return True
@@ -115,7 +123,8 @@ class Person:
 
     def _show_table(self, view: View) -> None:
         print(f"\n{self._screen.table(view, self._names)}")
-        if len(view.legal_moves) <= _LISTED_UNASKED:
+        self._has_listed = len(view.legal_moves) <= _LISTED_UNASKED
+        if self._has_listed:
             self._list(view.legal_moves, view)
         else:
             print(f"  `list` shows your {len(view.legal_moves)} moves")

@@ -1,12 +1,13 @@
 """Reading a move as a person says it, before any look at the table."""
 
+import difflib
 import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from zwijn_env import Card
 from zwijn_env._cards import NUM_VALUES
-from zwijn_env._checks import shown, suggest
+from zwijn_env._checks import shown
 
 MAX_LINE_LENGTH = 200
 EXAMPLES = "7, 3 5, 8-5=3, boar 9, farmer, dung 4 or draw"
@@ -20,16 +21,15 @@ _SYNONYMS = {
     "boar": "everzwijn ever stijn",
     "lucky": "gelukszwijntje gelukszwijn geluk joker",
     "dung": "mesthoop mest",
-    "draw": "take pass pak pakken trek trekken pas",
+    "draw": "d take pak pakken trek trekken",
     "grunt": "oink knor",
     "twice": "tweemaal",
-    "silent": "silence stil",
     "+": "plus",
     "-": "minus min \N{MINUS SIGN} \N{EN DASH}",
     "=": "is equals makes make",
     "as": "als",
     "under": "onder",
-    "on": "op",
+    "on": "op over onto",
     "to": "naar aan",
     "top": "",
 }
@@ -40,10 +40,27 @@ _MEANINGS = (
 )
 _FILLERS = (
     *("a", "an", "the", "and", "with", "pig", "pigs", "card", "cards", "heap", "seat", "player"),
-    *("lay", "play", "match", "pair", "answer", "stay", "once"),
-    *("de", "het", "en", "met", "zwijntje", "zwijntjes", "kaart", "kaarten", "leg", "speel"),
+    *("lay", "play", "match", "pair", "answer", "i", "give", "then", "put"),
+    *(
+        "de",
+        "het",
+        "en",
+        "met",
+        "zwijntje",
+        "zwijntjes",
+        "kaart",
+        "kaarten",
+        "ik",
+        "leg",
+        "speel",
+        "geef",
+    ),
 )
 _SPECIALS = ("farmer", "boar", "dung", "draw")
+_WORTH_SUGGESTING = (
+    *(*_SPECIALS, "lucky", "boer", "everzwijn", "gelukszwijntje", "mesthoop", "grunt"),
+    *("hint", "rules", "list", "table", "help", "quit"),
+)
 _TWO_WORD_NAMES = re.compile(r"\b(boer|everzwijn|farmer|boar)\s+(camille|stijn)\b")
 _ARTICLE = re.compile(r"\been\s+(?=\d|boer|ever|geluk|mest|zwijn|kaart|joker)")
 _GRUNT = re.compile(r"\b(?:grunt|oink|knor)\b(\s+(?:twice|tweemaal)\b|\s+once\b)?")
@@ -87,14 +104,15 @@ def split_words(text: str) -> list[str]:
     text = re.sub(r"\([^)]*\)", " ", text.lower())  # lists put their remarks in brackets
     text = _ARTICLE.sub("", _TWO_WORD_NAMES.sub(r"\1", text))
     words = []
-    for word in re.findall(r"[0-9]+|[^\W\d_]+|[^\s,.;:!&'\"`]", text):
+    for word in re.findall(r"[0-9]+|[^\W\d_]+|[^\s,.;:!&'\"`\[\]]", text):
         if word.isascii() and word.isdecimal():
             words.append(str(int(word)))
         elif word in _MEANINGS:
             words.append(_MEANINGS[word])
         elif word not in _FILLERS:
-            nearest = suggest(word, [known for known in _MEANINGS if len(known) > 2])
-            raise ValueError(f"{shown(word)} is not a card" + f"; {nearest}" * ("?" in nearest))
+            nearest = difflib.get_close_matches(word, _WORTH_SUGGESTING, n=1, cutoff=0.7)
+            advice = f"; did you mean {nearest[0]!r}?" if nearest else ""
+            raise ValueError(f"{shown(word)} is not a card{advice}")
     return words
 
 
@@ -102,6 +120,8 @@ def read_cards(text: str) -> list[Card]:
     """Cards from "3,5,9,boar" or "3 5 everzwijn"."""
     cards: list[Card] = []
     for part in re.split("[,;]", text):
+        if part.strip() and not split_words(part):
+            raise ValueError(f"{shown(part.strip())} is not a card")
         for word in split_words(part):
             if word not in ("farmer", "boar", "lucky", "dung") and not word.isdecimal():
                 raise ValueError(f"{shown(word)} is not a card")
@@ -110,6 +130,8 @@ def read_cards(text: str) -> list[Card]:
 
 
 def read_phrase(text: str) -> Phrase:
+    if re.search(r"\bpass?\b", text.lower()):  # it can mean either
+        raise ValueError("say `draw`, or `boar` to pass a boar on")
     phrase, words = Phrase(), split_words(text)
     while words:
         word = words.pop(0)

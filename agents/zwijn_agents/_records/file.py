@@ -4,6 +4,7 @@ import json
 import os
 import warnings
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,8 +15,7 @@ from zwijn_agents._records.record import Record, find_faults
 MAX_FILE_BYTES = 1024 * MEBIBYTE
 MAX_LINE_LENGTH = 16 * MEBIBYTE  # the longest match that any options allow takes half of this
 MAX_DAMAGED_LINES = 20
-
-_LINES_AT_ONCE = 1024
+LINES_AT_ONCE = 1024
 
 
 class Entry(NamedTuple):
@@ -49,13 +49,16 @@ def tell_fault(path: PathLike, entry: Entry) -> str:
 
 
 def read_entries(path: PathLike) -> Iterator[Entry]:
-    waiting: list[Entry] = []
-    for entry in _parse_lines(path):
-        waiting.append(entry)
-        if len(waiting) == _LINES_AT_ONCE:
-            yield from _replayed(waiting)
-            waiting = []
-    yield from _replayed(waiting)
+    """Past a limit, the last entry says so, and the rest of the file is not read."""
+    lines, damaged = _parse_lines(path), 0
+    while entries := list(islice(lines, LINES_AT_ONCE)):
+        for entry in _replayed(entries):
+            damaged = 0 if entry.record else damaged + 1
+            if damaged == MAX_DAMAGED_LINES:
+                ending = f"That makes {damaged} damaged lines in a row, so reading stops here"
+                yield entry._replace(fault=f"{entry.fault}. {ending}")
+                return
+            yield entry
 
 
 def _replayed(entries: list[Entry]) -> Iterator[Entry]:
@@ -66,8 +69,7 @@ def _replayed(entries: list[Entry]) -> Iterator[Entry]:
 
 
 def _parse_lines(path: PathLike) -> Iterator[Entry]:
-    """Past a limit, the last entry says so, and the rest of the file is not read."""
-    damaged = number = 0
+    number = 0
     with open_text(path) as file:
         _check_size(path, os.fstat(file.fileno()).st_size)
         while line := file.readline(MAX_LINE_LENGTH + 1):
@@ -77,21 +79,16 @@ def _parse_lines(path: PathLike) -> Iterator[Entry]:
                 yield Entry(number, None, f"it is longer than {limit}, so reading stops here")
                 return
             # Files that were joined may each have brought their own mark.
-            if not (text := line.replace(BYTE_ORDER_MARK, "").strip()):
-                continue
-            entry = _parse_line(number, text)
-            damaged += entry.record is None
-            if damaged == MAX_DAMAGED_LINES:
-                fault = f"{entry.fault}. That makes {damaged} damaged lines, so reading stops here"
-                yield Entry(number, None, fault)
-                return
-            yield entry
+            if text := line.replace(BYTE_ORDER_MARK, "").strip():
+                yield _parse_line(number, text)
 
 
 def _parse_line(number: int, text: str) -> Entry:
     try:
         return Entry(number, Record.from_dict(parse_json(text)))
     except json.JSONDecodeError as error:
+        if text in ("{", "["):
+            return Entry(number, None, "it must hold a whole match; undo any pretty-printing")
         if text.startswith("{") and (error.pos >= len(text) or not text.endswith("}")):
             return Entry(number, None, "it is cut off; each match must be whole, on one line")
         return Entry(number, None, f"it is not JSON ({error.msg}, at column {error.colno})")
@@ -107,10 +104,14 @@ def _check_size(path: PathLike, size: int) -> None:
         )
 
 
-def write_records(path: PathLike, records: Iterable[Record]) -> None:
+def append_records(path: PathLike, records: Iterable[Record]) -> None:
     """Add matches to the end of a file of records, which is made if there is none."""
     path = Path(path).expanduser()
-    text = "".join(json.dumps(r.to_dict(), separators=(",", ":")) + "\n" for r in records)
+    lines = [record.to_dict() for record in records]
+    for number, fault in enumerate(find_faults([Record.from_dict(line) for line in lines]), 1):
+        if fault:
+            raise ValueError(f"record {number} would not replay, so none was written: {fault}")
+    text = "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines)
     if path.is_file():
         _check_holds_records(path)
     try:
@@ -127,8 +128,7 @@ def write_records(path: PathLike, records: Iterable[Record]) -> None:
             _check_size(path, size + len(data))
             file.write(data)
     except OSError as error:
-        cause = f"cannot write the records: {error.strerror or 'it must be a plain file'}"
-        raise OSError(error.errno, cause, str(path)) from None
+        raise OSError(error.errno, error.strerror or "it must be a plain file", str(path)) from None
 
 
 def _check_holds_records(path: Path) -> None:
@@ -137,5 +137,5 @@ def _check_holds_records(path: Path) -> None:
         start = "".join(file.read(MEBIBYTE).lower().split())
     opening = '{"format":1,"env_version"'
     is_cut_off = opening.startswith(start[: len(opening)])
-    if not (is_cut_off or (start.startswith("{") and '"actions":[' in start)):
+    if not (is_cut_off or ('"env_version"' in start and '"actions":[' in start)):
         raise ValueError(f"{path} exists, and is not a file of records; choose another name")

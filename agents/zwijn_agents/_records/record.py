@@ -33,7 +33,8 @@ class Record:
     """False if the match was left before its end."""
 
     def replay(self, **options: Any) -> Iterator[Any]:
-        """One PettingZoo environment, yielded at the start and after each move.
+        """One PettingZoo environment, yielded at the start and after each move. It moves on, so
+        take what you need from it within the loop.
 
         The keywords, such as `render_mode`, are those of `zwijn_v0.raw_env`.
         """
@@ -72,6 +73,8 @@ class Record:
                 else "it is not the record of a match: a JSON object with 'actions'"
             )
         for key, known in (("format", RECORD_FORMAT), ("env_version", ENV_VERSION)):
+            if not is_integer(data.get(key, known)):
+                raise ValueError(f"{key} must be a number, not {shown(data[key])}")
             if data.get(key, known) != known:
                 raise ValueError(f"its {key} is {shown(data[key])}, and this release reads {known}")
         check_keys("key", data, _KEYS)

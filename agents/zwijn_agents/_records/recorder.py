@@ -6,7 +6,7 @@ import numpy as np
 
 from zwijn_agents._compiled.legal import Array
 from zwijn_agents._files import PathLike
-from zwijn_agents._records.file import write_records
+from zwijn_agents._records.file import append_records
 from zwijn_agents._records.record import Record
 from zwijn_env import BatchEnv, Step
 from zwijn_env.actions import NUM_ACTIONS
@@ -16,7 +16,7 @@ class Recorder:
     """A watcher that adds each batch's matches to a file, in the order of their deals."""
 
     def __init__(self, path: PathLike, names: Sequence[str]) -> None:
-        write_records(path, [])  # refuses now, and not after the matches
+        append_records(path, [])  # refuses now, and not after the matches
         self._path, self._names = path, names
         self._moves: list[Array] = []
 
@@ -40,5 +40,5 @@ class Recorder:
             )
             for seating, seed, moves, scores in games
         )
-        write_records(self._path, records)
+        append_records(self._path, records)
         self._moves = []
