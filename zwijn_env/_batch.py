@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from zwijn_env._checks import check_integer, check_seed, is_integer, shown
+from zwijn_env._checks import as_integers, check_integer, check_seed, shown
 from zwijn_env._config import GameConfig, make_config
 from zwijn_env._core import kernels
 from zwijn_env._core.games import Games, Step, following_seeds, fresh_seed
@@ -261,10 +261,7 @@ class BatchEnv:
                 f"actions must hold one integer for each of the {self._num_games} games, "
                 f"not have the shape {given.shape}"
             )
-        if given.dtype.kind in "iu":
-            checked = given.astype(np.int64)
-        else:
-            checked = np.array([a if is_integer(a) and abs(a) < 2**31 else -1 for a in given], "i8")
+        checked = as_integers(given)
         out = self._games.out
         game = kernels.first_illegal(checked, moving, out.action_mask)
         if game >= 0:

@@ -3,15 +3,24 @@
 import difflib
 import reprlib
 from collections.abc import Collection, Iterable
-from typing import TypeGuard
+from typing import Any, TypeGuard
 
 import numpy as np
+from numpy.typing import NDArray
 
 MAX_SEED = 2**64 - 1
 
 
 def is_integer(value: object) -> TypeGuard[int]:
     return isinstance(value, int | np.integer) and not isinstance(value, bool)
+
+
+def as_integers(actions: Any) -> NDArray[np.int64]:
+    """Actions as an array, with -1 for any that is no integer. NumPy would make 1 of True."""
+    if isinstance(actions, np.ndarray) and actions.dtype.kind in "iu":
+        return actions.astype(np.int64)
+    items = [a.item() if getattr(a, "shape", None) == () else a for a in actions]
+    return np.array([a if is_integer(a) and abs(a) < 2**31 else -1 for a in items], np.int64)
 
 
 def shown(value: object) -> str:

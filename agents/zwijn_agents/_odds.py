@@ -1,4 +1,4 @@
-"""What a round did for each seat's chance of the match."""
+"""Who won a match, and what a round did for each seat's chance of it."""
 
 import numpy as np
 
@@ -6,6 +6,13 @@ from zwijn_agents._compiled.legal import Array
 
 _ROUND_NOISE = 22.0  # the scale, in points, of one round's luck
 _NO_NOISE = 1e-3  # small enough that a lag of one point leaves no chance
+
+
+def win_shares(scores: Array) -> Array:
+    """From final scores, with the seats on the last axis: 1/k for each of k winners, else 0."""
+    winners = scores == scores.min(axis=-1, keepdims=True)
+    shares: Array = winners / winners.sum(axis=-1, keepdims=True)
+    return shares
 
 
 def win_chances(scores: Array, rounds_to_play: Array) -> Array:

@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from zwijn_agents._compiled.legal import Array
+from zwijn_agents._odds import win_shares
 from zwijn_agents._players.loading import AgentLike, resolve_agent
 from zwijn_agents._players.runner import Runner, judge_actions
 from zwijn_agents._seeds import Purpose, derive_seed
@@ -123,12 +124,11 @@ class Seat:
     def facts(self) -> dict[str, Array]:
         """PettingZoo's infos for the learner, by game, and its share of the win."""
         now = self._now
-        winners = now.scores == now.scores.min(axis=1, keepdims=True)
         return {
             "score": now.scores[:, LEARNER].copy(),
             "round": layout.read(now.observation, "round")[:, 0],
             "forfeited": self.forfeited.astype(np.int64),
-            "win": now.done * winners[:, LEARNER] / winners.sum(axis=1),
+            "win": now.done * win_shares(now.scores)[:, LEARNER],
         }
 
     def render(

@@ -13,6 +13,7 @@ from zwijn_agents._evaluation.arena import Watcher, play_deals
 from zwijn_agents._evaluation.statistics import rate_interval
 from zwijn_agents._evaluation.tables import percent_with_interval, text_table
 from zwijn_agents._files import PathLike
+from zwijn_agents._odds import win_shares
 from zwijn_agents._players.loading import AgentLike, resolve_agent
 from zwijn_agents._players.runner import Runner
 from zwijn_agents._records.recorder import Recorder
@@ -144,11 +145,9 @@ def run_table(
     with tqdm(desc=label, total=total, unit="match", disable=not progress, leave=False) as bar:
         scores = play_deals(runners, lineup.tolist(), config, deals, bar.update, watchers)
 
-    winners = scores == scores.min(axis=2, keepdims=True)
-    shares = winners / winners.sum(axis=2, keepdims=True)
     wins, points = (
         np.stack([x[:, :, lineup == i].mean(axis=(1, 2)) for i in range(len(runners))], axis=1)
-        for x in (shares, scores)
+        for x in (win_shares(scores), scores)
     )
     results = tuple(
         AgentResult(runner.name, float(won.mean()), rate_interval(won), float(scored.mean()))

@@ -10,7 +10,7 @@ import numpy as np
 from zwijn_agents._compiled.legal import Array
 from zwijn_agents._players.loading import Completed
 from zwijn_env import BatchEnv, Step, View
-from zwijn_env._checks import is_integer, shown
+from zwijn_env._checks import as_integers, shown
 from zwijn_env._illegal import illegal_action_message
 from zwijn_env.actions import NUM_ACTIONS
 
@@ -29,11 +29,7 @@ class AgentError(RuntimeError):
 
 def judge_actions(actions: Any, masks: Array, games: Array) -> tuple[Array, Array]:
     """The actions for those games as integers, and which of them are legal."""
-    if isinstance(actions, np.ndarray) and actions.dtype.kind in "iu":
-        checked = actions.astype(np.int64)
-    else:
-        items = [a.item() if getattr(a, "shape", None) == () else a for a in actions]
-        checked = np.array([a if is_integer(a) and abs(a) < 2**31 else -1 for a in items], np.int64)
+    checked = as_integers(actions)
     in_range = (checked >= 0) & (checked < NUM_ACTIONS)
     return checked, in_range & (masks[games, checked * in_range] != 0)
 
