@@ -9,10 +9,9 @@ import pytest
 
 from zwijn_agents import TrainSettings, evaluate, load_agent
 from zwijn_agents._network.checkpoint import load_policy, read_tensors
-from zwijn_agents._players import search as search_module
 from zwijn_agents._players.beliefs import log_plausibility
 from zwijn_agents._weights import CHAMPION
-from zwijn_env import BatchEnv, GameConfig, actions, layout, rebuild, redeal, zwijn_v0
+from zwijn_env import BatchEnv, GameConfig, actions, redeal, zwijn_v0
 
 RECIPE = Path(__file__).parents[2] / "recipes" / "champion.toml"
 
@@ -121,26 +120,6 @@ def test_search_leaves_a_bad_first_choice_and_keeps_a_good_one():
     going_out = actions.from_words("pair 3 under 5")
     assert search._search(observation, np.array([actions.DRAW, going_out])) == going_out
     assert search._search(observation, np.array([going_out, actions.DRAW])) == going_out
-
-
-def test_search_asks_the_critic_only_about_states_with_a_choice(monkeypatch):
-    asked, describe = [], search_module.describe_states
-
-    def note_and_describe(states, rows, seats):
-        asked.extend(states[rows, : layout.OBSERVATION_SIZE])
-        return describe(states, rows, seats)
-
-    monkeypatch.setattr(search_module, "describe_states", note_and_describe)
-    position = {"hands": [[3, 5, 9, 10], [1, 2, 7]], "top": 8}
-    observation = observed(position, grunt="manual")["observation"]
-    candidates = np.array([actions.DRAW, actions.from_words("pair 3 under 5")])
-    load_agent("search:20", seed=0)._search(observation, candidates)
-    assert len(asked) > 10
-    for state in asked:
-        config, rebuilt = rebuild(state, seed=0)
-        mask = BatchEnv(1, config=config).reset(positions=[rebuilt]).action_mask
-        assert mask.sum() > 1
-        assert not rebuilt["grunt_due"]
 
 
 def test_a_pig_on_which_its_holder_drew_is_implausible():

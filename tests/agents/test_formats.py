@@ -14,22 +14,45 @@ FORMATS = Path(__file__).parent.parent / "data" / "formats"
 ANSWERS = FORMATS / "policy-1-answers.json"
 
 
-def answers(agent):
-    """The chance that an agent gives to each move of a match that nobody's choices steer."""
-    games, chances = BatchEnv(1, seed=1), []
+def fixed_match():
+    """The batch, its step and the action, at each move of a match that nobody's choices steer."""
+    games = BatchEnv(1, seed=1)
     step = games.reset()
     for turn in range(150):
         legal = np.flatnonzero(step.action_mask[0])
         action = legal[-1 - turn % 2] if len(legal) > 2 else legal[-1]
-        chances.append(float(agent.probabilities(step.observation, step.action_mask)[0, action]))
+        yield games, step, action
         step = games.step([action])
-    return chances
+
+
+def answers(agent):
+    return [
+        float(agent.probabilities(step.observation, step.action_mask)[0, action])
+        for _, step, action in fixed_match()
+    ]
+
+
+def critics_answers(path):
+    import torch
+
+    from zwijn_agents._compiled.critic_features import describe_states
+    from zwijn_agents._network.checkpoint import load_policy
+
+    critic = load_policy(path).critic
+    inputs = [describe_states(games.state(), np.arange(1), 4) for games, _, _ in fixed_match()]
+    return critic(torch.from_numpy(np.concatenate(inputs)))[:, 0].tolist()
 
 
 def test_a_format_1_policy_still_gives_the_same_probabilities():
     stored = json.loads(ANSWERS.read_text())
     assert answers(load_agent(FORMATS / "policy-1.safetensors")) == pytest.approx(stored, abs=1e-3)
     assert sum(0.01 < chance < 0.99 for chance in stored) > 20
+
+
+def test_a_format_1_critic_still_gives_the_same_values():
+    stored = json.loads((FORMATS / "critic-1-answers.json").read_text())
+    assert critics_answers(FORMATS / "policy-1.safetensors") == pytest.approx(stored, abs=1e-3)
+    assert np.std(stored) > 0.05
 
 
 def test_a_format_1_record_still_replays():
@@ -41,7 +64,7 @@ def test_a_format_1_record_still_replays():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["run-1", "sb3-run-1"])
+@pytest.mark.parametrize("name", ["run-1", "soap-run-1", "sb3-run-1"])
 def test_a_format_1_run_still_plays_and_resumes(name, tmp_path):
     folder = shutil.copytree(FORMATS / name, tmp_path / name)
     assert all(0 < chance <= 1 for chance in answers(load_agent(folder)))

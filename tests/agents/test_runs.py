@@ -73,6 +73,7 @@ def test_one_seed_gives_one_result_however_often_it_saves_and_checks(run, tiny, 
         ("SIGTERM", "--pool-share=0.5 --pool-every=1"),
         ("SIGINT", "--players=2-6 --reward=win --grunt=manual --rounds=2 --max-turns=4"),
         ("SIGTERM", "--opponent=greedy"),
+        ("SIGTERM", "--advantages=paired --optimiser=soap --players=2,3 --shares=3,1"),
     ],
 )
 def test_a_run_stopped_and_resumed_ends_as_one_never_stopped(

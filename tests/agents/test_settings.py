@@ -117,7 +117,7 @@ def test_every_setting_is_checked(name, value):
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"players": "2-6", "games": 4}, "at least 5"),
+        ({"players": "2-6", "games": 4}, "one for each table size"),
         ({"reward": "points", "points_weight": 0.5}, "reward 'win'"),
         ({"players": "2-6", "deck": {1: 0, 2: 0, 3: 0}}, "6 players need more"),
     ],

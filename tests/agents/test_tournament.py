@@ -116,6 +116,19 @@ def test_names_stay_text_in_the_csv_and_the_heat_map(tmp_path):
     assert (tmp_path / "r.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_a_cell_is_what_evaluate_gives_whoever_else_takes_part():
+    result = tournament(["random", "greedy", "expert"], DUEL, matches=60, seed=3)
+    alone = evaluate(["greedy", "expert"], DUEL, matches=60, seed=3)
+    assert result.deal_wins[1, 2].tolist() == alone.deal_wins[:, 0].tolist()
+
+
+@pytest.mark.slow
+def test_a_weak_response_claims_nothing_and_its_run_names_the_opponents_version(tmp_path):
+    result = exploit("Expert", 20, steps=1, games=8, check_matches=0, out=tmp_path)
+    assert "no clear gain" in str(result)
+    assert 'opponent = "expert-v0"' in (tmp_path / "settings.toml").read_text()
+
+
 def test_suite_v0_never_changes():
     assert suite._OPPONENTS == ("random", "greedy", "expert-v0", "champion-v0")
     assert arena._DEALS_AT_ONCE == 1024

@@ -1,4 +1,7 @@
-"""What the critic reads: a summary of every hand, from the seat to move on."""
+"""What the critic reads: a summary of every hand, from the seat to move on.
+
+Checkpoints hold a critic, so they depend on every number here and in the outlook.
+"""
 
 import functools
 from typing import Any
@@ -16,8 +19,9 @@ from zwijn_agents._compiled.facts import (
 )
 from zwijn_agents._compiled.features import as_matrix, floats, squash_lead
 from zwijn_agents._compiled.legal import Array
-from zwijn_env._cards import BOAR, LUCKY, NUM_CARDS, NUM_VALUES
-from zwijn_env._compile import inlined, kernel
+from zwijn_agents._compiled.outlook import OUTLOOK, describe_outlook
+from zwijn_env._cards import BOAR, DUNG, LUCKY, NUM_CARDS, NUM_VALUES
+from zwijn_env._compile import compiled, inlined, kernel
 from zwijn_env._config import MAX_PLAYERS, MIN_PLAYERS
 from zwijn_env._core import layout as at
 from zwijn_env._core.rules import hand_penalty
@@ -26,100 +30,160 @@ _TABLE = floats(
     farmer_waits=1,
     boar_waits=1,
     boar_cards=1,
-    top=1,
+    grunt_due=1,
+    answers=1,
+    goes_out=1,
+    top=NUM_VALUES,
     draw_pile=1,
+    specials_to_draw=NUM_CARDS - NUM_VALUES,
     seats=MAX_PLAYERS - MIN_PLAYERS + 1,
     rounds_left=3,
 )
 _SEAT = floats(
-    specials=NUM_CARDS - NUM_VALUES,
+    is_opponent=1,
+    hand=NUM_CARDS,
     size=1,
     few=3,
     penalty=1,
     has_boar=1,
     armed_boar=1,
+    could_dung=1,
     match_tops=1,
     pair_tops=1,
+    playable_tops=1,
     finishing_tops=1,
     matches_top=1,
     pairs_on_top=1,
     finishes_on_top=1,
+    pairs_on_previous=1,
+    finishes_on_previous=1,
     lead=1,
     lead_if_caught=1,
     lead_if_out=1,
 )
-_CRITIC = np.dtype([("table", _TABLE), ("seats", _SEAT, MAX_PLAYERS)])
+# The outlook of the seat to move, and of the next one should the top stay.
+_CRITIC = np.dtype([("table", _TABLE), ("outlooks", OUTLOOK, 2), ("seats", _SEAT, MAX_PLAYERS)])
+# One seat's hand, and the sets of tops that it matches, pairs on and finishes on.
+_HOLDING = np.dtype(
+    [("hand", "i8", NUM_CARDS), *((n, "i8") for n in ("penalty", "matches", "pairs", "finishes"))]
+)
 
 
 @functools.cache
 def critic_input_size(seats: int) -> int:
-    return (_TABLE.itemsize + seats * _SEAT.itemsize) // 4
+    return (_CRITIC.itemsize - (MAX_PLAYERS - seats) * _SEAT.itemsize) // 4
 
 
-def describe_states(states: Array, rows: Array, seats: int) -> Array:
-    """The critic's input for those `rows` of `state()`, at tables of at most `seats`."""
+def describe_states(
+    states: Array, rows: Array, seats: int, with_opponent: Array | None = None
+) -> Array:
+    """The critic's input for those `rows` of `state()`, at tables of at most `seats`.
+
+    `with_opponent` marks the games in which only seat 0 is the learner's.
+    """
     records = np.zeros(len(rows), _CRITIC)
-    scratch = np.empty(NUM_CARDS, np.int64), np.empty(MAX_PLAYERS, np.int64)
-    _describe_states(states, rows, records, *scratch)
+    marks = np.zeros(len(states), bool) if with_opponent is None else with_opponent
+    _describe_states(states, rows, marks, records, np.empty(MAX_PLAYERS, _HOLDING))
     return np.ascontiguousarray(as_matrix(records)[:, : critic_input_size(seats)])
 
 
 @inlined
-def _describe_hand(hand: Array, top: int, out: Any) -> None:
-    highest = 0
-    for pig in range(NUM_VALUES):
-        highest = pig + 1 if hand[pig] > 0 else highest
+def _read_holding(state: Array, place: int, out: Any) -> None:
+    for card in range(NUM_CARDS):
+        out.hand[card] = read(state, at.ALL_HANDS, place * NUM_CARDS + card)
+    out.penalty = hand_penalty(out.hand)
+    out.matches, out.pairs = playable_tops(out.hand)
+    out.finishes = finishing_tops(out.hand, out.matches, out.pairs)
+
+
+@compiled
+def _describe_table(state: Array, holdings: Array, seats: int, top: int, out: Any) -> None:
+    out.farmer_waits = read(state, at.FARMER_WAITS, 0)
+    out.boar_waits = read(state, at.BOAR_WAITS, 0)
+    out.boar_cards = read(state, at.BOAR_CARDS, 0) / 4
+    out.grunt_due = read(state, at.GRUNT_DUE, 0)
+    out.top[top - 1] = 1
+    out.seats[seats - MIN_PLAYERS] = 1
+    for rounds in range(3):
+        out.rounds_left[rounds] = read(state, at.ROUNDS_LEFT, 0) <= rounds
+
+    hand = holdings[0].hand
+    if out.boar_waits or out.farmer_waits:
+        out.answers = (hand[BOAR] if out.boar_waits else hand[top - 1] + hand[LUCKY]) > 0
+        out.goes_out = out.answers * (cards_to_shed(hand) == 1)
+    else:
+        out.goes_out = holdings[0].finishes >> (top - 1) & 1
+
+    draw_pile = read(state, at.PILE_SIZES, 0)
+    out.draw_pile = draw_pile / 64
     for card in range(NUM_VALUES, NUM_CARDS):
-        out.specials[card - NUM_VALUES] = hand[card]
+        copies = read(state, at.UNSEEN, card)
+        for place in range(1, seats):
+            copies -= holdings[place].hand[card] - read(state, at.KNOWN_DUNG, place) * (
+                card == DUNG
+            )
+        out.specials_to_draw[card - NUM_VALUES] = 8 * copies / max(draw_pile, 8)
+
+
+@compiled
+def _describe_hand(own: Any, previous: Any, top: int, out: Any) -> None:
+    hand, highest = own.hand, 0
+    for card in range(NUM_CARDS):
+        out.hand[card] = hand[card] / 2 if card < NUM_VALUES else hand[card]
+        highest = card + 1 if card < NUM_VALUES and hand[card] > 0 else highest
     to_shed = cards_to_shed(hand)
     out.size = np.sqrt(to_shed) / 2
     out.few[0], out.few[1], out.few[2] = to_shed <= 1, to_shed <= 2, to_shed <= 4
+    out.penalty = own.penalty / 64
     out.has_boar = hand[BOAR] > 0
     out.armed_boar = (hand[BOAR] > 0) * (NUM_VALUES if hand[LUCKY] > 0 else highest) / 8
-    matches, pairs = playable_tops(hand)
-    finishes = finishing_tops(hand, matches, pairs)
-    out.match_tops = SET_SIZE[matches] / 8
-    out.pair_tops = SET_SIZE[pairs] / 8
-    out.finishing_tops = SET_SIZE[finishes] / 8
-    out.matches_top = matches >> (top - 1) & 1
-    out.pairs_on_top = pairs >> (top - 1) & 1
-    out.finishes_on_top = finishes >> (top - 1) & 1
+    out.match_tops = SET_SIZE[own.matches] / 8
+    out.pair_tops = SET_SIZE[own.pairs] / 8
+    out.playable_tops = SET_SIZE[own.matches | own.pairs] / 8
+    out.finishing_tops = SET_SIZE[own.finishes] / 8
+    out.matches_top = own.matches >> (top - 1) & 1
+    out.pairs_on_top = own.pairs >> (top - 1) & 1
+    out.finishes_on_top = own.finishes >> (top - 1) & 1
+    # The tops to come are mostly pigs that the seat before holds now.
+    coming = max(SET_SIZE[previous.matches], 1)
+    out.pairs_on_previous = SET_SIZE[own.pairs & previous.matches] / coming
+    out.finishes_on_previous = SET_SIZE[own.finishes & previous.matches] / coming
+
+
+@compiled
+def _describe_standing(state: Array, holdings: Array, seats: int, place: int, out: Any) -> None:
+    own, best_score, best_total = holdings[place], 2**40, 2**40
+    for other in range(seats):
+        if other != place:
+            best_score = min(best_score, read(state, at.SCORES, other))
+            best_total = min(best_total, read(state, at.SCORES, other) + holdings[other].penalty)
+            size = read(state, at.HAND_SIZES, other)
+            if own.hand[DUNG] > 0 and 0 < size <= NUM_VALUES and own.hand[size - 1] > 0:
+                out.could_dung = 1
+    score, rounds_left = read(state, at.SCORES, place), read(state, at.ROUNDS_LEFT, 0)
+    out.lead = 2 * squash_lead(best_score - score, rounds_left + 1)
+    out.lead_if_caught = 2 * squash_lead(best_score - score - own.penalty, rounds_left)
+    out.lead_if_out = 2 * squash_lead(best_total - score, rounds_left)
 
 
 @kernel
 def _describe_states(
-    states: Array, rows: Array, records: Array, hand: Array, penalties: Array
+    states: Array, rows: Array, with_opponent: Array, records: Array, holdings: Array
 ) -> None:
     for index in range(len(rows)):
         state, out = states[rows[index]], records[index]
-        seats, top, rounds_left = (
-            count_seats(state),
-            read_top(state),
-            read(state, at.ROUNDS_LEFT, 0),
-        )
-        out.table.farmer_waits = read(state, at.FARMER_WAITS, 0)
-        out.table.boar_waits = read(state, at.BOAR_WAITS, 0)
-        out.table.boar_cards = read(state, at.BOAR_CARDS, 0) / 4
-        out.table.top = top / 8
-        out.table.draw_pile = read(state, at.PILE_SIZES, 0) / 64
-        out.table.seats[seats - MIN_PLAYERS] = 1
-        for rounds in range(3):
-            out.table.rounds_left[rounds] = rounds_left <= rounds
+        seats, top = count_seats(state), read_top(state)
         for place in range(seats):
-            for card in range(NUM_CARDS):
-                hand[card] = read(state, at.ALL_HANDS, place * NUM_CARDS + card)
-            _describe_hand(hand, top, out.seats[place])
-            penalties[place] = hand_penalty(hand)
+            _read_holding(state, place, holdings[place])
+        _describe_table(state, holdings, seats, top, out.table)
         for place in range(seats):
-            best_score = best_total = 2**40
-            for other in range(seats):
-                if other != place:
-                    best_score = min(best_score, read(state, at.SCORES, other))
-                    best_total = min(best_total, read(state, at.SCORES, other) + penalties[other])
-            seat, score = out.seats[place], read(state, at.SCORES, place)
-            seat.penalty = penalties[place] / 64
-            seat.lead = 2 * squash_lead(best_score - score, rounds_left + 1)
-            seat.lead_if_caught = 2 * squash_lead(
-                best_score - score - penalties[place], rounds_left
-            )
-            seat.lead_if_out = 2 * squash_lead(best_total - score, rounds_left)
+            seat = out.seats[place]
+            _describe_hand(holdings[place], holdings[(place or seats) - 1], top, seat)
+            _describe_standing(state, holdings, seats, place, seat)
+            if with_opponent[rows[index]]:
+                seat.is_opponent = 1 - read(state, at.PLAYER, (seats - place) % seats)
+        has_free_turn = not (out.table.farmer_waits or out.table.boar_waits)
+        for place in range(0 if has_free_turn else 1, 2):
+            hand, after = holdings[place].hand, holdings[(place + 1) % seats]
+            playable = after.matches | after.pairs
+            describe_outlook(hand, top, playable, after.pairs, after.finishes, out.outlooks[place])

@@ -106,6 +106,9 @@ def tournament(
     counted: list[list[tuple[StyleCounter, int]]] = [[] for _ in runners]
     for i, j in (itertools.combinations if duel else itertools.permutations)(range(count), 2):
         counter = StyleCounter(2)
+        for place, runner in enumerate((runners[i], runners[j])):
+            if hasattr(runner.agent, "reseed"):  # so that no cell depends on those before it
+                runner.agent.reseed(derive_seed(seed, Purpose.AGENTS, place))
         result = run_table([runners[i], runners[j]], config, deals, seed, progress, [counter])
         deal_wins[i, j] = result.deal_wins[:, 0]
         if duel:

@@ -26,6 +26,7 @@ _SCRIPTED: dict[str, Callable[[int | None], Agent]] = {
     "expert": ExpertAgent,
     "expert-v0": ExpertAgent,
 }
+_LATEST = {"expert": "expert-v0", "champion": "champion-v0"}
 _BUILT_IN = (*_SCRIPTED, *CHAMPION_NAMES, "search")
 _SEARCH = re.compile(r"search(?::(.*))?", re.IGNORECASE)
 _SB3_PREFIX = "sb3:"
@@ -69,6 +70,11 @@ def load_agent(spec: PathLike, seed: int | None = None, config: GameConfig | Non
 
 def is_built_in(name: PathLike) -> bool:
     return isinstance(name, str) and name.lower() in _BUILT_IN
+
+
+def versioned(name: PathLike) -> PathLike:
+    """The name that will mean the same agent in later releases."""
+    return _LATEST.get(name.lower(), name) if isinstance(name, str) else name
 
 
 def resolve_agent(agent: AgentLike, seed: int | None, config: GameConfig) -> tuple[str, Any]:

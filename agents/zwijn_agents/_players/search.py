@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy.special import stdtrit
 
 from zwijn_agents._compiled.critic_features import describe_states
 from zwijn_agents._compiled.features import split_forced
@@ -20,12 +21,14 @@ MAX_SAMPLES = 20_000
 _CANDIDATES = 4
 _LEAST_ODDS = 0.003  # of a candidate against the policy's own choice
 _DEPTH = 2  # choices made after a candidate, before the critic judges the rest of the round
-_STANDARD_ERRORS = 1.0  # by which a candidate must beat the policy's own choice
-_DEALS_PER_SAMPLE = 8  # dealt uniformly, so that the plausible ones can be picked
+_CONFIDENCE = 0.84  # that a candidate beats the policy's own choice: one standard error, or more
+_LEAST_GAIN = 0.003  # in reward; a candidate that cannot gain this much gets no more samples
+_FIRST_SAMPLES = 40
+_DEALS_PER_SAMPLE = 5  # dealt uniformly, so that the plausible ones can be picked
 
 
 class SearchAgent(BatchAgent):
-    """Tries the policy's likeliest moves in `samples` deals of the cards that it cannot see."""
+    """Tries the policy's likeliest moves in up to `samples` deals of the hidden cards."""
 
     def __init__(self, checkpoint: Checkpoint, samples: int, seed: int | None = None) -> None:
         super().__init__(seed)
@@ -48,25 +51,32 @@ class SearchAgent(BatchAgent):
 
     def _search(self, observation: Array, candidates: Array) -> int:
         """The first candidate, unless another is better beyond the noise of the samples."""
-        config, deals = self._imagine(observation)
-        values = self._play_out(config, deals, candidates)
-        gains = values - values[0]  # every candidate met the same deals
-        margins = gains.mean(axis=1) - _STANDARD_ERRORS * gains.std(axis=1, ddof=1) / np.sqrt(
-            len(deals)
-        )
-        return int(candidates[margins.argmax()])
-
-    def _imagine(self, observation: Array) -> tuple[GameConfig, Snapshot]:
         config, position = rebuild(observation, seed=0)
         root = BatchEnv(1, seed=0, config=config)
         root.reset(positions=[position])
-        count = self._samples * _DEALS_PER_SAMPLE
-        deals = BatchEnv(count, seed=0, copy=False, config=config)
+        gains = np.empty((len(candidates), 0))
+        while True:
+            # Each stage triples the samples, and spends them on the candidates that still may win.
+            count = min(max(2 * gains.shape[1], _FIRST_SAMPLES), self._samples - gains.shape[1])
+            values = self._play_out(config, self._imagine(observation, root, count), candidates)
+            gains = np.hstack([gains, values - values[0]])  # every candidate met the same deals
+            means = gains.mean(axis=1)
+            errors = gains.std(axis=1, ddof=1) / np.sqrt(gains.shape[1])
+            doubts = errors * stdtrit(gains.shape[1] - 1, _CONFIDENCE)
+            hopeful = means + doubts > _LEAST_GAIN
+            hopeful[0] = True
+            if gains.shape[1] == self._samples or hopeful.sum() == 1:
+                return int(candidates[((means - doubts) * hopeful).argmax()])
+            candidates, gains = candidates[hopeful], gains[hopeful]
+
+    def _imagine(self, observation: Array, root: BatchEnv, samples: int) -> Snapshot:
+        count = samples * _DEALS_PER_SAMPLE
+        deals = BatchEnv(count, seed=0, copy=False, config=root.config)
         deals.restore(root.save()[np.zeros(count, np.int64)])
         deals.redeal(0, self._generator.integers(2**63, size=count))
         fits = log_plausibility(observation, deals.state()[:, layout.SLICES["hands"]])
-        picked = np.argsort(-fits - self._generator.gumbel(size=count))[: self._samples]
-        return config, deals.save()[picked]
+        picked = np.argsort(-fits - self._generator.gumbel(size=count))[:samples]
+        return deals.save()[picked]
 
     def _play_out(self, config: GameConfig, deals: Snapshot, candidates: Array) -> Array:
         """[candidates, deals]: what the round is worth to seat 0 after each candidate."""
@@ -80,7 +90,7 @@ class SearchAgent(BatchAgent):
         playing = ~games.step(actions).round_done
         choices_left = np.full(len(actions), _DEPTH)
         while True:
-            # The critic knows only states with a choice, so forced moves are always played.
+            # Forced moves cost no network call, so they do not count towards the depth.
             actions, choosing = split_forced(step.observation, step.action_mask.view(bool))
             moving = playing & ((actions >= 0) | (choices_left > 0))
             if not moving.any():

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from zwijn_agents._files import PathLike
-from zwijn_agents._players.loading import is_built_in
+from zwijn_agents._players.loading import is_built_in, versioned
 from zwijn_agents._training.settings import TrainSettings
 
 # These change how long and where a run goes on, and not what it is.
@@ -24,12 +24,10 @@ def train(settings: TrainSettings, *, progress: bool = False) -> Path:
     from zwijn_agents._training import loop, run_folder
 
     folder = run_folder.new_run_path(settings.out)
-    if (
-        settings.opponent
-        and os.path.exists(settings.opponent)
-        and not is_built_in(settings.opponent)
-    ):
-        settings = replace(settings, opponent=os.path.abspath(settings.opponent))  # for a resume
+    if opponent := settings.opponent:  # a resume must meet the same one
+        is_file = os.path.exists(opponent) and not is_built_in(opponent)
+        lasting = os.path.abspath(opponent) if is_file else versioned(opponent)
+        settings = replace(settings, opponent=lasting)
     loop.run(settings, folder, resuming=False, show=progress)
     return folder
 

@@ -11,6 +11,7 @@ from zwijn_agents._seeds import Purpose, derive_seed
 from zwijn_agents._training.machine import uses_bfloat16
 from zwijn_agents._training.pool import Pool
 from zwijn_agents._training.settings import TrainSettings
+from zwijn_agents._training.soap import Soap
 
 
 class Learner(nn.Module):
@@ -26,7 +27,11 @@ class Learner(nn.Module):
         self.to(device)
         self.device = device
         self.trained = [*self.policy.parameters(), *self.critic.parameters()]
-        self.optimiser = torch.optim.Adam(self.trained, betas=(0.9, 0.99), eps=1e-6, fused=True)
+        self.optimiser = (
+            Soap(self.trained)
+            if settings.optimiser == "soap"
+            else torch.optim.Adam(self.trained, betas=(0.9, 0.99), eps=1e-6, fused=True)
+        )
         self._bfloat16 = uses_bfloat16(settings.precision, device)
 
     def log_chances(self, inputs: MoveInputs) -> Tensor:

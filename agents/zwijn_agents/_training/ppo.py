@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import torch
 
-from zwijn_agents._compiled.critic_features import describe_states
 from zwijn_agents._network.policies import Critic, Policy
 from zwijn_agents._players.neural import NeuralAgent
 from zwijn_agents._seeds import Purpose, derive_seed, derive_seeds
@@ -38,7 +37,7 @@ class SelfPlay(Algorithm):
         self._tables = Tables(settings, seeds, pool.agent if pool else settings.opponent)
         # Compile now, and not on the run's clock.
         NeuralAgent(self.policy).act_batch(*self._tables.observe())
-        describe_states(self._tables.states(), np.arange(1), self._tables.seats)
+        self._tables.describe(np.arange(1))
 
     @property
     def policy(self) -> Policy:

@@ -6,6 +6,7 @@ import re
 import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
+from itertools import accumulate, pairwise
 from typing import Any, Self, TypeAlias
 
 import tomli_w
@@ -78,6 +79,12 @@ def _layers(name: str, value: Any) -> tuple[int, ...]:
     return tuple(check_integer(f"a width in {name}", _as_number(size), 1, 8192) for size in sizes)
 
 
+def _shares(name: str, value: Any) -> tuple[int, ...]:
+    parts = value.split(",") if isinstance(value, str) else value
+    listed = parts if isinstance(parts, list | tuple) else [parts]
+    return tuple(check_integer(f"each of {name}", _as_number(part), 1, 1000) for part in listed)
+
+
 def _table_sizes(name: str, value: Any) -> tuple[int, ...]:
     parts = value.split(",") if isinstance(value, str) else value
     sizes: set[int] = set()
@@ -145,6 +152,12 @@ class TrainSettings:
     players: Any = _setting(
         (4,), _table_sizes, "table sizes, as 2, 2,4 or 2-6; the games are divided over them"
     )
+    shares: tuple[int, ...] | None = _setting(
+        None,
+        _shares,
+        "each table size's share of the games, the smallest table first, as 3,1; equal if unset",
+        only="ppo",
+    )
     rounds: int = _setting(4, _integer(1, MAX_ROUNDS), "rounds in a match")
     grunt: str = _setting(
         "auto", _choice("auto", "manual"), "auto or manual; a policy always grunts correctly"
@@ -185,13 +198,20 @@ class TrainSettings:
     rollout_steps: int = _setting(32, _integer(1, 4096), "steps of every game in an update")
     batch_size: int = _setting(512, _integer(2), "moves in a minibatch", only="sb3")
     epochs: int = _setting(1, _integer(1, 100), "passes over an update's moves")
+    advantages: str = _setting(
+        "gae",
+        _choice("gae", "paired"),
+        "gae: from what followed a move; paired: against another move, in a copy of the game",
+        only="ppo",
+    )
+    optimiser: str = _setting("adam", _choice("adam", "soap"), "adam or soap", only="ppo")
     learning_rate: float = _setting(
         _by_algo(5e-3, 3e-3),
         _number(positive=True),
-        "Adam's first step size, which falls linearly to zero",
+        "the first step size, which falls linearly to zero",
     )
     gae_lambda: float = _setting(
-        _by_algo(0.8, 0.6), _number(1), "λ of the advantages, for each decision of any seat"
+        _by_algo(0.8, 0.6), _number(1), "λ of the returns; under ppo, for each move of any seat"
     )
     gamma: float = _setting(
         0.96, _number(1), "the discount for each move of the learner's", only="sb3"
@@ -258,8 +278,16 @@ class TrainSettings:
         if self.minutes is None and self.steps is None:
             object.__setattr__(self, "minutes", DEFAULT_MINUTES)
         object.__setattr__(self, "deck", self.tables[-1].to_dict()["deck"] or None)
-        if self.games < len(self.players):
-            raise ValueError(f"games must be at least {len(self.players)}, one for each table size")
+        if self.shares is not None and len(self.shares) != len(self.players):
+            raise ValueError(
+                f"shares must list one number for each of the {len(self.players)} table sizes, "
+                f"not {len(self.shares)}"
+            )
+        if 0 in self.games_by_table:
+            raise ValueError(
+                f"games must be at least one for each table size; with {self.games}, the table of "
+                f"{self.players[self.games_by_table.index(0)]} gets none"
+            )
         if self.opponent and self.pool_share:
             raise ValueError("give opponent or pool_share, not both")
         if self.points_weight and self.reward != "win":
@@ -271,6 +299,13 @@ class TrainSettings:
         names = ("rounds", "grunt", "reward", "max_turns", "deck")
         options = {name: getattr(self, name) for name in names}
         return [GameConfig(num_players=size, **options) for size in self.players]
+
+    @property
+    def games_by_table(self) -> list[int]:
+        """How the games are divided over the table sizes."""
+        shares = self.shares or (1,) * len(self.players)
+        edges = [self.games * part // sum(shares) for part in accumulate(shares, initial=0)]
+        return [stop - start for start, stop in pairwise(edges)]
 
     @classmethod
     def from_toml(cls, path: PathLike, **changes: Any) -> Self:

@@ -1,9 +1,11 @@
 """The games that a learner plays: one batch for each table size, seen as one."""
 
-from typing import Any
+import copy
+from typing import Any, Self
 
 import numpy as np
 
+from zwijn_agents._compiled.critic_features import describe_states
 from zwijn_agents._compiled.legal import Array
 from zwijn_agents._odds import win_progress
 from zwijn_agents._players.loading import AgentLike, resolve_agent
@@ -27,22 +29,29 @@ class _Table:
         self.batch = BatchEnv(games, seed, copy=False, config=config)
         self.step = self.batch.reset()
         self.opponent = None if opponent is None else Runner(*resolve_agent(opponent, seed, config))
-        self._self_play = np.arange(games) >= games * (
+        self.self_play = np.arange(games) >= games * (
             1 if settings.opponent else settings.pool_share
         )
         self._points_weight = settings.points_weight
 
     def learner_moves(self) -> Array:
-        moves: Array = (self.step.player == 0) | self._self_play
+        moves: Array = (self.step.player == 0) | self.self_play
         return moves
 
-    def play(self, actions: Array) -> Array:
+    def twin(self) -> Self:
+        """A table with games of its own, to copy these into, and with no opponent."""
+        twin = copy.copy(self)
+        twin.batch = BatchEnv(self.batch.num_games, 0, copy=False, config=self.batch.config)
+        twin.opponent = None
+        return twin
+
+    def play(self, actions: Array, where: Array | None = None) -> Array:
         """Step with the learner's actions and the opponent's, and return the rewards."""
         if self.opponent is not None and len(games := np.flatnonzero(~self.learner_moves())):
             actions[games] = self.opponent.choose(self.batch, self.step, games)
         scores_before = np.where(self.step.done[:, None], 0, self.step.scores)
         rounds_left = layout.read(self.step.observation, "rounds_left")[:, 0]
-        self.step = self.batch.step(actions)
+        self.step = self.batch.step(actions, where)
         if self.opponent is not None:
             self.opponent.forget(np.flatnonzero(self.step.done))
         rewards = self.step.rewards.copy()
@@ -68,13 +77,15 @@ class Tables:
     def __init__(
         self, settings: TrainSettings, seeds: Array, opponent: AgentLike | None = None
     ) -> None:
-        self._rows = np.array_split(np.arange(settings.games), len(settings.players))
+        self._rows = np.split(np.arange(settings.games), np.cumsum(settings.games_by_table)[:-1])
         self._tables = [
             _Table(config, len(rows), int(seed), settings, opponent)
             for config, rows, seed in zip(settings.tables, self._rows, seeds, strict=True)
         ]
         self.seats = max(settings.players)
         self._sizes = np.repeat(settings.players, [len(rows) for rows in self._rows])[:, None]
+        self._with_opponent = ~np.concatenate([table.self_play for table in self._tables])
+        self._twins: Self | None = None
 
     def observe(self) -> tuple[Array, Array]:
         """The observations and the boolean masks."""
@@ -82,9 +93,11 @@ class Tables:
         masks = np.concatenate([table.step.action_mask for table in self._tables])
         return observations, masks.view(bool)
 
-    def states(self) -> Array:
+    def describe(self, rows: Array) -> Array:
+        """The critic's input for those rows."""
         states = [table.batch.state() for table in self._tables]
-        return states[0] if len(states) == 1 else np.concatenate(states)
+        joined = states[0] if len(states) == 1 else np.concatenate(states)
+        return describe_states(joined, rows, self.seats, self._with_opponent)
 
     def learner_moves(self) -> Array:
         return np.concatenate([table.learner_moves() for table in self._tables])
@@ -95,12 +108,24 @@ class Tables:
         places = np.arange(self.seats)
         return np.where(places < self._sizes, (players[:, None] + places) % self._sizes, places)
 
-    def play(self, actions: Array) -> tuple[Array, Array]:
-        """Step every game. Return the rewards by seat, and where a round ended."""
+    def play(self, actions: Array, where: Array | None = None) -> tuple[Array, Array]:
+        """Step every game, or some. Return the rewards by seat, and where a round ended."""
         rewards = np.zeros((len(actions), self.seats), np.float32)
         for table, rows in zip(self._tables, self._rows, strict=True):
-            rewards[rows, : table.batch.config.num_players] = table.play(actions[rows])
+            earned = table.play(actions[rows], None if where is None else where[rows])
+            rewards[rows, : table.batch.config.num_players] = earned
         return rewards, np.concatenate([table.step.round_done for table in self._tables])
+
+    def play_in_twins(self, actions: Array, rows: Array) -> tuple[Self, Array, Array]:
+        """Step those rows in a copy of the games. Return the copy, and what `play` returns."""
+        if self._twins is None:
+            self._twins = copy.copy(self)
+            self._twins._tables = [table.twin() for table in self._tables]
+        for twin, table in zip(self._twins._tables, self._tables, strict=True):
+            twin.step = twin.batch.restore(table.batch.save())
+        where = np.zeros(len(actions), bool)
+        where[rows] = True
+        return self._twins, *self._twins.play(actions, where)
 
     def reseed_opponents(self, generator: np.random.Generator) -> None:
         """Tie their choices to the run's generator, which a checkpoint keeps."""

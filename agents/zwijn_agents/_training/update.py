@@ -39,19 +39,23 @@ def improve(
             torch.nn.utils.clip_grad_norm_(learner.trained, settings.max_grad_norm)
             learner.optimiser.step()
             history.append(measures.detach())
+    if settings.optimiser == "soap":  # its bases amplify the rounding of unlike processors
+        team.average([weight.detach() for weight in learner.trained])
     means = torch.stack(history).mean(dim=0)
     team.average([means])
     return dict(zip(_MEASURES, means.tolist(), strict=True))
 
 
 def _measure(learner: Learner, batch: Minibatch, clip: float) -> Tensor:
-    """The `_MEASURES`, each a mean over the decisions."""
+    """The `_MEASURES`, each summed and then divided by the number of decisions."""
     log_chances = learner.log_chances(batch.inputs)
     change = log_chances - batch.log_chances
-    ratios = change.index_select(0, batch.chosen).exp()
+    ratios = change.index_select(0, batch.tried).exp()
     clipped = ratios.clamp(1 - clip, 1 + clip)
     policy_loss = -torch.minimum(ratios * batch.advantages, clipped * batch.advantages).sum()
     value_loss = (learner.values(batch.states) - batch.returns).square().sum()
     entropy = -(log_chances.exp() @ log_chances)
     kl = -(batch.log_chances.exp() @ change)
-    return torch.stack([policy_loss, value_loss, entropy, kl]) / max(len(batch.chosen), 1)
+    return torch.stack([policy_loss, value_loss, entropy, kl]) / max(
+        len(batch.inputs.situations), 1
+    )

@@ -1,0 +1,74 @@
+"""SOAP (Vyas and others, 2024): Adam, in the eigenbases of each weight matrix's gradients.
+
+It is written out here because its state is part of a run's folder, which every later release must
+read, and a library is free to change its own.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+_MEAN_DECAY, _SQUARE_DECAY = 0.9, 0.99
+_STEPS_PER_BASIS = 20
+_EARLY_BASES = (1, 5, 10)  # steps at which to find them too, while the gradients are still few
+_WARM_UP_STEPS = 50
+_EPSILON = 1e-8
+
+
+class Soap(torch.optim.Optimizer):
+    """For vectors and matrices. The step size is each group's "lr"."""
+
+    def __init__(self, weights: Iterable[Tensor]) -> None:
+        super().__init__(weights, {"lr": 0.0})
+
+    @torch.no_grad()
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        for group in self.param_groups:
+            for weight in group["params"]:
+                gradient = weight.grad.view(len(weight), -1)
+                state = self.state[weight]
+                if not state:
+                    state.update(_first_state(gradient))
+                weight.sub_(_direction(gradient, state).view_as(weight), alpha=group["lr"])
+
+
+def _first_state(gradient: Tensor) -> dict[str, Tensor]:
+    rows, columns = gradient.shape
+    return {
+        "step": torch.zeros(()),
+        "mean": torch.zeros_like(gradient),
+        "squares": torch.zeros_like(gradient),  # in the bases, unlike the mean
+        "row_moments": gradient.new_zeros(rows, rows),
+        "column_moments": gradient.new_zeros(columns, columns),
+        "row_basis": torch.eye(rows, device=gradient.device),
+        "column_basis": torch.eye(columns, device=gradient.device),
+    }
+
+
+def _direction(gradient: Tensor, state: dict[str, Any]) -> Tensor:
+    step = int(state["step"].add_(1))
+    rows, columns = state["row_basis"], state["column_basis"]
+    fading = {"beta": _SQUARE_DECAY, "alpha": 1 - _SQUARE_DECAY}
+    state["row_moments"].addmm_(gradient, gradient.T, **fading)
+    state["column_moments"].addmm_(gradient.T, gradient, **fading)
+    state["mean"].lerp_(gradient, 1 - _MEAN_DECAY)
+    state["squares"].lerp_((rows.T @ gradient @ columns).square(), 1 - _SQUARE_DECAY)
+
+    spread = (state["squares"] / (1 - _SQUARE_DECAY**step)).sqrt() + _EPSILON
+    direction: Tensor = rows @ (rows.T @ state["mean"] @ columns / spread) @ columns.T
+    if step % _STEPS_PER_BASIS == 0 or step in _EARLY_BASES:
+        new_rows, new_columns = _basis(state["row_moments"]), _basis(state["column_moments"])
+        # Each new direction takes over the squares of the old ones that it overlaps.
+        overlaps = (new_rows.T @ rows).square(), (columns.T @ new_columns).square()
+        state["squares"] = overlaps[0] @ state["squares"] @ overlaps[1]
+        state["row_basis"], state["column_basis"] = new_rows, new_columns
+    return direction * (min(1, step / _WARM_UP_STEPS) / (1 - _MEAN_DECAY**step))
+
+
+def _basis(moments: Tensor) -> Tensor:
+    # Dead units make these singular, which single precision does not always survive. A value that
+    # is not finite is left for the training loop to report.
+    vectors: Tensor = torch.linalg.eigh(moments.nan_to_num(0, 0, 0).double()).eigenvectors
+    return vectors.float().contiguous()

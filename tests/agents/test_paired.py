@@ -1,0 +1,80 @@
+"""Paired advantages, the SOAP optimiser, and shares of table sizes."""
+
+import numpy as np
+import pytest
+import torch
+
+from zwijn_agents import TrainSettings, evaluate, train
+from zwijn_agents._compiled.legal import LegalMoves
+from zwijn_agents._training.rivals import draw_rivals
+from zwijn_agents._training.soap import Soap
+from zwijn_agents._training.tables import Tables
+from zwijn_env import GameConfig
+
+
+@pytest.mark.parametrize(
+    ("chances", "rows", "error"), [([0.9, 0.1], 1, 1e-6), ([0.6, 0.25, 0.1, 0.05], 40_000, 3e-3)]
+)
+def test_pairs_estimate_the_policy_gradient(chances, rows, error):
+    chances, generator = np.array(chances), np.random.default_rng(0)
+    values = np.array([0.2, -0.3, 1.0, 0.5])[: len(chances)]
+    legal = LegalMoves.of(np.tile(np.arange(276) < len(chances), (rows, 1)))
+    log_chances = np.tile(np.log(chances), rows)
+    chosen = legal.sample(log_chances, generator)
+    rivals = draw_rivals(legal, log_chances, chosen, generator)
+    leads = values[legal.actions[chosen]] - values[legal.actions[rivals.places]]
+    places, advantages = rivals.advantages(chosen, leads)
+    by_logit = advantages @ (np.eye(len(chances))[legal.actions[places]] - chances) / rows
+    assert by_logit == pytest.approx(chances * (values - chances @ values), abs=error)
+
+
+def test_twins_play_as_the_games_would_and_leave_them_alone():
+    settings = TrainSettings(players="2,5", games=32, rounds=1)
+    tables, generator, paid = Tables(settings, np.arange(2)), np.random.default_rng(0), 0
+    rows = np.arange(0, 32, 2)
+    for _ in range(150):
+        before, masks = tables.get_positions(), tables.observe()[1]
+        actions = (masks * (generator.random(masks.shape) + (np.arange(276) > 0))).argmax(axis=1)
+        twins, *foreseen = tables.play_in_twins(actions, rows)
+        assert tables.get_positions() == before
+        for expected, found in zip(foreseen, tables.play(actions), strict=True):
+            assert np.array_equal(expected[rows], found[rows])
+        assert np.array_equal(twins.describe(rows), tables.describe(rows))
+        paid += np.count_nonzero(foreseen[0])
+    assert paid > 50
+
+
+def test_soap_solves_a_badly_scaled_problem_that_adam_does_not():
+    generator = torch.Generator().manual_seed(0)
+    turn = torch.linalg.qr(torch.randn(12, 12, generator=generator)).Q
+    inputs = torch.randn(256, 12, generator=generator) * torch.logspace(0, -2, 12) @ turn
+    wanted, errors = torch.randn(5, 12, generator=generator), []
+    for make in (Soap, lambda weights: torch.optim.Adam(weights, betas=(0.9, 0.99))):
+        weight = torch.zeros(5, 12, requires_grad=True)
+        optimiser = make([weight])
+        for step in range(2000):
+            optimiser.param_groups[0]["lr"] = 0.02 * (1 - step / 2000)
+            optimiser.zero_grad()
+            rows = torch.randint(256, (16,), generator=generator)
+            (inputs[rows] @ (weight - wanted).T).square().mean().backward()
+            optimiser.step()
+        errors.append(float((weight.detach() - wanted).abs().mean()))
+    assert errors[0] < 0.02 < 0.1 < errors[1]
+
+
+def test_games_are_divided_by_their_shares():
+    tables = Tables(TrainSettings(players="2,4,6", shares="5,2,1", games=16), np.arange(3))
+    assert [len(games) for games in tables.get_positions()] == [10, 4, 2]
+    assert TrainSettings(players="2,3", shares="30,70", games=256).games_by_table == [76, 180]
+    with pytest.raises(ValueError, match="one number for each of the 3 table sizes"):
+        TrainSettings(players="2-4", shares="1,2")
+    with pytest.raises(ValueError, match="the table of 2 gets none"):
+        TrainSettings(players="2,3", shares="1,8", games=8)
+
+
+@pytest.mark.slow
+def test_paired_self_play_learns_to_beat_greedy(tiny, tmp_path):
+    method = {"advantages": "paired", "optimiser": "soap"}
+    folder = train(tiny(out=tmp_path, games=256, rollout_steps=16, steps=200_000, **method))
+    result = evaluate([folder, "greedy"], GameConfig(num_players=2), matches=1000)
+    assert result.agents[0].win_rate_ci[0] > 0.65
