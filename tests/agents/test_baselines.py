@@ -64,15 +64,17 @@ def test_the_expert_beats_greedy(players, least):
 
 def test_champion_v0_never_changes_and_is_small():
     data = CHAMPION.read_bytes()
-    assert hashlib.sha256(data).hexdigest()[:16] == "c0ea8e2d3e5253af"
+    assert hashlib.sha256(data).hexdigest()[:16] == "31d13958e0e4bbec"
     assert len(data) < 5_000_000
 
 
 def test_the_champion_is_what_its_recipe_makes_and_met_no_scripted_player():
     recipe, shipped = TrainSettings.from_toml(RECIPE), load_policy(CHAMPION)
-    assert (recipe.opponent, recipe.init, recipe.reward) == (None, None, "win")
+    start = TrainSettings.from_toml(RECIPE.with_name("champion-start.toml"))
+    assert (start.opponent, start.init, start.reward) == (None, None, "win")
+    assert (recipe.opponent, recipe.init, recipe.reward) == (None, "runs/champion-start", "win")
     assert shipped.tables == recipe.tables
-    assert shipped.policy.sizes["move_layers"] == list(recipe.move_layers)
+    assert shipped.policy.sizes["move_layers"] == list(start.move_layers)
     assert 0 <= read_tensors(CHAMPION, "policy")[1]["steps"] - recipe.steps < 1_000_000
 
 

@@ -146,7 +146,7 @@ def test_a_scorecard_has_every_cell_and_repeats(monkeypatch, capsys):
     assert "champion-v0" in str(card)
     # Deals, seating, tie-breaks and the opponents' every move go into these.
     totals = [round(result.agents[0].mean_score * 12) for result in card.results]
-    assert totals == [619, 1500, 1552, 1568, 801, 1239, 1817, 1408, 799, 2376, 2359, 1758]
+    assert totals == [619, 1500, 1552, 1659, 801, 1239, 1817, 1088, 799, 2376, 2359, 1731]
 
 
 @pytest.mark.slow

@@ -132,4 +132,4 @@ class _Match:
     def _tell_deal(self, view: View) -> None:
         assert view.to_move is not None
         starter = self._names[view.to_move]
-        print(f"\nRound {view.round + 1} begins with {starter}, on a {view.top}.")
+        print(f"\nRound {view.round + 1} begins with {starter}. The top is {view.top}.")

@@ -32,7 +32,7 @@ def replay_text(record: Record, seat: int | None, only_round: int | None) -> Ite
             if ends_round(before, view):
                 yield from ("", *tell_scores(before, view, names))
         if (not before or view.round != before.round) and only_round in (None, view.round):
-            yield f"\nRound {view.round + 1} of {view.rounds}, on a {view.top}"
+            yield f"\nRound {view.round + 1} of {view.rounds}, top {view.top}"
             yield from (f"  {names[s]} holds {cards}" for s, cards in shown.items())
         before = view
     if not record.over:
