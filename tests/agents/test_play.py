@@ -6,6 +6,7 @@ import re
 import signal
 import sys
 
+import pexpect
 import pytest
 
 from zwijn_agents import read_records
@@ -36,7 +37,6 @@ def ask(hand, **options):
 
 
 def spawn(*arguments, **environment):
-    pexpect = pytest.importorskip("pexpect")
     code = "import sys; from zwijn_agents._cli.main import main; sys.exit(main())"
     plain = {name: value for name, value in os.environ.items() if name != "NO_COLOR"}
     return pexpect.spawn(
@@ -45,6 +45,8 @@ def spawn(*arguments, **environment):
         env=plain | {"TERM": "xterm-256color"} | environment,
         encoding="utf-8",
         timeout=120,
+        # A test run in the background would pass on that it ignores Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
 
@@ -80,11 +82,14 @@ def test_ctrl_c_ctrl_d_and_a_hang_up_leave_cleanly_and_keep_the_record(key, stat
     assert re.search(r"Hand: (\[\w+\] ?){7}", child.before)
     child.sendline("draw")
     child.expect("Your move: ")
-    if key == "SIGHUP":
-        child.kill(signal.SIGHUP)
-    else:
-        child.sendcontrol(key)
-    assert "Traceback" not in child.read()
+    for _ in range(6):  # readline misses a signal that comes just as it prints its prompt
+        if key == "SIGHUP":
+            child.kill(signal.SIGHUP)
+        else:
+            child.sendcontrol(key)
+        if child.expect([pexpect.EOF, pexpect.TIMEOUT], timeout=20) == 0:
+            break
+    assert "Traceback" not in child.before
     assert child.wait() == status
     (record,) = read_records(tmp_path / "left.jsonl")
     assert not record.over
