@@ -293,3 +293,10 @@ def test_training_leaves_torch_as_it_found_it(tiny, tmp_path):
     train(tiny(out=tmp_path, steps=1, threads=threads + 1))
     assert torch.get_num_threads() == threads
     assert torch.equal(torch.get_rng_state(), generator)
+
+
+@slow
+def test_auto_means_float32_on_a_processor_that_has_bfloat16(tiny, weights, tmp_path, monkeypatch):
+    monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: True, raising=False)
+    auto, full = (train(tiny(out=tmp_path / name, precision=name)) for name in ("auto", "float32"))
+    assert weights(auto) == weights(full)

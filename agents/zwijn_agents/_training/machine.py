@@ -28,12 +28,14 @@ def choose_device(name: str) -> torch.device:
 
 
 def uses_bfloat16(precision: str, device: torch.device) -> bool:
-    """Under "auto", only where the hardware computes in it: emulation is many times slower."""
+    """Under "auto", only on a GPU that computes in it.
+
+    A processor builds and keeps a bfloat16 kernel for every new shape, and the number of legal
+    moves changes at every step. That is slower than float32, and takes more memory.
+    """
     if precision != "auto":
         return precision == "bfloat16"
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)())
+    return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
 
 
 @contextlib.contextmanager

@@ -252,7 +252,7 @@ class TrainSettings:
     precision: str = _setting(
         "auto",
         _choice("auto", "float32", "bfloat16"),
-        "float32, bfloat16, or auto: bfloat16 where the hardware has it",
+        "float32, bfloat16, or auto: bfloat16 on a GPU that has it, and float32 elsewhere",
         only="ppo",
     )
     save_seconds: float = _setting(30.0, _number(), "seconds between checkpoints")
