@@ -2,10 +2,12 @@
 
 import json
 import shutil
+import zlib
 from pathlib import Path
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file
 
 from zwijn_agents import load_agent, read_records, resume
 from zwijn_env import BatchEnv
@@ -63,9 +65,32 @@ def test_a_format_1_record_still_replays():
         assert tuple(info["score"] for info in env.infos.values()) == record.scores
 
 
+each_run = pytest.mark.parametrize("name", sorted(path.name for path in FORMATS.glob("*run-*")))
+
+
+def stored_tensors(folder):
+    tensors = load_file(folder / "trainer.safetensors")
+    return tensors, json.loads(zlib.decompress(tensors.pop("ranks").tobytes()))
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["run-1", "soap-run-1", "sb3-run-1"])
-def test_a_format_1_run_still_plays_and_resumes(name, tmp_path):
+@each_run
+def test_a_stored_run_is_read_whole(name, tmp_path):
+    """A finished run that is resumed saves what it has loaded: all weights, moments and games."""
+    folder = shutil.copytree(FORMATS / name, tmp_path / name)
+    (folder / "policy.safetensors").unlink()
+    stamp = (folder / "trainer.safetensors").stat().st_ino
+    resume(folder)
+    assert (folder / "trainer.safetensors").stat().st_ino != stamp
+    np.testing.assert_equal(stored_tensors(folder), stored_tensors(FORMATS / name))
+    np.testing.assert_equal(
+        *(load_file(f / "policy.safetensors") for f in (folder, FORMATS / name))
+    )
+
+
+@pytest.mark.slow
+@each_run
+def test_a_stored_run_still_plays_and_goes_on_learning(name, tmp_path):
     folder = shutil.copytree(FORMATS / name, tmp_path / name)
     assert all(0 < chance <= 1 for chance in answers(load_agent(folder)))
     before = json.loads((folder / "run.json").read_text())
@@ -73,3 +98,9 @@ def test_a_format_1_run_still_plays_and_resumes(name, tmp_path):
     resume(folder, steps=before["steps"] + 1)
     assert json.loads((folder / "run.json").read_text())["updates"] == before["updates"] + 1
     assert (folder / "metrics.csv").read_text().splitlines()[:-1] == rows
+    (old, _), (new, _) = stored_tensors(FORMATS / name), stored_tensors(folder)
+    assert {key: t.shape for key, t in new.items()} == {key: t.shape for key, t in old.items()}
+    counts = [key for key in old if key.endswith(".step")]
+    assert counts
+    for key in counts:  # the optimiser counts on from where it stood
+        assert new[key] == old[key] * (before["updates"] + 1) / before["updates"]
