@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 from zwijn_agents import TrainSettings, evaluate, train
-from zwijn_agents._evaluation.tables import percent_with_interval
-from zwijn_agents._training.metrics import read_metrics
+from zwijn_agents._runs.metrics import read_metrics
+from zwijn_agents._text import percent_with_interval
 
 SEEDS = range(5)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from zwijn_agents._cli.main import main
-from zwijn_agents._training.metrics import COLUMNS
+from zwijn_agents._runs.metrics import COLUMNS
 from zwijn_agents._training.settings import SETTING_NAMES, describe_setting
 
 ROOT = Path(__file__).parent.parent

@@ -1,4 +1,4 @@
-"""The PettingZoo environment. It builds in the usual wrappers' checks, which cost far less so."""
+"""The PettingZoo environment. It makes the usual wrappers' checks itself, which is faster."""
 
 import warnings
 from collections.abc import Mapping, Sequence

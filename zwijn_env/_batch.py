@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from zwijn_env._checks import as_integers, check_integer, check_seed, shown
 from zwijn_env._config import GameConfig, make_config
 from zwijn_env._core import kernels
-from zwijn_env._core.games import Games, Step, following_seeds, fresh_seed
+from zwijn_env._core.games import Games, RoundResults, Step, following_seeds, fresh_seed
 from zwijn_env._core.state import Array
 from zwijn_env._illegal import IllegalActionError, illegal_action_message
 from zwijn_env._position import read_position, write_position
@@ -159,6 +159,10 @@ class BatchEnv:
     def state(self) -> NDArray[np.float32]:
         """For a critic: the observation of the seat to move, then every hand from that seat on."""
         return self._running().state()
+
+    def round_results(self) -> RoundResults:
+        """How the rounds came out that the latest step ended. That step has dealt the next ones."""
+        return self._running().round_results()
 
     def get_position(self, game: int) -> dict[str, Any]:
         """One game as plain JSON data, with every hand."""

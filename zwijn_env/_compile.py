@@ -45,10 +45,16 @@ def kernel(function: _Function) -> _Function:
     return cast(_Function, dispatcher)
 
 
+def _source_folders(function: Callable[..., Any]) -> frozenset[Path]:
+    """The folder of a kernel, and those from which its module imports compiled functions."""
+    imported = [getattr(value, "py_func", function) for value in function.__globals__.values()]
+    return frozenset(Path(each.__code__.co_filename).parent for each in (function, *imported))
+
+
 @functools.cache
-def _source_digest(folder: Path) -> str:
-    """Hash the sources in `folder`, and those of the game, whose constants any kernel may hold."""
-    sources = {*_HERE.glob("*.py"), *_HERE.glob("_core/*.py"), *folder.glob("*.py")}
+def _source_digest(folders: frozenset[Path]) -> str:
+    """Hash the sources in `folders`, and those of the game, whose constants any kernel may hold."""
+    sources = {path for f in (_HERE, _HERE / "_core", *folders) for path in f.glob("*.py")}
     return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources))).hexdigest()
 
 
@@ -62,7 +68,7 @@ class _KernelCache(caching.NullCache):  # type: ignore[misc]
         self._name = function.__name__
         self._folder = Path(function.__code__.co_filename).parent
         # Read now: the files may be edited between this import and the first call.
-        self._sources = _source_digest(self._folder)
+        self._sources = _source_digest(_source_folders(function))
 
     def _paths(self, signature: Any, codegen: Any) -> list[Path]:
         """Where the kernel may lie, the preferred place first."""

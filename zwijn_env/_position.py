@@ -19,7 +19,7 @@ from zwijn_env._cards import (
     cards_from_counts,
 )
 from zwijn_env._checks import check_choice, check_integer, check_keys, shown
-from zwijn_env._config import GameConfig
+from zwijn_env._config import MAX_PLAYERS, MIN_PLAYERS, GameConfig
 from zwijn_env._core import kernels
 from zwijn_env._core.games import new_records
 from zwijn_env._core.layout import MAX_SCORE
@@ -72,6 +72,16 @@ def _write_latest_move(fields: tuple[int, ...]) -> dict[str, Any] | None:
     if move["action"] == NO_ACTION:
         return None
     return move | {"grunts": None} if move["grunts"] == NO_GRUNT else move
+
+
+def options_of(position: object) -> GameConfig:
+    """The default options, but for those that a position shows: the seats, and a grunt due."""
+    given = position if isinstance(position, Mapping) else {}
+    hands = given.get("hands")
+    seats = len(hands) if isinstance(hands, list | tuple) else MIN_PLAYERS
+    if not MIN_PLAYERS <= seats <= MAX_PLAYERS:
+        raise ValueError(f"a table has {MIN_PLAYERS} to {MAX_PLAYERS} hands, not {seats}")
+    return GameConfig(seats, grunt="manual" if given.get("grunt_due") is True else "auto")
 
 
 def read_position(position: object, config: GameConfig, seed: int, *, reseed: bool) -> Array:

@@ -1,6 +1,6 @@
 """Games that one seat cannot tell from the real one."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,8 +8,9 @@ import numpy as np
 from zwijn_env import layout
 from zwijn_env._batch import BatchEnv
 from zwijn_env._cards import BOAR, CARDS, DUNG, FARMER, NUM_VALUES, Card, cards_from_counts
-from zwijn_env._config import MAX_PLAYERS, MIN_PLAYERS, GameConfig
+from zwijn_env._config import MAX_PLAYERS, GameConfig
 from zwijn_env._core.games import fresh_seed
+from zwijn_env._position import options_of
 from zwijn_env._view import LatestMove, View
 
 
@@ -23,11 +24,7 @@ def redeal(
 
     That seat's observation stays the same. Give `config` if the game has house rules.
     """
-    if config is None:
-        hands = position.get("hands") if isinstance(position, Mapping) else None
-        players = len(hands) if isinstance(hands, list | tuple) else MIN_PLAYERS
-        config = GameConfig(num_players=players)
-    game = BatchEnv(1, seed=0, config=config)
+    game = BatchEnv(1, seed=0, config=config or options_of(position))
     game.reset(positions=[position])
     game.redeal(seat, [fresh_seed() if seed is None else seed])
     return game.get_position(0)
@@ -65,9 +62,12 @@ def sketch_position(observation: Any) -> tuple[GameConfig, dict[str, Any]]:
     )
     top_card: Card = "lucky" if view.top_is_lucky else view.top
     laid[CARDS.index(top_card)] -= 1
+    hidden = cards_from_counts(unseen)
+    if sum(view.hand_sizes[1:]) - sum(view.known_dung[1:]) + view.draw_pile != len(hidden):
+        raise ValueError("the observation's card counts do not add up")
     on_specials = np.isin(np.arange(len(CARDS)), (FARMER, BOAR))
     return config, {
-        "hands": [list(view.hand), *_fill_hands(view, cards_from_counts(unseen))],
+        "hands": [list(view.hand), *fill_hands(view.hand_sizes[1:], view.known_dung[1:], hidden)],
         "top": view.top,
         "discard": [*cards_from_counts(laid * ~on_specials), top_card],
         "specials": cards_from_counts(laid * on_specials),
@@ -86,15 +86,15 @@ def sketch_position(observation: Any) -> tuple[GameConfig, dict[str, Any]]:
     }
 
 
-def _fill_hands(view: View, unseen: list[Card]) -> list[list[Card]]:
-    """`unseen` has its dung last, so each hand gets another card before any is filled up."""
-    if sum(view.hand_sizes[1:]) - sum(view.known_dung[1:]) + view.draw_pile != len(unseen):
-        raise ValueError("the observation's card counts do not add up")
-    hands: list[list[Card]] = [["dung"] * heaps for heaps in view.known_dung[1:]]
+def fill_hands(
+    sizes: Sequence[int], known_dung: Sequence[int], unseen: list[Card]
+) -> list[list[Card]]:
+    """Any hands of these sizes. `unseen` has its dung last, so each first gets another card."""
+    hands: list[list[Card]] = [["dung"] * heaps for heaps in known_dung]
     for hand in hands:
         hand += unseen[:1]
         unseen = unseen[1:]
-    for hand, size in zip(hands, view.hand_sizes[1:], strict=True):
+    for hand, size in zip(hands, sizes, strict=True):
         missing = size - len(hand)
         hand += unseen[:missing]
         unseen = unseen[missing:]

@@ -6,7 +6,7 @@ from zwijn_env._cards import Card
 from zwijn_env._view import LatestMove, View
 from zwijn_env.actions import Kind, spoken_sum
 
-_GRUNTS = ("stayed silent", "grunted once", "grunted twice")
+GRUNT_WORDS = ("stayed silent", "grunted once", "grunted twice")
 
 
 def count_cards(count: int) -> str:
@@ -41,7 +41,7 @@ def tell_move(latest: LatestMove, seat: int, names: Sequence[str]) -> str:
         Kind.DUNG: f"laid {pig} and handed {victim} a dung heap",
     }[move.kind]
     if latest.grunts is not None:
-        words += f", {_GRUNTS[latest.grunts]}"
+        words += f", {GRUNT_WORDS[latest.grunts]}"
         if penalty:
             words += f" and drew {count_cards(penalty)} for it"
     return words

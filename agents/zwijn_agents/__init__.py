@@ -3,7 +3,6 @@
 import gymnasium as _gymnasium
 
 from zwijn_agents._evaluation.evaluate import AgentResult, Evaluation, evaluate
-from zwijn_agents._evaluation.exploit import Exploit, exploit
 from zwijn_agents._evaluation.style import Style
 from zwijn_agents._evaluation.suite import Scorecard, run_suite
 from zwijn_agents._evaluation.tournament import Rating, Tournament, tournament
@@ -14,9 +13,10 @@ from zwijn_agents._players.loading import load_agent
 from zwijn_agents._players.runner import AgentError
 from zwijn_agents._records.file import append_records, read_records
 from zwijn_agents._records.record import Record
-from zwijn_agents._training.api import resume, train
+from zwijn_agents._runs.api import resume, train
+from zwijn_agents._runs.errors import TrainingError
+from zwijn_agents._studies.exploit import Exploit, exploit
 from zwijn_agents._training.credit import Credit, credit_moves, seat_returns
-from zwijn_agents._training.errors import TrainingError
 from zwijn_agents._training.settings import TrainSettings
 
 __all__ = [

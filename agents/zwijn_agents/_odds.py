@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from zwijn_agents._compiled.legal import Array
+from zwijn_env._internal import Array
 
 _ROUND_NOISE = 22.0  # the scale, in points, of one round's luck
 _NO_NOISE = 1e-3  # small enough that a lag of one point leaves no chance

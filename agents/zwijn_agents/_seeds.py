@@ -5,7 +5,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from zwijn_env._checks import check_seed
+from zwijn_env._internal import check_seed
 
 
 class Purpose(IntEnum):

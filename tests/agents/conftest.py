@@ -40,8 +40,8 @@ def checkpoint(tiny, tmp_path_factory):
     """The file of an untrained policy for two players, which is quicker to make than a run."""
     import torch
 
-    from zwijn_agents._network.checkpoint import Checkpoint, save_policy
-    from zwijn_agents._network.policies import MoveScorer
+    from zwijn_agents.networks._built_in import MoveScorer
+    from zwijn_agents.networks._loading import Checkpoint, save_policy
 
     settings, path = tiny(), tmp_path_factory.mktemp("untrained") / "policy.safetensors"
     with torch.random.fork_rng(devices=[]), torch.no_grad():

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from zwijn_agents import TrainSettings, evaluate, load_agent
-from zwijn_agents._network.checkpoint import load_policy, read_tensors
 from zwijn_agents._players.beliefs import log_plausibility
 from zwijn_agents._weights import CHAMPION
+from zwijn_agents.networks._loading import load_policy, read_tensors
 from zwijn_env import BatchEnv, GameConfig, actions, redeal, zwijn_v0
 
 RECIPE = Path(__file__).parents[2] / "recipes" / "champion.toml"

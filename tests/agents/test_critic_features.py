@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from zwijn_agents._compiled.critic_features import _CRITIC, describe_states
+from zwijn_agents.features._critic import _CRITIC, describe_states
 from zwijn_env import BatchEnv, GameConfig, View
 from zwijn_env.actions import Kind
 

@@ -6,8 +6,8 @@ from types import FunctionType
 import numpy as np
 import pytest
 
-from zwijn_agents._compiled import facts
-from zwijn_agents._compiled.features import describe, split_forced
+from zwijn_agents.features import _facts as facts
+from zwijn_agents.features._policy import describe, split_forced
 from zwijn_env import CARDS, BatchEnv, GameConfig, layout
 from zwijn_env.actions import Kind, decode
 

@@ -37,8 +37,8 @@ def answers(agent):
 def critics_answers(path):
     import torch
 
-    from zwijn_agents._compiled.critic_features import describe_states
-    from zwijn_agents._network.checkpoint import load_policy
+    from zwijn_agents.features._critic import describe_states
+    from zwijn_agents.networks._loading import load_policy
 
     critic = load_policy(path).critic
     inputs = [describe_states(games.state(), np.arange(1), 4) for games, _, _ in fixed_match()]

@@ -26,25 +26,23 @@ def agent(checkpoint):
 def test_it_plays_its_likeliest_legal_move(config, agent, positions, observe):
     observations, masks = observe(positions(config), config)
     actions, rows = agent.act_batch(observations, masks), np.arange(len(masks))
-    chances = agent.probabilities(observations, masks)
+    probs = agent.probabilities(observations, masks)
     assert masks[rows, actions].all()
-    assert chances.shape == masks.shape
-    assert (chances >= 0).all()
-    assert not chances[masks == 0].any()
-    np.testing.assert_allclose(chances.sum(axis=1), 1, atol=1e-5)
-    np.testing.assert_allclose(chances[rows, actions], chances.max(axis=1), atol=1e-6)
+    assert probs.shape == masks.shape
+    assert (probs >= 0).all()
+    assert not probs[masks == 0].any()
+    np.testing.assert_allclose(probs.sum(axis=1), 1, atol=1e-5)
+    np.testing.assert_allclose(probs[rows, actions], probs.max(axis=1), atol=1e-6)
 
 
 def test_a_row_does_not_depend_on_the_rest_of_its_batch(agent, positions, observe):
     observations, masks = observe(positions(TWO)[::8], TWO)
     together = agent.probabilities(observations, masks)
-    for observation, mask, chances in zip(observations, masks, together, strict=True):
-        np.testing.assert_allclose(
-            agent.probabilities([observation], [mask])[0], chances, atol=1e-4
-        )
+    for observation, mask, probs in zip(observations, masks, together, strict=True):
+        np.testing.assert_allclose(agent.probabilities([observation], [mask])[0], probs, atol=1e-4)
         action = agent.act({"observation": observation, "action_mask": mask})
         assert type(action) is int
-        assert chances[action] == pytest.approx(chances.max(), abs=1e-4)
+        assert probs[action] == pytest.approx(probs.max(), abs=1e-4)
 
 
 def test_hidden_cards_change_nothing(agent, positions, observe, redeal):

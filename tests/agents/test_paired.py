@@ -5,27 +5,27 @@ import pytest
 import torch
 
 from zwijn_agents import TrainSettings, evaluate, train
-from zwijn_agents._compiled.legal import LegalMoves
-from zwijn_agents._training.rivals import draw_rivals
+from zwijn_agents._training.games import Tables
+from zwijn_agents._training.paired import draw_alternatives
 from zwijn_agents._training.soap import Soap
-from zwijn_agents._training.tables import Tables
+from zwijn_agents.features._legal import LegalMoves
 from zwijn_env import GameConfig
 
 
 @pytest.mark.parametrize(
-    ("chances", "rows", "error"), [([0.9, 0.1], 1, 1e-6), ([0.6, 0.25, 0.1, 0.05], 40_000, 3e-3)]
+    ("probs", "rows", "error"), [([0.9, 0.1], 1, 1e-6), ([0.6, 0.25, 0.1, 0.05], 40_000, 3e-3)]
 )
-def test_pairs_estimate_the_policy_gradient(chances, rows, error):
-    chances, generator = np.array(chances), np.random.default_rng(0)
-    values = np.array([0.2, -0.3, 1.0, 0.5])[: len(chances)]
-    legal = LegalMoves.of(np.tile(np.arange(276) < len(chances), (rows, 1)))
-    log_chances = np.tile(np.log(chances), rows)
-    chosen = legal.sample(log_chances, generator)
-    rivals = draw_rivals(legal, log_chances, chosen, generator)
+def test_pairs_estimate_the_policy_gradient(probs, rows, error):
+    probs, generator = np.array(probs), np.random.default_rng(0)
+    values = np.array([0.2, -0.3, 1.0, 0.5])[: len(probs)]
+    legal = LegalMoves.of(np.tile(np.arange(276) < len(probs), (rows, 1)))
+    log_probs = np.tile(np.log(probs), rows)
+    chosen = legal.sample(log_probs, generator)
+    rivals = draw_alternatives(legal, log_probs, chosen, generator)
     leads = values[legal.actions[chosen]] - values[legal.actions[rivals.places]]
     places, advantages = rivals.advantages(chosen, leads)
-    by_logit = advantages @ (np.eye(len(chances))[legal.actions[places]] - chances) / rows
-    assert by_logit == pytest.approx(chances * (values - chances @ values), abs=error)
+    by_logit = advantages @ (np.eye(len(probs))[legal.actions[places]] - probs) / rows
+    assert by_logit == pytest.approx(probs * (values - probs @ values), abs=error)
 
 
 def test_twins_play_as_the_games_would_and_leave_them_alone():

@@ -3,11 +3,11 @@ import pytest
 import torch
 
 from zwijn_agents import TrainSettings
-from zwijn_agents._network.policies import PlainPolicy
+from zwijn_agents._runs.distributed import Team
+from zwijn_agents._runs.progress import Progress
 from zwijn_agents._training.pool import Pool
 from zwijn_agents._training.ppo import SelfPlay
-from zwijn_agents._training.progress import Progress
-from zwijn_agents._training.team import Team
+from zwijn_agents.networks._built_in import PlainPolicy
 
 
 def test_the_pool_plays_only_its_latest_snapshots_and_mostly_the_newest():

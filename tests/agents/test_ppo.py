@@ -8,10 +8,10 @@ import pytest
 import torch
 
 from zwijn_agents import seat_returns
-from zwijn_agents._compiled.legal import LegalMoves
-from zwijn_agents._training.rivals import draw_rivals
+from zwijn_agents._training.paired import draw_alternatives
 from zwijn_agents._training.rollout import Minibatch
 from zwijn_agents._training.update import _measure
+from zwijn_agents.features._legal import LegalMoves
 
 # Two decisions, of two and of three legal moves.
 OLD, NEW = [0.5, 0.5, 0.2, 0.3, 0.5], [0.75, 0.25, 0.1, 0.33, 0.57]
@@ -21,7 +21,7 @@ def loss_terms(chosen, advantages):
     """Each term of the loss, and the policy loss's gradient by the new log-probabilities."""
     log_probs = torch.tensor(NEW).log().requires_grad_()
     values, returns = torch.tensor([[0.5, -0.5], [0, 0]]), torch.tensor([[1, -1], [0.1, -0.3]])
-    learner = SimpleNamespace(log_chances=lambda _: log_probs, values=lambda _: values)
+    learner = SimpleNamespace(log_probs=lambda _: log_probs, values=lambda _: values)
     inputs = SimpleNamespace(situations=[0, 1])
     given = torch.tensor(OLD).log(), torch.tensor(chosen), torch.tensor(advantages), None, returns
     terms = _measure(learner, Minibatch(inputs, *given), clip=0.2)
@@ -66,7 +66,7 @@ def test_gae_credits_a_loss_on_the_other_seats_turn_and_stops_at_the_rounds_end(
 
 def test_a_paired_advantage_is_the_weighted_lead_and_the_alternative_gets_its_opposite():
     legal, chosen = LegalMoves.of(np.arange(276)[None] < 2), np.array([1])
-    other = draw_rivals(legal, np.log([0.8, 0.2]), chosen, np.random.default_rng(0))
+    other = draw_alternatives(legal, np.log([0.8, 0.2]), chosen, np.random.default_rng(0))
     moves, advantages = other.advantages(chosen, np.array([0.5]))
     assert moves.tolist() == [1, 0]
     np.testing.assert_allclose(advantages, [0.8 * 0.2 * 0.5, -0.8 * 0.2 * 0.5])

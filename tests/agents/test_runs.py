@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from zwijn_agents import evaluate, load_agent, resume, train
-from zwijn_agents._training.tables import Tables
+from zwijn_agents._training.games import Tables
 from zwijn_env import BatchEnv, GameConfig
 
 slow = pytest.mark.slow

@@ -235,3 +235,17 @@ def test_other_kinds_of_argument_compile_nothing_more():
     games.step(np.broadcast_to(0, 4))
     for kernel in kernels.start, kernels.advance, kernels.first_illegal:
         assert len(kernel.signatures) == 1
+
+
+@pytest.mark.parametrize("reward", ["win", "points"])
+def test_round_results_outlast_the_next_deal_and_the_next_match(reward):
+    hands = [[8], [3, "dung", "dung", "dung"], ["boar", 5]]
+    games = BatchEnv(2, seed=0, num_players=3, rounds=1, reward=reward)
+    games.reset(positions=[{"hands": hands, "top": 8}] * 2)
+    assert games.step([8, 0]).done.tolist() == [True, False]
+    results = games.round_results()
+    assert results.penalties.tolist() == [[0, -27, 15], [0, 0, 0]]
+    assert results.dung_heaps.tolist() == [[0, 3, 0], [0, 0, 0]]
+    np.testing.assert_allclose(results.points_rewards, [[-0.06, 0.345, -0.285], [0, 0, 0]])
+    games.step([0, 0])
+    assert not np.any(games.round_results())

@@ -32,6 +32,17 @@ class Step(NamedTuple):
     """[games], whether the match ended."""
 
 
+class RoundResults(NamedTuple):
+    """The rounds that a step ended. Each is [games, seats], and zero where no round ended."""
+
+    penalties: NDArray[np.int64]
+    """What the round added to each score."""
+    points_rewards: NDArray[np.float64]
+    """What `reward="points"` pays for it, whichever reward the batch has."""
+    dung_heaps: NDArray[np.int64]
+    """How many each seat held at the end."""
+
+
 def new_records(count: int, config: GameConfig) -> Array:
     """Records that hold the options, and no match yet."""
     records = np.zeros(count, GAME)
@@ -96,6 +107,12 @@ class Games:
         observations = np.empty_like(self.out.observation)
         kernels.observe(self.records, seats, observations)
         return observations
+
+    def round_results(self) -> RoundResults:
+        out = self.out
+        results = RoundResults(*map(np.zeros_like, (out.scores, out.rewards, out.scores)))
+        kernels.round_results(self.records, out.round_done, *results)
+        return results
 
     def state(self) -> NDArray[np.float32]:
         states = np.empty((len(self.records), STATE_SIZE), np.float32)

@@ -11,7 +11,7 @@ from zwijn_env._core.legal import write_mask
 from zwijn_env._core.numbering import NUM_ACTIONS
 from zwijn_env._core.observation import write_hidden, write_observation
 from zwijn_env._core.prefetch import prefetch
-from zwijn_env._core.rules import play, start_match
+from zwijn_env._core.rules import play, reward_points, start_match
 from zwijn_env._core.state import Array, Game
 
 _TOO_MANY_TO_CACHE = 2048  # games; with fewer, prefetching costs more than it saves
@@ -92,6 +92,19 @@ def observe(games: Array, seats: Array, out: Array) -> None:
 def add_hidden(games: Array, states: Array) -> None:
     for index in range(len(games)):
         write_hidden(games[index], states[index])
+
+
+@kernel
+def round_results(
+    games: Array, ended: Array, penalties: Array, points: Array, heaps: Array
+) -> None:
+    for index in range(len(games)):
+        if ended[index]:
+            game = games[index]
+            reward_points(game, points[index])
+            for seat in range(game.num_players):
+                penalties[index, seat] = game.round_results[seat].penalty
+                heaps[index, seat] = game.round_results[seat].dung_heaps
 
 
 @kernel

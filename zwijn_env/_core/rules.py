@@ -140,18 +140,27 @@ def _reward_winners(game: Game, rewards: Array) -> None:
         rewards[index] = (seats * share - 1) / (seats - 1)
 
 
+@inlined
+def reward_points(game: Game, rewards: Array) -> None:
+    """Write the points reward of the latest round that ended."""
+    total = 0
+    for index in range(game.num_players):
+        total += game.round_results[index].penalty
+    for index in range(game.num_players):
+        penalty = game.round_results[index].penalty
+        opponents_mean = (total - penalty) / (game.num_players - 1)
+        rewards[index] = (opponents_mean - penalty) / POINTS_PER_REWARD
+
+
 @compiled
 def _end_round(game: Game, rewards: Array) -> None:
     _clear_demands(game)  # Ruling 12: a last farmer or boar has no effect
-    total = 0
     for index in range(game.num_players):
-        total += hand_penalty(game.seats[index].hand)
-    for index in range(game.num_players):
-        penalty = hand_penalty(game.seats[index].hand)
-        game.seats[index].score += penalty
-        if game.points_reward:
-            opponents_mean = (total - penalty) / (game.num_players - 1)
-            rewards[index] = (opponents_mean - penalty) / POINTS_PER_REWARD
+        seat, result = game.seats[index], game.round_results[index]
+        result.penalty, result.dung_heaps = hand_penalty(seat.hand), seat.hand[DUNG]
+        seat.score += result.penalty
+    if game.points_reward:
+        reward_points(game, rewards)
     if game.round + 1 < game.rounds:
         game.round += 1
         game.starter = seat_after(game, game.starter, 1)  # Ruling 3

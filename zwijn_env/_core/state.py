@@ -48,6 +48,9 @@ SEAT = np.dtype(
     align=True,
 )
 
+# How a seat came out of the latest round that ended. The next deal leaves it alone.
+ROUND_RESULT = np.dtype([("penalty", "i2"), ("dung_heaps", "i1")], align=True)
+
 GAME = np.dtype(
     [
         # Chance.
@@ -79,6 +82,7 @@ GAME = np.dtype(
         ("draw", PILE),
         ("discard", PILE),
         ("specials", PILE),
+        ("round_results", ROUND_RESULT, MAX_PLAYERS),
     ],
     align=True,
 )

@@ -8,10 +8,9 @@ import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from zwijn_agents._adapters.seat import LEARNER, OnIllegal, Opponents, Seat
-from zwijn_agents._compiled.legal import Array
 from zwijn_agents._seeds import Purpose, derive_seed
 from zwijn_env import GameConfig, layout
-from zwijn_env._picture.renderer import RENDER_FPS, RENDER_MODES, Renderer
+from zwijn_env._internal import RENDER_FPS, RENDER_MODES, Array, Renderer
 from zwijn_env.actions import NUM_ACTIONS
 
 

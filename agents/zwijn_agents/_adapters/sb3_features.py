@@ -8,7 +8,7 @@ import torch
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
 from zwijn_env import layout
-from zwijn_env._checks import check_keys
+from zwijn_env._internal import check_keys
 
 _ESSENTIALS = (
     *("hand", "hand_penalty", "top", "farmer_pending", "boar_pending", "boar_cards", "grunt_due"),

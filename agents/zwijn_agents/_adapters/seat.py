@@ -7,16 +7,20 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from zwijn_agents._compiled.legal import Array
 from zwijn_agents._odds import win_shares
 from zwijn_agents._players.loading import AgentLike, resolve_agent
-from zwijn_agents._players.runner import Runner, judge_actions
+from zwijn_agents._players.runner import Runner, check_actions
 from zwijn_agents._seeds import Purpose, derive_seed
 from zwijn_env import BatchEnv, GameConfig, IllegalActionError, Step, View, layout
-from zwijn_env._checks import check_choice
-from zwijn_env._config import make_config
-from zwijn_env._illegal import illegal_action_message
-from zwijn_env._picture.renderer import Renderer, Rendering, warn_of_no_mode
+from zwijn_env._internal import (
+    Array,
+    Renderer,
+    Rendering,
+    check_choice,
+    illegal_action_message,
+    make_config,
+    warn_of_no_mode,
+)
 from zwijn_env.actions import DRAW
 
 Opponents: TypeAlias = AgentLike | Sequence[AgentLike]
@@ -99,7 +103,7 @@ class Seat:
             )
         stepping = np.ones(games, bool) if where is None else where
         moving = stepping & ~self._now.done & ~self.forfeited
-        checked, legal = judge_actions(actions, self._now.action_mask, np.arange(games))
+        checked, legal = check_actions(actions, self._now.action_mask, np.arange(games))
         if len(offenders := np.flatnonzero(moving & ~legal)):
             self._refuse(offenders, actions[offenders[0]])
         self._move(checked, moving & legal)

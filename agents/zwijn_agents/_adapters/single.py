@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from zwijn_agents._adapters.seat import LEARNER, OnIllegal, Opponents, Seat
 from zwijn_env import GameConfig, layout
-from zwijn_env._picture.renderer import RENDER_FPS, RENDER_MODES, Renderer
+from zwijn_env._internal import RENDER_FPS, RENDER_MODES, Renderer
 from zwijn_env.actions import NUM_ACTIONS
 
 

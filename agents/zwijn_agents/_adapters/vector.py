@@ -9,10 +9,8 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from zwijn_agents._adapters.seat import LEARNER, OnIllegal, Opponents, Seat
-from zwijn_agents._compiled.legal import Array
 from zwijn_env import GameConfig, layout
-from zwijn_env._checks import check_choice
-from zwijn_env._picture.renderer import RENDER_FPS, RENDER_MODES, Renderer
+from zwijn_env._internal import RENDER_FPS, RENDER_MODES, Array, Renderer, check_choice
 from zwijn_env.actions import NUM_ACTIONS
 
 

@@ -6,13 +6,10 @@ from typing import Any
 
 from zwijn_agents import hint, load_position
 from zwijn_agents._cli.options import AGENT_HELP, add_house_rule_flags, game_config, print_result
-from zwijn_agents._play.hint import options_of
 from zwijn_agents._play.positions import lay_out_cards
 from zwijn_agents._play.words import read_cards, read_phrase
 from zwijn_env import Card, GameConfig
-from zwijn_env._cards import MAX_DECK, NUM_VALUES
-from zwijn_env._checks import check_integer, shown
-from zwijn_env._config import MAX_PLAYERS
+from zwijn_env._internal import MAX_DECK, MAX_PLAYERS, NUM_VALUES, check_integer, options_of, shown
 
 _SEEN = {
     "hand": "your cards, as 3,5,9,boar",

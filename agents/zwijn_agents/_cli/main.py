@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 
 from zwijn_agents import AgentError, TrainingError
 from zwijn_agents._cli import evaluate, exploit, hint, play, replay, tournament, train
-from zwijn_env._checks import suggest
+from zwijn_env._internal import suggest
 
 _COMMANDS = {
     "train": train,

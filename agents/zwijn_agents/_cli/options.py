@@ -10,8 +10,7 @@ from typing import Any
 
 from zwijn_agents._training.settings import TrainSettings, describe_setting, read_deck
 from zwijn_env import GameConfig
-from zwijn_env._checks import check_integer
-from zwijn_env._config import MAX_PLAYERS, MIN_PLAYERS
+from zwijn_env._internal import MAX_PLAYERS, MIN_PLAYERS, check_integer
 
 AGENT_HELP = "a built-in's name, a run's folder, a checkpoint file, module:factory or sb3:model.zip"
 _HOUSE_RULES = ("rounds", "grunt", "max_turns", "deck")

@@ -8,7 +8,7 @@ from zwijn_agents import Record
 from zwijn_agents._play.replay import replay_text, write_gif
 from zwijn_agents._play.story import seat_names
 from zwijn_agents._records.file import LINES_AT_ONCE, read_entries, tell_fault
-from zwijn_env._checks import check_integer
+from zwijn_env._internal import check_integer
 
 _LEAST_FPS, _MOST_FPS = 0.1, 50  # a GIF's clock allows no more
 

@@ -5,9 +5,9 @@ from typing import Protocol
 
 import numpy as np
 
-from zwijn_agents._compiled.legal import Array
 from zwijn_agents._players.runner import Runner
 from zwijn_env import BatchEnv, GameConfig, Step
+from zwijn_env._internal import Array
 from zwijn_env.actions import NUM_ACTIONS
 
 # Bounds the memory. It is fixed, because agents draw their random numbers batch by batch.

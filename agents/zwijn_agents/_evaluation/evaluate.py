@@ -11,16 +11,15 @@ from tqdm import tqdm
 
 from zwijn_agents._evaluation.arena import Watcher, play_deals
 from zwijn_agents._evaluation.statistics import rate_interval
-from zwijn_agents._evaluation.tables import percent_with_interval, text_table
 from zwijn_agents._files import PathLike
 from zwijn_agents._odds import win_shares
 from zwijn_agents._players.loading import AgentLike, resolve_agent
 from zwijn_agents._players.runner import Runner
 from zwijn_agents._records.recorder import Recorder
 from zwijn_agents._seeds import Purpose, derive_seed, derive_seeds
+from zwijn_agents._text import format_columns, percent_with_interval
 from zwijn_env import ENV_VERSION, GameConfig
-from zwijn_env._checks import check_integer, check_seed
-from zwijn_env._config import make_config
+from zwijn_env._internal import check_integer, check_seed, make_config
 
 MAX_MATCHES = 10_000_000
 
@@ -78,7 +77,7 @@ class Evaluation:
             f"{self.matches:,} matches of {self.num_players} players: {len(self.deal_seeds):,} "
             f"deal{'s' * (self.matches > self.num_players)} from every seat, seed {self.seed}. "
             f"Equals would win {1 / self.num_players:.1%}.\n\n"
-            + text_table(["agent", "win rate (95% interval)", "mean score"], rows)
+            + format_columns(["agent", "win rate (95% interval)", "mean score"], rows)
         )
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from zwijn_agents._compiled.legal import Array
+from zwijn_env._internal import Array
 
 _ELO_PER_LOGIT = 400 / math.log(10)
 _RESAMPLES = 1000
@@ -13,7 +13,7 @@ _RESAMPLES = 1000
 def fit_ratings(win_rates: Array, matches: int) -> Array:
     """The likeliest ratings, with a mean of 0, for a matrix of win rates over `matches` each.
 
-    Each pair is given one drawn match more, so that an unbeaten agent's rating is finite.
+    Each pairing is given one extra, tied match, so that an unbeaten agent's rating is finite.
     """
     from scipy.optimize import minimize  # slow to import
     from scipy.special import expit, log_expit

@@ -2,7 +2,7 @@
 
 import math
 
-from zwijn_agents._compiled.legal import Array
+from zwijn_env._internal import Array
 
 
 def _critical_value(samples: int) -> float:

@@ -4,11 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from zwijn_agents._compiled.facts import DRAWS, GRUNTS, KIND, TARGET
-from zwijn_agents._compiled.legal import Array
-from zwijn_env import BatchEnv, Step, layout
-from zwijn_env._cards import DUNG, MAX_DUNG, NUM_CARDS
-from zwijn_env._config import MAX_PLAYERS
+from zwijn_agents.features._facts import DRAWS, GRUNTS, KIND
+from zwijn_env import BatchEnv, Step
+from zwijn_env._internal import MAX_DUNG, Array
 from zwijn_env.actions import Kind
 
 
@@ -42,30 +40,13 @@ class StyleCounter:
         np.add.at(self.kinds, (movers, kinds), 1)
         drew = kinds == DRAWS
         np.add.at(self.draws_by_choice, movers[drew], step.action_mask[games[drew]].sum(axis=1) > 1)
-        self._seating, self._heaps = seating, _heaps_after(batch, step, games, actions)
+        self._batch, self._seating = batch, seating
 
     def after(self, step: Step) -> None:
         seats = self._seating[step.round_done]
+        heaps = self._batch.round_results().dung_heaps[step.round_done]
         np.add.at(self.rounds, seats, 1)
-        np.add.at(self.bonuses, seats, self._heaps[step.round_done] == MAX_DUNG)
-
-
-def _heaps_after(batch: BatchEnv, step: Step, games: Array, actions: Array) -> Array:
-    """[games, seats]: the dung heaps that each seat will hold if these actions end the round.
-
-    It is worked out beforehand, because the same step deals the next round.
-    """
-    seats, states = batch.config.num_players, batch.state()
-    hands = states[:, layout.SLICES["hands"]].reshape(-1, MAX_PLAYERS, NUM_CARDS)
-    heaps = hands[:, :seats, DUNG].astype(np.int64)  # from the mover on
-    targets = TARGET[actions[games]]
-    heaps[games, 0] -= targets > 0
-    heaps[games, targets] += targets > 0
-    last_turn = layout.read(states, "turn")[games, 0] == batch.config.max_turns - 1
-    for game in games[last_turn & (KIND[actions[games]] == DRAWS)]:
-        position = batch.get_position(game)  # a reshuffle brings no dung
-        heaps[game, 0] += position["draw"][: max(position["boar_cards"], 1)].count("dung")
-    return np.take_along_axis(heaps, (np.arange(seats) - step.player[:, None]) % seats, axis=1)
+        np.add.at(self.bonuses, seats, heaps == MAX_DUNG)
 
 
 def summarise(name: str, rows: list[tuple[StyleCounter, int]], seconds_per_move: float) -> Style:

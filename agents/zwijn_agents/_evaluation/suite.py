@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from zwijn_agents._evaluation.evaluate import Evaluation, deal_seeds, make_runners, run_table
-from zwijn_agents._evaluation.tables import percent_with_interval, printable, text_table
 from zwijn_agents._players.loading import AgentLike
 from zwijn_agents._seeds import Purpose
+from zwijn_agents._text import format_columns, percent_with_interval, printable
 from zwijn_env import ENV_VERSION, GameConfig
-from zwijn_env._checks import check_choice
+from zwijn_env._internal import check_choice
 
 LATEST_SUITE = "suite-v0"
 _OPPONENTS = ("random", "greedy", "expert-v0", "champion-v0")
@@ -55,7 +55,7 @@ class Scorecard:
         header = ["against", *(f"{seats} players" for seats in _TABLE_SIZES)]
         return (
             f"{printable(self.name)} in {self.suite}: win rates with 95% intervals, "
-            f"{_MATCHES:,} matches each\n\n{text_table(header, [*rows.values(), equal])}"
+            f"{_MATCHES:,} matches each\n\n{format_columns(header, [*rows.values(), equal])}"
         )
 
 

@@ -17,8 +17,7 @@ from zwijn_agents._files import PathLike
 from zwijn_agents._players.loading import AgentLike
 from zwijn_agents._seeds import Purpose, derive_seed
 from zwijn_env import ENV_VERSION, GameConfig
-from zwijn_env._checks import check_seed
-from zwijn_env._config import make_config
+from zwijn_env._internal import check_seed, make_config
 
 MAX_AGENTS = 64
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from zwijn_agents._evaluation.tables import percent_with_interval, printable, text_table
 from zwijn_agents._files import PathLike
+from zwijn_agents._text import format_columns, percent_with_interval, printable
 
 if TYPE_CHECKING:
     from zwijn_agents._evaluation.tournament import Tournament
@@ -33,14 +33,14 @@ def as_text(result: "Tournament") -> str:
         f"Each row's win rate against copies of each column, with its 95% interval.\n"
         f"{seats} players, {result.matches:,} matches a pairing, seed {result.seed}. "
         f"Equals would win {1 / seats:.1%}.",
-        text_table(["", *result.names], matrix),
+        format_columns(["", *result.names], matrix),
     ]
     if result.ratings:
         ranked = sorted(result.ratings, key=lambda rating: -rating.elo)
         rows = [
             [r.name, f"{r.elo:+.0f} ({r.elo_ci[0]:+.0f} to {r.elo_ci[1]:+.0f})"] for r in ranked
         ]
-        parts.append(text_table(["agent", "Elo (95% interval)"], rows))
+        parts.append(format_columns(["agent", "Elo (95% interval)"], rows))
     kinds = [kind.replace("_", " ") for kind in result.styles[0].kinds]
     habits = [
         [
@@ -52,7 +52,7 @@ def as_text(result: "Tournament") -> str:
         for style in result.styles
     ]
     header = ["share of turns", *kinds, "draw by choice", "bonus rounds", "us a move"]
-    return "\n\n".join([*parts, text_table(header, habits)])
+    return "\n\n".join([*parts, format_columns(header, habits)])
 
 
 def _as_cell_text(name: str) -> str:

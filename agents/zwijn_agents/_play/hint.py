@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from zwijn_agents._evaluation.tables import printable, text_table
 from zwijn_agents._play.moves import name_move
 from zwijn_agents._play.story import list_cards
 from zwijn_agents._players.loading import AgentLike, resolve_agent
 from zwijn_agents._players.runner import AgentError, Runner
+from zwijn_agents._text import format_columns, printable
 from zwijn_env import BatchEnv, GameConfig, Step, View
-from zwijn_env._config import MAX_PLAYERS, MIN_PLAYERS
-from zwijn_env._text import count_cards, tell_demand
+from zwijn_env._internal import count_cards, options_of, tell_demand
 from zwijn_env.actions import NUM_ACTIONS, Move
 
 
@@ -49,7 +48,7 @@ class Hint:
             *filter(None, [tell_demand(view)]),
         ]
         rows = [[ranked.words, f"{ranked.probability:.1%}"] for ranked in self.moves]
-        return "\n".join([*lines, "", text_table(["move", printable(self.agent)], rows)])
+        return "\n".join([*lines, "", format_columns(["move", printable(self.agent)], rows)])
 
 
 def hint(
@@ -71,37 +70,27 @@ def hint(
     return rank_moves(Runner(*resolve_agent(agent, seed, config)), batch, step)
 
 
-def options_of(position: object) -> GameConfig:
-    """The default options, but for those that a position shows: the seats, and a grunt due."""
-    given = position if isinstance(position, Mapping) else {}
-    hands = given.get("hands")
-    seats = len(hands) if isinstance(hands, list | tuple) else MIN_PLAYERS
-    if not MIN_PLAYERS <= seats <= MAX_PLAYERS:
-        raise ValueError(f"a table has {MIN_PLAYERS} to {MAX_PLAYERS} hands, not {seats}")
-    return GameConfig(seats, grunt="manual" if given.get("grunt_due") is True else "auto")
-
-
 def rank_moves(runner: Runner, batch: BatchEnv, step: Step) -> Hint:
     """For the seat to move in a batch of one game."""
     view = View.of(step.observation[0], step.action_mask[0])
     if hasattr(runner.agent, "probabilities"):
-        chances = _ask_probabilities(runner, step)
+        probs = _ask_probabilities(runner, step)
     else:
-        chances = np.arange(NUM_ACTIONS) == runner.choose(batch, step, np.arange(1))
-    moves = [RankedMove(m, name_move(m, view), float(chances[m.action])) for m in view.legal_moves]
+        probs = np.arange(NUM_ACTIONS) == runner.choose(batch, step, np.arange(1))
+    moves = [RankedMove(m, name_move(m, view), float(probs[m.action])) for m in view.legal_moves]
     return Hint(runner.name, view, tuple(sorted(moves, key=lambda ranked: -ranked.probability)))
 
 
 def _ask_probabilities(runner: Runner, step: Step) -> Any:
     try:
         answer = runner.agent.probabilities(step.observation.copy(), step.action_mask.copy())
-        chances = np.array(answer.tolist() if hasattr(answer, "tolist") else answer, float)
+        probs = np.array(answer.tolist() if hasattr(answer, "tolist") else answer, float)
     except Exception as error:
         fault = f"raised {type(error).__name__}: {error}"
         raise AgentError(f"probabilities() of the agent {runner.name!r} {fault}") from error
-    if chances.shape != step.action_mask.shape or not ((chances >= 0) & (chances < 1.001)).all():
+    if probs.shape != step.action_mask.shape or not ((probs >= 0) & (probs < 1.001)).all():
         raise AgentError(
             f"probabilities() of the agent {runner.name!r} must return numbers from 0 to 1 in "
             f"the shape (rows, {NUM_ACTIONS})"
         )
-    return chances[0]
+    return probs[0]

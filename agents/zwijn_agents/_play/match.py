@@ -1,7 +1,6 @@
 """One match between a person and agents."""
 
 import contextlib
-import re
 import secrets
 import signal
 import sys
@@ -22,7 +21,7 @@ from zwijn_agents._records.file import append_records
 from zwijn_agents._records.record import Record
 from zwijn_agents._seeds import Purpose, derive_seed
 from zwijn_env import BatchEnv, GameConfig, View
-from zwijn_env._checks import check_seed
+from zwijn_env._internal import check_seed
 
 _PERSON = 0  # the seat; the starter is random, so it gives no advantage
 _ONLY_GAME = np.arange(1)
@@ -46,8 +45,7 @@ def play_match(
     except Leaving:
         print("You left the match.")
     except AgentError as error:
-        # The position shows every hand, and an illegal move's cause shows some of the agent's.
-        raise AgentError(re.sub(r"(made an illegal move).*", r"\1", error.args[0])) from None
+        raise AgentError(error._without_cards) from None
     finally:
         saved = ""
         if record is not None and match.actions:

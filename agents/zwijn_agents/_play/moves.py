@@ -7,9 +7,7 @@ from dataclasses import replace
 
 from zwijn_agents._play.words import EXAMPLES, Phrase, Pig, read_phrase
 from zwijn_env import View
-from zwijn_env._cards import NUM_VALUES
-from zwijn_env._illegal import why_illegal
-from zwijn_env._text import count_cards
+from zwijn_env._internal import NUM_VALUES, count_cards, why_illegal
 from zwijn_env.actions import Kind, Move, spoken_sum
 
 _VALUES = range(1, NUM_VALUES + 1)

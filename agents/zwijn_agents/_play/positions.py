@@ -8,7 +8,7 @@ from typing import Any
 from zwijn_agents._files import PathLike, read_text
 from zwijn_agents._json import parse_json
 from zwijn_env import CARDS, Card, GameConfig
-from zwijn_env._text import count_cards
+from zwijn_env._internal import count_cards, fill_hands
 
 
 def load_position(path: PathLike) -> dict[str, Any]:
@@ -58,10 +58,7 @@ def lay_out_cards(
     unseen = list((deck - seen).elements())  # with the dung heaps last
     if sum(others) > len(unseen):
         raise ValueError(f"the others hold {sum(others)}, but just {count_cards(len(unseen))} left")
-    # Each hand gets one card first, so that none is all dung.
-    hands = [[unseen.pop(0)] for _ in others]
-    for other, size in zip(hands, others, strict=True):
-        other += [unseen.pop(0) for _ in range(size - 1)]
+    hands = fill_hands(others, [0] * len(others), unseen)
     specials = [card for card in laid if card in ("farmer", "boar")]
     return {
         "hands": [list(hand), *hands],

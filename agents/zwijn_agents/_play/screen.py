@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Sequence
 
 from zwijn_env import Card, View
-from zwijn_env._text import count_cards, tell_demand
+from zwijn_env._internal import count_cards, tell_demand
 
 COLOUR_CHOICES = ("auto", "always", "never")
 

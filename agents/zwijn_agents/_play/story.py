@@ -3,11 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from zwijn_agents._evaluation.tables import printable
+from zwijn_agents._text import printable
 from zwijn_env import Card, View
-from zwijn_env._text import tell_move
-
-_GRUNTS = {1: "grunted once", 2: "grunted twice"}
+from zwijn_env._internal import GRUNT_WORDS, tell_move
 
 
 def seat_names(names: Sequence[str]) -> list[str]:
@@ -36,8 +34,8 @@ def tell_turn(before: View, after: View, names: Sequence[str]) -> str | None:
     assert latest is not None
     words = f"{names[before.to_move]} {tell_move(latest, before.to_move, names)}"
     size = after.hand_sizes[before.to_move]
-    if latest.grunts is None and size in _GRUNTS and not ends_round(before, after):
-        words += f", {_GRUNTS[size]}"
+    if latest.grunts is None and 0 < size < len(GRUNT_WORDS) and not ends_round(before, after):
+        words += f", {GRUNT_WORDS[size]}"
     return words
 
 

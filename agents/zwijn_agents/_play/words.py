@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from zwijn_env import Card
-from zwijn_env._cards import NUM_VALUES
-from zwijn_env._checks import shown
+from zwijn_env._internal import NUM_VALUES, shown
 
 MAX_LINE_LENGTH = 200
 EXAMPLES = "7, 3 5, 8-5=3, boar 9, farmer, dung 4 or draw"

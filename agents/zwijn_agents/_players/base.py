@@ -7,7 +7,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from zwijn_agents._compiled.legal import Array
+from zwijn_env._internal import Array
 from zwijn_env.actions import NUM_ACTIONS
 from zwijn_env.layout import OBSERVATION_SIZE
 

@@ -6,10 +6,8 @@ counts in a policy's self-play, at tables of two and of four.
 
 import numpy as np
 
-from zwijn_agents._compiled.legal import Array
 from zwijn_env import layout
-from zwijn_env._cards import NUM_CARDS, NUM_VALUES
-from zwijn_env._config import MAX_PLAYERS
+from zwijn_env._internal import MAX_PLAYERS, NUM_CARDS, NUM_VALUES, Array
 
 # Players shed high pigs and farmers first, and keep the rest. In the order of `CARDS`.
 _KEPT = np.array([1.25, 1.1, 1.1, 1.05, 1, 1.05, 1, 0.95, 0.75, 0.7, 0.55, 1.1, 1.05, 1.3])

@@ -14,8 +14,7 @@ from zwijn_agents._players.base import Agent, MemoryAgent
 from zwijn_agents._players.scripted import ExpertAgent, GreedyAgent, RandomAgent
 from zwijn_agents._weights import CHAMPION, CHAMPION_NAMES, find_checkpoint
 from zwijn_env import GameConfig
-from zwijn_env._checks import check_integer, check_seed, shown, suggest
-from zwijn_env._config import make_config
+from zwijn_env._internal import check_integer, check_seed, make_config, shown, suggest
 
 AgentLike: TypeAlias = PathLike | Agent | MemoryAgent
 

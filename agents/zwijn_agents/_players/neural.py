@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from zwijn_agents._compiled.features import split_forced
-from zwijn_agents._compiled.legal import Array
-from zwijn_agents._network.checkpoint import Checkpoint, load_policy
-from zwijn_agents._network.policies import Policy, log_softmax_by_row
 from zwijn_agents._players.base import BatchAgent
+from zwijn_agents.features._policy import split_forced
+from zwijn_agents.networks._built_in import Policy, log_softmax_by_row
+from zwijn_agents.networks._loading import Checkpoint, load_policy
 from zwijn_env import GameConfig
+from zwijn_env._internal import Array
 
 
 class NeuralAgent(BatchAgent):
@@ -36,13 +36,13 @@ class NeuralAgent(BatchAgent):
     @torch.inference_mode()
     def _weigh(self, observations: Array, masks: Array) -> NDArray[np.float32]:
         actions, rows = split_forced(observations, masks)
-        chances = np.zeros(masks.shape, np.float32)
-        chances[np.arange(len(actions)), actions] = 1  # the rows with a choice are replaced below
+        probs = np.zeros(masks.shape, np.float32)
+        probs[np.arange(len(actions)), actions] = 1  # the rows with a choice are replaced below
         if len(rows):
             legal, logits = self._policy.score(observations, masks, rows)
-            log_chances = log_softmax_by_row(logits.cpu(), torch.from_numpy(legal.rows), len(rows))
-            chances[rows] = legal.spread(log_chances.exp().numpy())
-        return chances
+            log_probs = log_softmax_by_row(logits.cpu(), torch.from_numpy(legal.rows), len(rows))
+            probs[rows] = legal.spread(log_probs.exp().numpy())
+        return probs
 
 
 def load_for_play(path: Path, name: str, config: GameConfig | None) -> Checkpoint:

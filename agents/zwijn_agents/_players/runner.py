@@ -7,11 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from zwijn_agents._compiled.legal import Array
 from zwijn_agents._players.loading import Completed
 from zwijn_env import BatchEnv, Step, View
-from zwijn_env._checks import as_integers, shown
-from zwijn_env._illegal import illegal_action_message
+from zwijn_env._internal import Array, as_integers, illegal_action_message, shown
 from zwijn_env.actions import NUM_ACTIONS
 
 
@@ -21,13 +19,14 @@ class AgentError(RuntimeError):
     def __init__(self, message: str, position: dict[str, Any] | None = None) -> None:
         super().__init__(message)
         self.position = position
+        self._without_cards = message  # what may be told to a person who plays against the agent
 
     def __str__(self) -> str:
         where = f". The position: {json.dumps(self.position)}" if self.position else ""
         return super().__str__() + where
 
 
-def judge_actions(actions: Any, masks: Array, games: Array) -> tuple[Array, Array]:
+def check_actions(actions: Any, masks: Array, games: Array) -> tuple[Array, Array]:
     """The actions for those games as integers, and which of them are legal."""
     checked = as_integers(actions)
     in_range = (checked >= 0) & (checked < NUM_ACTIONS)
@@ -120,13 +119,17 @@ class Runner:
         if not listed or len(actions) != len(games):
             fault = f"returned {shown(actions)}, not one action for each of {len(games)} rows"
             raise self._blame(batch, games[0], fault)
-        checked, legal = judge_actions(actions, step.action_mask, games)
+        checked, legal = check_actions(actions, step.action_mask, games)
         if not legal.all():
             row = int(legal.argmin())
             view = View.of(step.observation[games[row]], step.action_mask[games[row]])
-            fault = f"made an illegal move: {illegal_action_message(actions[row], view)}"
-            raise self._blame(batch, games[row], fault)
+            cause = illegal_action_message(actions[row], view)
+            raise self._blame(batch, games[row], "made an illegal move", cause)
         return checked
 
-    def _blame(self, batch: BatchEnv, game: int, fault: str) -> AgentError:
-        return AgentError(f"the agent {self.name!r} {fault}", batch.get_position(game))
+    def _blame(self, batch: BatchEnv, game: int, fault: str, cause: str = "") -> AgentError:
+        """`cause` may name the agent's cards."""
+        public = f"the agent {self.name!r} {fault}"
+        error = AgentError(f"{public}: {cause}" if cause else public, batch.get_position(game))
+        error._without_cards = public
+        return error

@@ -8,9 +8,10 @@ import torch
 from numpy.typing import NDArray
 from stable_baselines3.common.save_util import load_from_zip_file
 
-from zwijn_agents._compiled.legal import Array, LegalMoves
-from zwijn_agents._network.policies import log_softmax_by_row
 from zwijn_agents._players.base import BatchAgent
+from zwijn_agents.features._legal import LegalMoves
+from zwijn_agents.networks._built_in import log_softmax_by_row
+from zwijn_env._internal import Array
 from zwijn_env.actions import NUM_ACTIONS
 from zwijn_env.layout import OBSERVATION_SIZE
 
@@ -50,8 +51,8 @@ class Sb3Agent(BatchAgent):
     def _weigh(self, observations: Array, masks: Array) -> NDArray[np.float32]:
         legal = LegalMoves.of(masks)
         ratings = torch.from_numpy(self._rate(observations).numpy()[legal.rows, legal.actions])
-        log_chances = log_softmax_by_row(ratings, torch.from_numpy(legal.rows), len(masks))
-        return legal.spread(log_chances.exp().numpy())
+        log_probs = log_softmax_by_row(ratings, torch.from_numpy(legal.rows), len(masks))
+        return legal.spread(log_probs.exp().numpy())
 
 
 def _load_policy(path: Path) -> Any:

@@ -5,11 +5,12 @@ from abc import abstractmethod
 import numpy as np
 from numpy.typing import NDArray
 
-from zwijn_agents._compiled import expert
-from zwijn_agents._compiled.facts import CARDS_LAID, FIRST_GRUNT, POINTS_LAID, TARGET
-from zwijn_agents._compiled.legal import Array, LegalMoves
+from zwijn_agents._players import expert
 from zwijn_agents._players.base import BatchAgent
+from zwijn_agents.features._facts import CARDS_LAID, FIRST_GRUNT, POINTS_LAID, TARGET
+from zwijn_agents.features._legal import LegalMoves
 from zwijn_env import CARDS, layout
+from zwijn_env._internal import Array
 
 _DUNG_WITH_PIG = (TARGET > 0) & (CARDS_LAID[:, CARDS.index("lucky")] == 0)
 

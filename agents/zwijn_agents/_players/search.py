@@ -5,22 +5,22 @@ import torch
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from zwijn_agents._compiled.critic_features import describe_states
-from zwijn_agents._compiled.features import split_forced
-from zwijn_agents._compiled.legal import Array
-from zwijn_agents._network.checkpoint import Checkpoint
 from zwijn_agents._odds import win_progress
 from zwijn_agents._players.base import BatchAgent
 from zwijn_agents._players.beliefs import log_plausibility
 from zwijn_agents._players.neural import NeuralAgent
-from zwijn_env import BatchEnv, GameConfig, Snapshot, layout, rebuild
+from zwijn_agents.features._critic import describe_states
+from zwijn_agents.features._policy import split_forced
+from zwijn_agents.networks._loading import Checkpoint
+from zwijn_env import BatchEnv, GameConfig, Snapshot, layout
+from zwijn_env._internal import Array, sketch_position
 
 DEFAULT_SAMPLES = 800
 MAX_SAMPLES = 20_000
 
 _CANDIDATES = 4
 _LEAST_ODDS = 0.003  # of a candidate against the policy's own choice
-_DEPTH = 2  # choices made after a candidate, before the critic judges the rest of the round
+_DEPTH = 2  # choices made after a candidate, before the critic evaluates the rest of the round
 _CONFIDENCE = 0.84  # that a candidate beats the policy's own choice: one standard error, or more
 _LEAST_GAIN = 0.003  # in reward; a candidate that cannot gain this much gets no more samples
 _FIRST_SAMPLES = 40
@@ -37,13 +37,13 @@ class SearchAgent(BatchAgent):
         self._samples = samples
 
     def _choose(self, observations: Array, masks: Array) -> NDArray[np.int64]:
-        chances = self._player.probabilities(observations, masks)
-        ranked = np.argsort(-chances, axis=1, kind="stable")[:, :_CANDIDATES]
-        odds = np.take_along_axis(chances, ranked, axis=1)
-        worth_trying = odds >= _LEAST_ODDS * odds[:, :1]
+        probs = self._player.probabilities(observations, masks)
+        ranked = np.argsort(-probs, axis=1, kind="stable")[:, :_CANDIDATES]
+        odds = np.take_along_axis(probs, ranked, axis=1)
+        candidates = odds >= _LEAST_ODDS * odds[:, :1]
         actions = ranked[:, 0].astype(np.int64)
-        for row in np.flatnonzero(worth_trying[:, 1]):
-            actions[row] = self._search(observations[row], ranked[row, worth_trying[row]])
+        for row in np.flatnonzero(candidates[:, 1]):
+            actions[row] = self._search(observations[row], ranked[row, candidates[row]])
         return actions
 
     def _weigh(self, observations: Array, masks: Array) -> NDArray[np.float32]:
@@ -51,7 +51,7 @@ class SearchAgent(BatchAgent):
 
     def _search(self, observation: Array, candidates: Array) -> int:
         """The first candidate, unless another is better beyond the noise of the samples."""
-        config, position = rebuild(observation, seed=0)
+        config, position = sketch_position(observation)
         root = BatchEnv(1, seed=0, config=config)
         root.reset(positions=[position])
         gains = np.empty((len(candidates), 0))
@@ -62,11 +62,11 @@ class SearchAgent(BatchAgent):
             gains = np.hstack([gains, values - values[0]])  # every candidate met the same deals
             means = gains.mean(axis=1)
             errors = gains.std(axis=1, ddof=1) / np.sqrt(gains.shape[1])
-            doubts = errors * stdtrit(gains.shape[1] - 1, _CONFIDENCE)
-            hopeful = means + doubts > _LEAST_GAIN
+            margins = errors * stdtrit(gains.shape[1] - 1, _CONFIDENCE)
+            hopeful = means + margins > _LEAST_GAIN
             hopeful[0] = True
             if gains.shape[1] == self._samples or hopeful.sum() == 1:
-                return int(candidates[((means - doubts) * hopeful).argmax()])
+                return int(candidates[((means - margins) * hopeful).argmax()])
             candidates, gains = candidates[hopeful], gains[hopeful]
 
     def _imagine(self, observation: Array, root: BatchEnv, samples: int) -> Snapshot:

@@ -8,9 +8,15 @@ import numpy as np
 
 from zwijn_agents._json import lower_text
 from zwijn_env import ENV_VERSION, BatchEnv, GameConfig, View, zwijn_v0
-from zwijn_env._checks import check_integer, check_keys, check_seed, is_integer, shown
-from zwijn_env._config import make_config
-from zwijn_env._illegal import illegal_action_message
+from zwijn_env._internal import (
+    check_integer,
+    check_keys,
+    check_seed,
+    illegal_action_message,
+    is_integer,
+    make_config,
+    shown,
+)
 from zwijn_env.actions import NUM_ACTIONS
 
 RECORD_FORMAT = 1

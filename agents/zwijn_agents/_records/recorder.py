@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from zwijn_agents._compiled.legal import Array
 from zwijn_agents._files import PathLike
 from zwijn_agents._records.file import append_records
 from zwijn_agents._records.record import Record
 from zwijn_env import BatchEnv, Step
+from zwijn_env._internal import Array
 from zwijn_env.actions import NUM_ACTIONS
 
 

@@ -1,1 +1,1 @@
-"""Self-play training."""
+"""The learning alone. `ppo.py` has the algorithm."""

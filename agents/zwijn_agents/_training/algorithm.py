@@ -8,8 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from zwijn_agents._network.policies import Critic, Policy
 from zwijn_agents._training.settings import TrainSettings
+from zwijn_agents.networks._built_in import Critic, Policy
 
 
 def annealed(settings: TrainSettings, share_done: float) -> tuple[float, float]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from zwijn_agents._compiled.legal import Array
+from zwijn_env._internal import Array
 
 
 class Credit(NamedTuple):

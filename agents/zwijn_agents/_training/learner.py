@@ -5,13 +5,13 @@ import copy
 import torch
 from torch import Tensor, nn
 
-from zwijn_agents._network.checkpoint import Checkpoint
-from zwijn_agents._network.policies import Critic, MoveInputs, MoveScorer, log_softmax_by_row
+from zwijn_agents._runs.machine import uses_bfloat16
 from zwijn_agents._seeds import Purpose, derive_seed
-from zwijn_agents._training.machine import uses_bfloat16
 from zwijn_agents._training.pool import Pool
 from zwijn_agents._training.settings import TrainSettings
 from zwijn_agents._training.soap import Soap
+from zwijn_agents.networks._built_in import Critic, MoveInputs, MoveScorer, log_softmax_by_row
+from zwijn_agents.networks._loading import Checkpoint
 
 
 class Learner(nn.Module):
@@ -34,7 +34,7 @@ class Learner(nn.Module):
         )
         self._bfloat16 = uses_bfloat16(settings.precision, device)
 
-    def log_chances(self, inputs: MoveInputs) -> Tensor:
+    def log_probs(self, inputs: MoveInputs) -> Tensor:
         """The log-probability of every legal move."""
         with self._precision():
             logits = self.policy(inputs)

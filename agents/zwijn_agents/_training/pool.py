@@ -5,9 +5,9 @@ import copy
 import numpy as np
 from torch import nn
 
-from zwijn_agents._network.policies import Policy
 from zwijn_agents._players.neural import NeuralAgent
 from zwijn_agents._training.settings import TrainSettings
+from zwijn_agents.networks._built_in import Policy
 
 _NEWEST_SHARE = 0.5  # of the updates are played against the newest snapshot
 

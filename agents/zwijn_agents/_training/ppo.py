@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 import torch
 
-from zwijn_agents._network.policies import Critic, Policy
 from zwijn_agents._players.neural import NeuralAgent
+from zwijn_agents._runs.distributed import Team
+from zwijn_agents._runs.progress import Progress
 from zwijn_agents._seeds import Purpose, derive_seed, derive_seeds
 from zwijn_agents._training.algorithm import Algorithm
+from zwijn_agents._training.games import Tables
 from zwijn_agents._training.learner import Learner
-from zwijn_agents._training.progress import Progress
 from zwijn_agents._training.rollout import play_rollout
 from zwijn_agents._training.settings import TrainSettings
-from zwijn_agents._training.tables import Tables
-from zwijn_agents._training.team import Team
 from zwijn_agents._training.update import improve
+from zwijn_agents.networks._built_in import Critic, Policy
 
 
 class SelfPlay(Algorithm):

@@ -6,15 +6,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from zwijn_agents._compiled.features import describe, split_forced
-from zwijn_agents._compiled.legal import Array
-from zwijn_agents._network.policies import MoveInputs
+from zwijn_agents._runs.progress import Progress
 from zwijn_agents._training.credit import seat_returns
+from zwijn_agents._training.games import Tables
 from zwijn_agents._training.learner import Learner
-from zwijn_agents._training.progress import Progress
-from zwijn_agents._training.rivals import Rivals, draw_rivals
+from zwijn_agents._training.paired import Alternatives, draw_alternatives
 from zwijn_agents._training.settings import TrainSettings
-from zwijn_agents._training.tables import Tables
+from zwijn_agents.features._policy import describe, split_forced
+from zwijn_agents.networks._built_in import MoveInputs
+from zwijn_env._internal import Array
 
 _LEAST_SPREAD = 1e-3  # of the advantages, for a rollout of very few moves
 
@@ -23,7 +23,7 @@ class Minibatch(NamedTuple):
     """One step of all games: the learner's decisions, and every game's state for the critic."""
 
     inputs: MoveInputs
-    log_chances: Tensor
+    log_probs: Tensor
     """Of every legal move, when it was played."""
     tried: Tensor
     """Places in the list of legal moves, one for each advantage."""
@@ -38,10 +38,10 @@ class _Turn(NamedTuple):
     rows: Array
     """The games with a decision of the learner's. A forced move is none."""
     inputs: MoveInputs
-    log_chances: Tensor
+    log_probs: Tensor
     chosen: Array
     states: Tensor
-    rivals: Rivals | None
+    rivals: Alternatives | None
     rival_values: Array | None
     """To the mover."""
 
@@ -89,16 +89,16 @@ def play_rollout(
             decisions = describe(observations, masks, rows)
         with progress.timing("acting"):
             inputs, legal = MoveInputs.of(decisions, learner.device), decisions.legal
-            log_chances = learner.log_chances(inputs)
-            chosen = legal.sample(log_chances.cpu().numpy(), generator)
+            log_probs = learner.log_probs(inputs)
+            chosen = legal.sample(log_probs.cpu().numpy(), generator)
             actions[rows] = legal.actions[chosen]
             orders[step] = tables.seats_from_mover()
         states, values[step] = judge(tables, everyone)
         rivals = rival_values = None
         if settings.advantages == "paired":
-            rivals = draw_rivals(legal, log_chances.cpu().numpy(), chosen, generator)
+            rivals = draw_alternatives(legal, log_probs.cpu().numpy(), chosen, generator)
             rival_values = try_instead(actions, rows, legal.actions[rivals.places])
-        turns.append(_Turn(rows, inputs, log_chances, chosen, states, rivals, rival_values))
+        turns.append(_Turn(rows, inputs, log_probs, chosen, states, rivals, rival_values))
         with progress.timing("games"):
             # A round is an episode: its reward already says what it did for the match.
             rewards[step], done[step] = tables.play(actions)
@@ -116,5 +116,5 @@ def play_rollout(
             lead = worth[turn.rows, players[step, turn.rows]] - turn.rival_values
             tried, gains = turn.rivals.advantages(turn.chosen, lead)
         parts = tensor(tried), tensor(gains / spread), turn.states, tensor(returns[step])
-        minibatches.append(Minibatch(turn.inputs, turn.log_chances, *parts))
+        minibatches.append(Minibatch(turn.inputs, turn.log_probs, *parts))
     return minibatches

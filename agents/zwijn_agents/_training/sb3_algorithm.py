@@ -16,12 +16,12 @@ from torch import nn
 
 from zwijn_agents._adapters.sb3_env import ZwijnVecEnv
 from zwijn_agents._files import write_atomically
-from zwijn_agents._network.policies import PlainPolicy, Policy
+from zwijn_agents._runs.progress import Progress
 from zwijn_agents._seeds import Purpose, derive_seed
 from zwijn_agents._training.algorithm import Algorithm, annealed
 from zwijn_agents._training.pool import Pool
-from zwijn_agents._training.progress import Progress
 from zwijn_agents._training.settings import TrainSettings
+from zwijn_agents.networks._built_in import PlainPolicy, Policy
 
 MODEL_FILE = "model.zip"
 

@@ -13,8 +13,18 @@ import tomli_w
 
 from zwijn_agents._files import PathLike, read_text
 from zwijn_env import GameConfig
-from zwijn_env._checks import MAX_SEED, check_choice, check_integer, check_keys, is_integer, shown
-from zwijn_env._config import MAX_PLAYERS, MAX_ROUNDS, MAX_TURNS, MIN_PLAYERS
+from zwijn_env._internal import (
+    MAX_PLAYERS,
+    MAX_ROUNDS,
+    MAX_SEED,
+    MAX_TURNS,
+    MIN_PLAYERS,
+    check_choice,
+    check_integer,
+    check_keys,
+    is_integer,
+    shown,
+)
 
 SETTINGS_FORMAT = 1
 DEFAULT_MINUTES = 2.0

@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from zwijn_agents._runs.distributed import Team
 from zwijn_agents._training.algorithm import annealed
 from zwijn_agents._training.learner import Learner
 from zwijn_agents._training.rollout import Minibatch
 from zwijn_agents._training.settings import TrainSettings
-from zwijn_agents._training.team import Team
 
 _MEASURES = ("policy_loss", "value_loss", "entropy", "kl")
 
@@ -48,14 +48,14 @@ def improve(
 
 def _measure(learner: Learner, batch: Minibatch, clip: float) -> Tensor:
     """The `_MEASURES`, each summed and then divided by the number of decisions."""
-    log_chances = learner.log_chances(batch.inputs)
-    change = log_chances - batch.log_chances
+    log_probs = learner.log_probs(batch.inputs)
+    change = log_probs - batch.log_probs
     ratios = change.index_select(0, batch.tried).exp()
     clipped = ratios.clamp(1 - clip, 1 + clip)
     policy_loss = -torch.minimum(ratios * batch.advantages, clipped * batch.advantages).sum()
     value_loss = (learner.values(batch.states) - batch.returns).square().sum()
-    entropy = -(log_chances.exp() @ log_chances)
-    kl = -(batch.log_chances.exp() @ change)
+    entropy = -(log_probs.exp() @ log_probs)
+    kl = -(batch.log_probs.exp() @ change)
     return torch.stack([policy_loss, value_loss, entropy, kl]) / max(
         len(batch.inputs.situations), 1
     )

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from zwijn_agents._compiled.facts import (
+from zwijn_agents.features._facts import (
     BOAR_ANSWERS,
     BOARS,
     DRAWS,
@@ -26,12 +26,23 @@ from zwijn_agents._compiled.facts import (
     read,
     read_top,
 )
-from zwijn_agents._compiled.legal import Array, LegalMoves
-from zwijn_env._cards import BOAR, DUNG, LUCKY, NUM_CARDS, NUM_VALUES, PENALTIES
-from zwijn_env._compile import compiled, inlined, kernel
-from zwijn_env._config import MAX_PLAYERS, MIN_PLAYERS
-from zwijn_env._core import layout as at
-from zwijn_env._core.rules import hand_penalty
+from zwijn_agents.features._legal import LegalMoves
+from zwijn_env._internal import (
+    BOAR,
+    DUNG,
+    LUCKY,
+    MAX_PLAYERS,
+    MIN_PLAYERS,
+    NUM_CARDS,
+    NUM_VALUES,
+    PENALTIES,
+    Array,
+    at,
+    compiled,
+    hand_penalty,
+    inlined,
+    kernel,
+)
 
 
 def floats(**sizes: int) -> np.dtype[np.void]:
@@ -61,7 +72,7 @@ _OWN = floats(
     mean_opponent_size=1,
 )
 # Opponents by their role, so that what is learned at one table size carries over to the others.
-_NEXT, _SECOND, _PREVIOUS, _SHORTEST, _RIVAL = range(5)
+_NEXT, _SECOND, _PREVIOUS, _SHORTEST, _LEADER = range(5)
 SITUATION = np.dtype([("own", _OWN), ("opponents", _OPPONENT, 5)])
 
 MOVE = floats(
@@ -180,21 +191,21 @@ def _describe_opponent(observation: Array, place: int, out: Any) -> None:
 
 @compiled
 def _describe_situation(observation: Array, seats: int, unseen: int, out: Any) -> int:
-    """Return the place of the rival: the opponent that stands best."""
-    shortest = rival = 1
+    """Return the place of the leader: the opponent that stands best."""
+    shortest = leader = 1
     opponents_cards = 0
     for place in range(1, seats):
         size = read(observation, at.HAND_SIZES, place)
         opponents_cards += size
         shortest = place if size < read(observation, at.HAND_SIZES, shortest) else shortest
-        if _expected_total(observation, place) < _expected_total(observation, rival):
-            rival = place
+        if _expected_total(observation, place) < _expected_total(observation, leader):
+            leader = place
     _describe_opponent(observation, 1, out.opponents[_NEXT])
     if seats > 2:
         _describe_opponent(observation, 2, out.opponents[_SECOND])
         _describe_opponent(observation, seats - 1, out.opponents[_PREVIOUS])
         _describe_opponent(observation, shortest, out.opponents[_SHORTEST])
-        _describe_opponent(observation, rival, out.opponents[_RIVAL])
+        _describe_opponent(observation, leader, out.opponents[_LEADER])
 
     own = out.own
     for card in range(NUM_CARDS):
@@ -214,15 +225,15 @@ def _describe_situation(observation: Array, seats: int, unseen: int, out: Any) -
     own.seats[seats - MIN_PLAYERS] = 1
     for rounds in range(3):
         own.rounds_left[rounds] = rounds_left <= rounds
-    own.lead = 2 * _lead_over(observation, rival)
-    behind = read(observation, at.SCORES, 0) + penalty - read(observation, at.SCORES, rival)
+    own.lead = 2 * _lead_over(observation, leader)
+    behind = read(observation, at.SCORES, 0) + penalty - read(observation, at.SCORES, leader)
     own.lead_if_caught = 2 * squash_lead(-behind, rounds_left)
     own.mean_opponent_size = opponents_cards / (seats - 1) / 8
-    return rival
+    return leader
 
 
 @compiled
-def guess_next_hand(observation: Array, unseen: int, chances: Array) -> None:
+def guess_next_hand(observation: Array, unseen: int, probs: Array) -> None:
     """Roughly, the chance that the next player holds each card.
 
     Who drew on a top had no such pig, so only the cards that they took since can be one.
@@ -234,17 +245,17 @@ def guess_next_hand(observation: Array, unseen: int, chances: Array) -> None:
         if memory > 1:
             candidates = min(candidates, at.DREW_ON.divisor + 1 - memory)
         copies = candidates * read(observation, at.UNSEEN, card) / unseen
-        chances[card] = 1 - 1 / (1 + copies + copies * copies / 2)
+        probs[card] = 1 - 1 / (1 + copies + copies * copies / 2)
 
 
 @inlined
-def chance_of_pair(chances: Array, top: int) -> float:
-    """Roughly, the chance that a hand with these chances of each pig can pair on `top`."""
+def chance_of_pair(probs: Array, top: int) -> float:
+    """Roughly, the chance that a hand with these probabilities of each pig can pair on `top`."""
     none = 1.0
     for low in range(1, top // 2 + 1):
-        none *= 1 - chances[low - 1] * chances[top - low - 1]
+        none *= 1 - probs[low - 1] * probs[top - low - 1]
     for low in range(1, NUM_VALUES - top + 1):
-        none *= 1 - chances[low - 1] * chances[low + top - 1]
+        none *= 1 - probs[low - 1] * probs[low + top - 1]
     return 1 - none
 
 
@@ -257,7 +268,7 @@ def count_unseen(observation: Array) -> int:
 
 
 @inlined
-def _describe_hand_left(hand: Array, top: int, chances: Array, out: Any) -> None:
+def _describe_hand_left(hand: Array, top: int, probs: Array, out: Any) -> None:
     highest = 0
     for card in range(NUM_CARDS):
         out.hand[card] = hand[card] / 2 if card < NUM_VALUES else hand[card]
@@ -278,9 +289,9 @@ def _describe_hand_left(hand: Array, top: int, chances: Array, out: Any) -> None
     # The tops to come are those that the others can lay.
     playable, finishing, total = np.float32(0), np.float32(0), np.float32(1e-6)
     for pig in range(NUM_VALUES):
-        playable += chances[pig] * np.float32((matches | pairs) >> pig & 1)
-        finishing += chances[pig] * np.float32(finishes >> pig & 1)
-        total += chances[pig]
+        playable += probs[pig] * np.float32((matches | pairs) >> pig & 1)
+        finishing += probs[pig] * np.float32(finishes >> pig & 1)
+        total += probs[pig]
     out.likely_playable, out.likely_finishing = 2 * playable / total, 2 * finishing / total
     out.matches_top = matches >> (top - 1) & 1
     out.pairs_on_top = pairs >> (top - 1) & 1
@@ -288,19 +299,19 @@ def _describe_hand_left(hand: Array, top: int, chances: Array, out: Any) -> None
 
 
 @inlined
-def _describe_replies(observation: Array, top: int, unseen: int, chances: Array, out: Any) -> None:
+def _describe_replies(observation: Array, top: int, unseen: int, probs: Array, out: Any) -> None:
     next_size = read(observation, at.HAND_SIZES, 1) - read(observation, at.KNOWN_DUNG, 1)
-    pairs = chance_of_pair(chances, top) if next_size > 1 else 0.0
-    out.next_matches = 2 * chances[top - 1]
+    pairs = chance_of_pair(probs, top) if next_size > 1 else 0.0
+    out.next_matches = 2 * probs[top - 1]
     out.next_pairs = 2 * pairs
-    out.next_finishes = 8 * (chances[top - 1] if next_size == 1 else pairs * (next_size == 2))
+    out.next_finishes = 8 * (probs[top - 1] if next_size == 1 else pairs * (next_size == 2))
     out.next_drew_on = observation[at.DREW_ON.start + NUM_VALUES + top - 1]
     out.second_drew_on = observation[at.DREW_ON.start + 2 * NUM_VALUES + top - 1]
     out.unseen_matches = 8 * read(observation, at.UNSEEN, top - 1) / unseen
 
 
 @inlined
-def _describe_effect(observation: Array, action: int, top: int, chances: Array, out: Any) -> None:
+def _describe_effect(observation: Array, action: int, top: int, probs: Array, out: Any) -> None:
     kind, boar_cards = KIND[action], read(observation, at.BOAR_CARDS, 0)
     out.kind[min(kind, GRUNTS - 1)] = 1
     out.top[top - 1] = 1
@@ -308,7 +319,7 @@ def _describe_effect(observation: Array, action: int, top: int, chances: Array, 
         out.cards_drawn = max(boar_cards, 1) / 4
     elif kind == BOARS or kind == BOAR_ANSWERS:  # noqa: SIM109
         out.boar_demand = (top if kind == BOARS else boar_cards) / 4
-        out.next_has_boar = 2 * chances[BOAR]
+        out.next_has_boar = 2 * probs[BOAR]
     elif kind == DUNGS:
         victim = TARGET[action]
         out.victim_shortness = 2 / top
@@ -326,27 +337,27 @@ def _describe(
     situations: Array,
     moves: Array,
     hand: Array,
-    chances: Array,
+    probs: Array,
 ) -> None:
     for index in range(len(rows)):
         observation = observations[rows[index]]
         unseen, top_now = count_unseen(observation), read_top(observation)
-        rival = _describe_situation(
+        leader = _describe_situation(
             observation, count_seats(observation), unseen, situations[index]
         )
-        guess_next_hand(observation, unseen, chances)
-        lead = _expected_total(observation, rival) - read(observation, at.SCORES, 0)
+        guess_next_hand(observation, unseen, probs)
+        lead = _expected_total(observation, leader) - read(observation, at.SCORES, 0)
         rounds_left = read(observation, at.ROUNDS_LEFT, 0)
         for place in range(starts[index], starts[index + 1]):
             out = moves[place]
             top = hand_after(observation, actions[place], top_now, hand)
-            _describe_hand_left(hand, top, chances, out)
-            _describe_replies(observation, top, unseen, chances, out)
-            _describe_effect(observation, actions[place], top, chances, out)
+            _describe_hand_left(hand, top, probs, out)
+            _describe_replies(observation, top, unseen, probs, out)
+            _describe_effect(observation, actions[place], top, probs, out)
             penalty, size = hand_penalty(hand), cards_to_shed(hand) + hand[DUNG]
             out.penalty = penalty / 64
             out.points_shed = (read(observation, at.HAND_PENALTY, 0) - penalty) / 16
             if 0 < size <= NUM_VALUES:
-                out.open_to_dung = 2 * chances[size - 1]
+                out.open_to_dung = 2 * probs[size - 1]
             if size == hand[DUNG]:
                 out.lead_if_out = 2 * squash_lead(lead - penalty, rounds_left)

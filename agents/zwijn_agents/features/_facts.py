@@ -4,12 +4,19 @@ from collections.abc import Callable
 
 import numpy as np
 
-from zwijn_agents._compiled.legal import Array
 from zwijn_env import CARDS, PENALTIES
-from zwijn_env._cards import BOAR, DUNG, FARMER, LUCKY, NUM_CARDS, NUM_VALUES
-from zwijn_env._compile import inlined
-from zwijn_env._core import layout as at
-from zwijn_env._core.layout import Field
+from zwijn_env._internal import (
+    BOAR,
+    DUNG,
+    FARMER,
+    LUCKY,
+    NUM_CARDS,
+    NUM_VALUES,
+    Array,
+    Field,
+    at,
+    inlined,
+)
 from zwijn_env.actions import NUM_ACTIONS, Kind, Move, decode
 
 _MOVES = [decode(action) for action in range(NUM_ACTIONS)]

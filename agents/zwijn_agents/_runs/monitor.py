@@ -8,12 +8,12 @@ from pathlib import Path
 from tqdm import tqdm
 
 from zwijn_agents._evaluation.evaluate import deal_seeds, make_runners, run_table
-from zwijn_agents._network.policies import Policy
 from zwijn_agents._players.neural import NeuralAgent
+from zwijn_agents._runs.metrics import MetricsLog
+from zwijn_agents._runs.progress import Progress
 from zwijn_agents._seeds import Purpose
-from zwijn_agents._training.metrics import MetricsLog
-from zwijn_agents._training.progress import Progress
 from zwijn_agents._training.settings import TrainSettings
+from zwijn_agents.networks._built_in import Policy
 
 _FIRST_CHECK_SECONDS = 2.0
 

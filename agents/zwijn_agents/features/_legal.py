@@ -1,14 +1,12 @@
 """A batch's legal moves as one flat list, which is some fifty times shorter than its masks."""
 
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from zwijn_env._compile import kernel
+from zwijn_env._internal import Array, kernel
 from zwijn_env.actions import NUM_ACTIONS
-
-Array: TypeAlias = NDArray[Any]
 
 
 class LegalMoves(NamedTuple):

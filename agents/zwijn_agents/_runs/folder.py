@@ -14,7 +14,9 @@ import torch
 from torch import Tensor
 
 from zwijn_agents._files import PathLike, write_atomically
-from zwijn_agents._network.checkpoint import (
+from zwijn_agents._runs.progress import Progress
+from zwijn_agents._training.settings import TrainSettings
+from zwijn_agents.networks._loading import (
     CHECKPOINT_FORMAT,
     POLICY_FILE,
     Checkpoint,
@@ -22,8 +24,6 @@ from zwijn_agents._network.checkpoint import (
     save_policy,
     write_tensors,
 )
-from zwijn_agents._training.progress import Progress
-from zwijn_agents._training.settings import TrainSettings
 from zwijn_env import ENV_VERSION
 
 SETTINGS_FILE = "settings.toml"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import torch
 
-from zwijn_agents._training.team import team_size
+from zwijn_agents._runs.distributed import team_size
 
 _MOST_DEFAULT_THREADS = 4  # the matrices are too small for more
 

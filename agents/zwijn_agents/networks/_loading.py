@@ -10,9 +10,9 @@ import torch
 from torch import Tensor, nn
 
 from zwijn_agents._files import write_atomically
-from zwijn_agents._network.policies import Critic, MoveScorer, PlainPolicy, Policy
+from zwijn_agents.networks._built_in import Critic, MoveScorer, PlainPolicy, Policy
 from zwijn_env import ENV_VERSION, GameConfig
-from zwijn_env._checks import shown
+from zwijn_env._internal import shown
 
 CHECKPOINT_FORMAT = 1
 POLICY_FILE = "policy.safetensors"

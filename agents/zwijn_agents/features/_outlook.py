@@ -2,11 +2,9 @@
 
 from typing import Any
 
-from zwijn_agents._compiled.facts import SET_SIZE, finishing_tops, playable_tops
-from zwijn_agents._compiled.features import floats
-from zwijn_agents._compiled.legal import Array
-from zwijn_env._cards import BOAR, NUM_VALUES
-from zwijn_env._compile import compiled, inlined
+from zwijn_agents.features._facts import SET_SIZE, finishing_tops, playable_tops
+from zwijn_agents.features._policy import floats
+from zwijn_env._internal import BOAR, NUM_VALUES, Array, compiled, inlined
 
 OUTLOOK = floats(
     # Over the matches and pairs of numbered pigs:

@@ -10,19 +10,19 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from zwijn_agents._network.checkpoint import Checkpoint, load_policy
-from zwijn_agents._network.policies import MoveScorer
-from zwijn_agents._training import run_folder
+from zwijn_agents._runs import folder as run_folder
+from zwijn_agents._runs.distributed import Team, join_team
+from zwijn_agents._runs.errors import TrainingError
+from zwijn_agents._runs.folder import TrainerState
+from zwijn_agents._runs.machine import choose_device, torch_threads
+from zwijn_agents._runs.monitor import Monitor
+from zwijn_agents._runs.progress import Progress, deferred_stop
 from zwijn_agents._training.algorithm import Algorithm
-from zwijn_agents._training.errors import TrainingError
-from zwijn_agents._training.machine import choose_device, torch_threads
-from zwijn_agents._training.monitor import Monitor
 from zwijn_agents._training.ppo import SelfPlay
-from zwijn_agents._training.progress import Progress, deferred_stop
-from zwijn_agents._training.run_folder import TrainerState
 from zwijn_agents._training.settings import TrainSettings
-from zwijn_agents._training.team import Team, join_team
 from zwijn_agents._weights import find_checkpoint
+from zwijn_agents.networks._built_in import MoveScorer
+from zwijn_agents.networks._loading import Checkpoint, load_policy
 
 
 def run(settings: TrainSettings, folder: Path, resuming: bool, show: bool) -> None:

@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from zwijn_agents._compiled.legal import Array, LegalMoves
+from zwijn_agents.features._legal import LegalMoves
+from zwijn_env._internal import Array
 
 _LEAST_DOUBT = 1e-9  # for a move whose chance has rounded to 1
 
 
-class Rivals(NamedTuple):
+class Alternatives(NamedTuple):
     places: Array
     """In the list of legal moves, one for each decision."""
     weights: Array
@@ -26,13 +27,13 @@ class Rivals(NamedTuple):
         return np.concatenate([chosen, self.places]), np.concatenate([gains, -gains])
 
 
-def draw_rivals(
-    legal: LegalMoves, log_chances: Array, chosen: Array, generator: np.random.Generator
-) -> Rivals:
+def draw_alternatives(
+    legal: LegalMoves, log_probs: Array, chosen: Array, generator: np.random.Generator
+) -> Alternatives:
     """For each chosen move, one of the others, by its chance among them."""
-    others = log_chances.copy()
+    others = log_probs.copy()
     others[chosen] = -np.inf
     places = legal.sample(others, generator)
-    first, second = (np.maximum(-np.expm1(log_chances[p]), _LEAST_DOUBT) for p in (chosen, places))
+    first, second = (np.maximum(-np.expm1(log_probs[p]), _LEAST_DOUBT) for p in (chosen, places))
     # This is p * q over the chance of drawing the pair in either order.
-    return Rivals(places, first * second / (first + second))
+    return Alternatives(places, first * second / (first + second))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from zwijn_agents._compiled.facts import (
+from zwijn_agents.features._facts import (
     SET_SIZE,
     cards_to_shed,
     count_seats,
@@ -17,14 +17,23 @@ from zwijn_agents._compiled.facts import (
     read,
     read_top,
 )
-from zwijn_agents._compiled.features import as_matrix, floats, squash_lead
-from zwijn_agents._compiled.legal import Array
-from zwijn_agents._compiled.outlook import OUTLOOK, describe_outlook
-from zwijn_env._cards import BOAR, DUNG, LUCKY, NUM_CARDS, NUM_VALUES
-from zwijn_env._compile import compiled, inlined, kernel
-from zwijn_env._config import MAX_PLAYERS, MIN_PLAYERS
-from zwijn_env._core import layout as at
-from zwijn_env._core.rules import hand_penalty
+from zwijn_agents.features._outlook import OUTLOOK, describe_outlook
+from zwijn_agents.features._policy import as_matrix, floats, squash_lead
+from zwijn_env._internal import (
+    BOAR,
+    DUNG,
+    LUCKY,
+    MAX_PLAYERS,
+    MIN_PLAYERS,
+    NUM_CARDS,
+    NUM_VALUES,
+    Array,
+    at,
+    compiled,
+    hand_penalty,
+    inlined,
+    kernel,
+)
 
 _TABLE = floats(
     farmer_waits=1,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from zwijn_agents._compiled.facts import (
+from zwijn_agents.features._facts import (
     BOARS,
     DRAWS,
     FIRST_GRUNT,
@@ -17,10 +17,20 @@ from zwijn_agents._compiled.facts import (
     read,
     read_top,
 )
-from zwijn_agents._compiled.legal import Array, LegalMoves
-from zwijn_env._cards import BOAR, DUNG, FARMER, LUCKY, MAX_DUNG, NUM_CARDS, NUM_VALUES
-from zwijn_env._compile import inlined, kernel
-from zwijn_env._core import layout as at
+from zwijn_agents.features._legal import LegalMoves
+from zwijn_env._internal import (
+    BOAR,
+    DUNG,
+    FARMER,
+    LUCKY,
+    MAX_DUNG,
+    NUM_CARDS,
+    NUM_VALUES,
+    Array,
+    at,
+    inlined,
+    kernel,
+)
 
 GOING_OUT = 10_000
 # What a card is worth in the hand. A numbered pig also costs its value.
@@ -51,20 +61,20 @@ def _in_danger(observation: Array) -> bool:
 
 
 @inlined
-def _worth(hand: Array, danger: bool) -> int:
-    worth = highest = 0
+def _hand_value(hand: Array, danger: bool) -> int:
+    value = highest = 0
     for pig in range(NUM_VALUES):
-        worth += hand[pig] * (PIG - (pig + 1))
+        value += hand[pig] * (PIG - (pig + 1))
         highest = pig + 1 if hand[pig] > 0 else highest
-    worth += (hand[BOAR] > 0) * (NUM_VALUES - highest) * BOAR_SHORT_OF_TEN
-    worth += hand[FARMER] * FARMER_KEPT
-    worth += hand[BOAR] * (BOAR_IN_DANGER if danger else BOAR_KEPT)
-    worth += hand[LUCKY] * (LUCKY_IN_DANGER if danger else LUCKY_KEPT)
-    worth += THREE_HEAPS if hand[DUNG] == MAX_DUNG else hand[DUNG] * HEAP
+    value += (hand[BOAR] > 0) * (NUM_VALUES - highest) * BOAR_SHORT_OF_TEN
+    value += hand[FARMER] * FARMER_KEPT
+    value += hand[BOAR] * (BOAR_IN_DANGER if danger else BOAR_KEPT)
+    value += hand[LUCKY] * (LUCKY_IN_DANGER if danger else LUCKY_KEPT)
+    value += THREE_HEAPS if hand[DUNG] == MAX_DUNG else hand[DUNG] * HEAP
     matches, pairs = playable_tops(hand)
-    worth += SET_SIZE[matches | pairs] * PLAYABLE_TOP
-    worth += SET_SIZE[finishing_tops(hand, matches, pairs)] * FINISHING_TOP
-    return int(worth)
+    value += SET_SIZE[matches | pairs] * PLAYABLE_TOP
+    value += SET_SIZE[finishing_tops(hand, matches, pairs)] * FINISHING_TOP
+    return int(value)
 
 
 @inlined
@@ -72,7 +82,7 @@ def _rank(observation: Array, action: int, hand: Array) -> int:
     if KIND[action] == GRUNTS:
         return int(action - FIRST_GRUNT == read(observation, at.HAND_SIZES, 0))
     top = hand_after(observation, action, read_top(observation), hand)
-    rank = _worth(hand, _in_danger(observation))
+    rank = _hand_value(hand, _in_danger(observation))
     if cards_to_shed(hand) == 0:
         rank += GOING_OUT
     if KIND[action] == DRAWS:

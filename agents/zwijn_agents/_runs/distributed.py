@@ -10,7 +10,7 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
-from zwijn_agents._training.errors import TrainingError
+from zwijn_agents._runs.errors import TrainingError
 
 _Value = TypeVar("_Value")
 # A rank that dies closes its sockets, which the others notice at once. This is for a lost host.

@@ -5,14 +5,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from zwijn_agents._compiled.critic_features import describe_states
-from zwijn_agents._compiled.legal import Array
 from zwijn_agents._odds import win_progress
 from zwijn_agents._players.loading import AgentLike, resolve_agent
 from zwijn_agents._players.runner import Runner
 from zwijn_agents._training.settings import TrainSettings
+from zwijn_agents.features._critic import describe_states
 from zwijn_env import BatchEnv, GameConfig, layout
-from zwijn_env._config import POINTS_PER_REWARD
+from zwijn_env._internal import Array
 
 
 class _Table:
@@ -49,7 +48,6 @@ class _Table:
         """Step with the learner's actions and the opponent's, and return the rewards."""
         if self.opponent is not None and len(games := np.flatnonzero(~self.learner_moves())):
             actions[games] = self.opponent.choose(self.batch, self.step, games)
-        scores_before = np.where(self.step.done[:, None], 0, self.step.scores)
         rounds_left = layout.read(self.step.observation, "rounds_left")[:, 0]
         self.step = self.batch.step(actions, where)
         if self.opponent is not None:
@@ -57,18 +55,11 @@ class _Table:
         rewards = self.step.rewards.copy()
         if self.batch.config.reward == "win":
             ended = np.flatnonzero(self.step.round_done)
-            before, after = scores_before[ended], self.step.scores[ended]
+            results, after = self.batch.round_results(), self.step.scores[ended]
+            before = after - results.penalties[ended]
             rewards[ended] = win_progress(before, after, rounds_left[ended])
-            rewards[ended] += self._points_weight * _points(after - before)
+            rewards += self._points_weight * results.points_rewards
         return rewards
-
-
-def _points(penalties: Array) -> Array:
-    """The points reward of a round, which a batch that rewards the win does not report."""
-    seats = penalties.shape[1]
-    lead = penalties.mean(axis=1, keepdims=True) - penalties
-    reward: Array = lead * seats / (seats - 1) / POINTS_PER_REWARD
-    return reward
 
 
 class Tables:

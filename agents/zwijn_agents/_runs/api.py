@@ -21,7 +21,8 @@ def train(settings: TrainSettings, *, progress: bool = False) -> Path:
 
     Ctrl-C and SIGTERM save first, and then raise KeyboardInterrupt and SystemExit.
     """
-    from zwijn_agents._training import loop, run_folder
+    from zwijn_agents._runs import folder as run_folder
+    from zwijn_agents._runs import loop
 
     folder = run_folder.new_run_path(settings.out)
     if opponent := settings.opponent:  # a resume must meet the same one
@@ -34,7 +35,8 @@ def train(settings: TrainSettings, *, progress: bool = False) -> Path:
 
 def resume(folder: PathLike, *, progress: bool = False, **changes: Any) -> Path:
     """Go on with a run from its last checkpoint. A new `minutes` or `steps` is the run's total."""
-    from zwijn_agents._training import loop, run_folder
+    from zwijn_agents._runs import folder as run_folder
+    from zwijn_agents._runs import loop
 
     folder = Path(folder).expanduser()
     file = folder / run_folder.SETTINGS_FILE

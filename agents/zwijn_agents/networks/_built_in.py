@@ -8,9 +8,10 @@ from typing import ClassVar, NamedTuple, Self
 import torch
 from torch import Tensor, nn
 
-from zwijn_agents._compiled.critic_features import critic_input_size
-from zwijn_agents._compiled.features import MOVE_SIZE, SITUATION_SIZE, Decisions, describe
-from zwijn_agents._compiled.legal import Array, LegalMoves
+from zwijn_agents.features._critic import critic_input_size
+from zwijn_agents.features._legal import LegalMoves
+from zwijn_agents.features._policy import MOVE_SIZE, SITUATION_SIZE, Decisions, describe
+from zwijn_env._internal import Array
 from zwijn_env.actions import NUM_ACTIONS
 from zwijn_env.layout import OBSERVATION_SIZE
 

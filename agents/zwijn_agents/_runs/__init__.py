@@ -1,0 +1,1 @@
+"""A run's life: its folder, lock, signals, metrics, checks and processes."""
