@@ -4,6 +4,7 @@ import importlib
 import io
 import re
 import shlex
+from fnmatch import fnmatch
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ import pytest
 from zwijn_agents._cli.main import main
 from zwijn_agents._runs.metrics import COLUMNS
 from zwijn_agents._training.settings import SETTING_NAMES, describe_setting
+from zwijn_agents.features import MOVE_NAMES, SITUATION_NAMES
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -36,7 +38,10 @@ def blocks(page, *languages):
 def run_command(line):
     words = shlex.split(line, comments=True)
     if words and words[0].endswith("zwijn"):
-        assert main([*words[1:], *SMALL[words[1]]]) == 0, line
+        small = SMALL[words[1]]
+        if "--resume" in words:  # its budget is a total, so it must be larger
+            small = ["--steps=40000"]
+        assert main([*words[1:], *small]) == 0, line
 
 
 @pytest.mark.slow
@@ -82,8 +87,22 @@ def test_every_setting_and_metric_is_documented():
     assert [name for name in COLUMNS if f"`{name}`" not in page] == []
 
 
-@pytest.mark.parametrize("package", ["zwijn_env", "zwijn_agents"])
+@pytest.mark.parametrize(
+    "package", ["zwijn_env", "zwijn_agents", "zwijn_agents.features", "zwijn_agents.networks"]
+)
 def test_every_public_name_is_documented(package):
     text = "".join(page.read_text("utf-8") for page in PAGES)
     names = importlib.import_module(package).__all__
     assert [name for name in names if not re.search(rf"\b{name}\b", text)] == []
+
+
+def test_every_feature_is_documented():
+    page = (ROOT / "docs" / "features.md").read_text("utf-8")
+    listed = re.findall(r"`([\w*]+)`", page)
+    own = [re.sub(r"^(next|second|previous|shortest|leader)_", "", n) for n in SITUATION_NAMES]
+    assert [
+        n for n in (*own, *MOVE_NAMES) if not any(fnmatch(n, p) for p in listed if p != "*")
+    ] == []
+    page = (ROOT / "docs" / "networks.md").read_text("utf-8")
+    assert f"[rows, {len(SITUATION_NAMES)}]" in page
+    assert f"[moves, {len(MOVE_NAMES)}]" in page

@@ -6,14 +6,14 @@ import importlib
 import inspect
 from pathlib import Path
 
-from zwijn_agents._cli.main import _COMMANDS
+from zwijn_agents._cli.main import _COMMANDS, add_arguments
 
 LISTED = Path(__file__).parent / "data" / "public.txt"
 MODULES = (
     *("zwijn_env", "zwijn_env.actions", "zwijn_env.layout", "zwijn_env.zwijn_v0"),
-    *("zwijn_agents", "zwijn_agents.sb3"),
+    *("zwijn_agents", "zwijn_agents.features", "zwijn_agents.networks", "zwijn_agents.sb3"),
 )
-MADE_ELSEWHERE = ("Kind", "Snapshot")  # their constructors are not ours to promise
+MADE_ELSEWHERE = ("Inputs", "Kind", "Snapshot")  # their constructors are not ours to promise
 
 
 def handed_out():
@@ -71,7 +71,7 @@ def offered():
         settings = dataclasses.asdict(dict(named)["zwijn_agents.TrainSettings"](algo=algo))
         yield from (f"zwijn train --algo {algo}: {name}={v!r}" for name, v in settings.items())
     for name, command in _COMMANDS.items():
-        command.add_arguments(parser := argparse.ArgumentParser(add_help=False))
+        add_arguments(parser := argparse.ArgumentParser(add_help=False), command)
         for flag, action in parser._option_string_actions.items():
             yield f"zwijn {name} {flag}"
             if action.default is not None:

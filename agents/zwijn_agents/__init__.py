@@ -2,6 +2,7 @@
 
 import gymnasium as _gymnasium
 
+from zwijn_agents._errors import AgentError, TrainingError
 from zwijn_agents._evaluation.evaluate import AgentResult, Evaluation, evaluate
 from zwijn_agents._evaluation.style import Style
 from zwijn_agents._evaluation.suite import Scorecard, run_suite
@@ -10,11 +11,9 @@ from zwijn_agents._play.hint import Hint, RankedMove, hint
 from zwijn_agents._play.positions import load_position
 from zwijn_agents._players.base import Agent, MemoryAgent
 from zwijn_agents._players.loading import load_agent
-from zwijn_agents._players.runner import AgentError
 from zwijn_agents._records.file import append_records, read_records
 from zwijn_agents._records.record import Record
 from zwijn_agents._runs.api import resume, train
-from zwijn_agents._runs.errors import TrainingError
 from zwijn_agents._studies.exploit import Exploit, exploit
 from zwijn_agents._training.credit import Credit, credit_moves, seat_returns
 from zwijn_agents._training.settings import TrainSettings

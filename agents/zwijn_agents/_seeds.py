@@ -19,6 +19,7 @@ class Purpose(IntEnum):
     PROGRESS_CHECKS = 6
     SUITE = 7
     RESAMPLING = 8
+    DROPOUT = 9
 
 
 def derive_seeds(seed: int, purpose: Purpose, count: int, *parts: int) -> NDArray[np.uint64]:

@@ -18,7 +18,7 @@ from stable_baselines3.common.vec_env import SubprocVecEnv, VecMonitor, VecNorma
 
 from zwijn_agents import TrainSettings, evaluate, load_agent, resume, train
 from zwijn_agents._cli.main import main
-from zwijn_agents._training.sb3_algorithm import Sb3SelfPlay
+from zwijn_agents._training.sb3_self_play import Sb3SelfPlay
 from zwijn_agents.sb3 import ZwijnVecEnv
 from zwijn_env import BatchEnv, GameConfig, View
 
@@ -164,10 +164,10 @@ def test_the_command_takes_a_model_only_with_its_prefix(run, capsys):
 def test_a_resumed_run_ends_as_an_unbroken_one_does(run, tmp_path, monkeypatch):
     update = Sb3SelfPlay.update
 
-    def update_and_interrupt(self):
-        if self._progress.updates == 2:
+    def update_and_interrupt(self, number, share_done):
+        if number == 2:
             signal.raise_signal(signal.SIGINT)
-        return update(self)
+        return update(self, number, share_done)
 
     with monkeypatch.context() as patch:
         patch.setattr(Sb3SelfPlay, "update", update_and_interrupt)

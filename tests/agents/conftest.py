@@ -1,4 +1,5 @@
 import functools
+import signal
 from typing import NamedTuple
 
 import numpy as np
@@ -37,19 +38,21 @@ def run(tiny, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def checkpoint(tiny, tmp_path_factory):
-    """The file of an untrained policy for two players, which is quicker to make than a run."""
+    """The file of a random policy for two players, which is quicker to make than a run."""
     import torch
 
-    from zwijn_agents.networks._built_in import MoveScorer
-    from zwijn_agents.networks._loading import Checkpoint, save_policy
+    from zwijn_agents._checkpoints import Checkpoint, write_checkpoint
+    from zwijn_agents.networks import MoveScorer
+    from zwijn_agents.networks._loading import get_weights
 
-    settings, path = tiny(), tmp_path_factory.mktemp("untrained") / "policy.safetensors"
+    path = tmp_path_factory.mktemp("untrained") / "policy.safetensors"
     with torch.random.fork_rng(devices=[]), torch.no_grad():
         torch.manual_seed(0)
-        policy = MoveScorer(settings.situation_layers, settings.move_layers)
+        policy = MoveScorer()
         for weight in policy.parameters():  # a new policy has hardly any preferences
             weight.normal_(std=0.15)
-    save_policy(path, Checkpoint(policy, None, settings.tables), steps=0)
+    stored = get_weights({"policy": policy})
+    write_checkpoint(path, Checkpoint("move-scorer", {}, None, stored, tiny().tables, steps=1))
     return path
 
 
@@ -133,3 +136,35 @@ def redeal():
         return position | {"hands": hands, "draw": draw}
 
     return shuffle
+
+
+@pytest.fixture
+def before_update(monkeypatch):
+    """Has something happen once, just before the update with that number."""
+    from zwijn_agents._training.self_play import SelfPlay
+
+    def arrange(number, event):
+        calls, update = [], SelfPlay.update
+
+        def counted(algorithm, *arguments):
+            calls.append(None)
+            if len(calls) == number:
+                event(algorithm)
+            return update(algorithm, *arguments)
+
+        monkeypatch.setattr(SelfPlay, "update", counted)
+
+    return arrange
+
+
+@pytest.fixture
+def send():
+    """Signals this process. A signal that training does not take fails the test."""
+
+    def untaken(*_):
+        pytest.fail("training did not take the signal")
+
+    before = {number: signal.signal(number, untaken) for number in (signal.SIGINT, signal.SIGTERM)}
+    yield signal.raise_signal
+    handlers = [signal.signal(number, handler) for number, handler in before.items()]
+    assert handlers == [untaken, untaken]

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from zwijn_agents import TrainSettings, evaluate, load_agent
+from zwijn_agents._checkpoints import read_checkpoint
 from zwijn_agents._players.beliefs import log_plausibility
 from zwijn_agents._weights import CHAMPION
-from zwijn_agents.networks._loading import load_policy, read_tensors
 from zwijn_env import BatchEnv, GameConfig, actions, redeal, zwijn_v0
 
 RECIPE = Path(__file__).parents[2] / "recipes" / "champion.toml"
@@ -69,13 +69,13 @@ def test_champion_v0_never_changes_and_is_small():
 
 
 def test_the_champion_is_what_its_recipe_makes_and_met_no_scripted_player():
-    recipe, shipped = TrainSettings.from_toml(RECIPE), load_policy(CHAMPION)
+    recipe, shipped = TrainSettings.from_toml(RECIPE), read_checkpoint(CHAMPION)
     start = TrainSettings.from_toml(RECIPE.with_name("champion-start.toml"))
     assert (start.opponent, start.init, start.reward) == (None, None, "win")
     assert (recipe.opponent, recipe.init, recipe.reward) == (None, "runs/champion-start", "win")
-    assert shipped.tables == recipe.tables
-    assert shipped.policy.sizes["move_layers"] == list(start.move_layers)
-    assert 0 <= read_tensors(CHAMPION, "policy")[1]["steps"] - recipe.steps < 1_000_000
+    assert shipped.configs == recipe.tables
+    assert shipped.options["move_layers"] == list(start.move_layers)
+    assert 0 <= shipped.steps - recipe.steps < 1_000_000
 
 
 @pytest.mark.slow

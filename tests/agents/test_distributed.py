@@ -19,15 +19,15 @@ pytestmark = [
 RANK = """
 import hashlib, json, os, pathlib, signal, sys
 from zwijn_agents._cli.main import main
-from zwijn_agents._training.ppo import SelfPlay
+from zwijn_agents._training.self_play import SelfPlay
 
 rank, fatal_update, update, notes = os.environ["RANK"], int(sys.argv[1]), SelfPlay.update, []
 
-def noted_update(algorithm):
+def noted_update(algorithm, *arguments):
     if rank == "1" and len(notes) + 1 == fatal_update:
         os.kill(os.getpid(), signal.SIGKILL)
-    measures = update(algorithm)
-    weights = b"".join(tensor.numpy().tobytes() for tensor in algorithm.get_tensors().values())
+    measures = update(algorithm, *arguments)
+    weights = b"".join(tensor.tobytes() for tensor in algorithm.get_tensors().values())
     (positions,) = algorithm.get_rank_state()["positions"]
     deals = [position["generator"][:16] for position in positions]
     notes.append({"weights": hashlib.sha256(weights).hexdigest(), "deals": deals})
@@ -37,15 +37,15 @@ SelfPlay.update = noted_update
 # A rank has to end by itself, as it must when the dead one was on another host.
 signal.signal(signal.SIGTERM, signal.SIG_IGN)
 try:
-    sys.exit(main(["train", "--out=run", *sys.argv[2:]]))
+    sys.exit(main(["train", *sys.argv[2:]]))
 finally:
     pathlib.Path(f"rank{rank}.json").write_text(json.dumps(notes))
 """
 
 
-def torchrun(folder, flags, fatal_update=0):
+def torchrun(folder, flags, fatal_update=0, script=RANK):
     """The job's exit status and output."""
-    (folder / "rank.py").write_text(RANK)
+    (folder / "rank.py").write_text(script)
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -64,7 +64,7 @@ def torchrun(folder, flags, fatal_update=0):
 
 
 def test_the_ranks_agree_on_weights_and_differ_in_deals(tiny_flags, tmp_path):
-    status, err = torchrun(tmp_path, tiny_flags)
+    status, err = torchrun(tmp_path, [*tiny_flags, "--out=run"])
     assert status == 0, err
     ranks = [json.loads((tmp_path / f"rank{rank}.json").read_text()) for rank in (0, 1)]
     first, second = ([note["weights"] for note in notes] for notes in ranks)
@@ -79,9 +79,54 @@ def test_the_ranks_agree_on_weights_and_differ_in_deals(tiny_flags, tmp_path):
 
 
 def test_the_death_of_a_rank_ends_the_job(tiny_flags, tmp_path):
-    status, err = torchrun(tmp_path, [*tiny_flags, "--save-seconds=0"], fatal_update=2)
+    status, err = torchrun(tmp_path, [*tiny_flags, "--out=run", "--save-seconds=0"], fatal_update=2)
     assert status != 0
     assert (tmp_path / "rank0.json").exists(), f"torchrun had to kill the other rank\n{err}"
     summary = json.loads((tmp_path / "run" / "run.json").read_text())
     assert (summary["finished"], summary["steps"]) == (False, 1024)
     load_agent(tmp_path / "run")
+
+
+# Only rank 1 ever uses `extra`, and each rank's batch normalisation sees other games.
+UNEVEN = """
+import os, torch
+from zwijn_agents.networks import Policy
+
+class Uneven(Policy):
+    memory_size = 4
+    def __init__(self):
+        super().__init__()
+        self.first, self.norm = torch.nn.Linear(260, 4), torch.nn.BatchNorm1d(4)
+        self.extra, self.head = torch.nn.Linear(4, 4), torch.nn.Linear(4, 276)
+    def forward(self, inputs, memory):
+        memory = self.norm(self.first(inputs.observation) + memory)
+        memory = torch.dropout(memory, 0.1, self.training)
+        return self.head(self.extra(memory) if os.environ.get("RANK") == "1" else memory), memory
+"""
+
+STOPPED_BY_CALLBACK = """
+import os, pathlib, sys
+from zwijn_agents import TrainSettings, train
+
+def stop(metrics):
+    pathlib.Path(f"called-on-{os.environ['RANK']}").touch()
+    return metrics["steps"] < 512
+
+size = dict(players=2, games=16, rollout_steps=8, steps=1024, check_matches=0)
+settings = TrainSettings(policy="uneven:Uneven", out=sys.argv[2], **size)
+train(settings, callback=stop if sys.argv[2] == "stopped" else None)
+"""
+
+
+def test_a_users_network_is_stopped_by_a_callback_and_resumes_exactly(weights, tmp_path):
+    (tmp_path / "uneven.py").write_text(UNEVEN)
+    for name in ("whole", "stopped"):
+        status, err = torchrun(tmp_path, [name], script=STOPPED_BY_CALLBACK)
+        assert status == 0, err
+    assert [path.name for path in tmp_path.glob("called-on-*")] == ["called-on-0"]
+    assert json.loads((tmp_path / "stopped" / "run.json").read_text())["steps"] == 512
+    status, err = torchrun(tmp_path, ["--resume=stopped"])
+    assert status == 0, err
+    assert weights(tmp_path / "stopped") == weights(tmp_path / "whole")
+    ranks = [json.loads((tmp_path / f"rank{rank}.json").read_text()) for rank in (0, 1)]
+    assert ranks[0][-1]["weights"] == ranks[1][-1]["weights"]

@@ -6,8 +6,9 @@ from types import FunctionType
 import numpy as np
 import pytest
 
+from zwijn_agents.features import MOVE_NAMES, SITUATION_NAMES, describe
 from zwijn_agents.features import _facts as facts
-from zwijn_agents.features._policy import describe, split_forced
+from zwijn_agents.features._decisions import Decisions, split_forced
 from zwijn_env import CARDS, BatchEnv, GameConfig, layout
 from zwijn_env.actions import Kind, decode
 
@@ -108,10 +109,27 @@ def test_every_choice_is_described_and_no_forced_move_is(players, positions, obs
     np.testing.assert_array_equal(rows, np.flatnonzero(has_choice))
     assert masks[~has_choice, actions[~has_choice]].all()
 
-    decisions = describe(observations, masks, rows)
+    decisions = Decisions(observations, masks, rows)
     listed = decisions.legal.rows, decisions.legal.actions
     np.testing.assert_array_equal(listed, np.nonzero(masks[rows]))
-    assert len(decisions.situations) == len(rows)
-    assert len(decisions.moves) == masks[rows].sum()
-    assert np.isfinite(decisions.situations).all()
-    assert np.isfinite(decisions.moves).all()
+    assert len(decisions.situation()) == len(rows)
+    assert len(decisions.moves()) == masks[rows].sum()
+    assert np.isfinite(decisions.situation()).all()
+    assert np.isfinite(decisions.moves()).all()
+
+
+def test_the_public_features_have_named_columns_and_no_grunts(observe):
+    turn = {"hands": [[3, 5, "boar"], [1, 2, 4, 6]], "top": 8}
+    grunt = {"hands": [[9], [1, 2]], "top": 8, "grunt_due": True}
+    found = describe(*observe([grunt, turn], GameConfig(num_players=2, grunt="manual")))
+    assert found.move_rows.tolist() == [1] * 5
+    words = ["draw", "pair 3 under 5", "pair 5 under 3", "boar with 3", "boar with 5"]
+    assert [str(decode(action)) for action in found.move_actions] == words
+    situation = dict(zip(SITUATION_NAMES, found.situation.T.tolist(), strict=True))
+    moves = dict(zip(MOVE_NAMES, found.moves.T.tolist(), strict=True))
+    assert (len(situation), len(moves)) == (found.situation.shape[1], found.moves.shape[1])
+    assert (situation["hand_9"], situation["hand_boar"]) == ([0.5, 0], [0, 0.5])
+    assert (situation["next_few_2"], situation["next_few_4"]) == ([1, 0], [1, 1])
+    assert (situation["seats_2"], situation["leader_size"]) == ([1, 1], [0, 0])
+    assert (moves["kind_pair"], moves["top_5"]) == ([0, 1, 1, 0, 0], [0, 1, 0, 0, 1])
+    assert moves["points_shed"] == [0, 8 / 16, 8 / 16, 13 / 16, 15 / 16]

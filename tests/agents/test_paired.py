@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from zwijn_agents import TrainSettings, evaluate, train
-from zwijn_agents._training.games import Tables
+from zwijn_agents._training.games import TrainingGames
 from zwijn_agents._training.paired import draw_alternatives
 from zwijn_agents._training.soap import Soap
 from zwijn_agents.features._legal import LegalMoves
@@ -21,25 +21,25 @@ def test_pairs_estimate_the_policy_gradient(probs, rows, error):
     legal = LegalMoves.of(np.tile(np.arange(276) < len(probs), (rows, 1)))
     log_probs = np.tile(np.log(probs), rows)
     chosen = legal.sample(log_probs, generator)
-    rivals = draw_alternatives(legal, log_probs, chosen, generator)
-    leads = values[legal.actions[chosen]] - values[legal.actions[rivals.places]]
-    places, advantages = rivals.advantages(chosen, leads)
+    others = draw_alternatives(legal, log_probs, chosen, generator)
+    leads = values[legal.actions[chosen]] - values[legal.actions[others.moves]]
+    places, advantages = map(np.ravel, others.advantages(chosen, leads))
     by_logit = advantages @ (np.eye(len(probs))[legal.actions[places]] - probs) / rows
     assert by_logit == pytest.approx(probs * (values - probs @ values), abs=error)
 
 
-def test_twins_play_as_the_games_would_and_leave_them_alone():
+def test_copies_play_as_the_games_would_and_leave_them_alone():
     settings = TrainSettings(players="2,5", games=32, rounds=1)
-    tables, generator, paid = Tables(settings, np.arange(2)), np.random.default_rng(0), 0
+    games, generator, paid = TrainingGames(settings, np.arange(2)), np.random.default_rng(0), 0
     rows = np.arange(0, 32, 2)
     for _ in range(150):
-        before, masks = tables.get_positions(), tables.observe()[1]
+        before, masks = games.get_state()["positions"], games.observe()[1]
         actions = (masks * (generator.random(masks.shape) + (np.arange(276) > 0))).argmax(axis=1)
-        twins, *foreseen = tables.play_in_twins(actions, rows)
-        assert tables.get_positions() == before
-        for expected, found in zip(foreseen, tables.play(actions), strict=True):
+        copies, *foreseen = games.play_in_copies(rows, actions[rows])
+        assert games.get_state()["positions"] == before
+        for expected, found in zip(foreseen, games.play(actions), strict=True):
             assert np.array_equal(expected[rows], found[rows])
-        assert np.array_equal(twins.describe(rows), tables.describe(rows))
+        assert np.array_equal(copies.states(rows), games.states(rows))
         paid += np.count_nonzero(foreseen[0])
     assert paid > 50
 
@@ -63,8 +63,8 @@ def test_soap_solves_a_badly_scaled_problem_that_adam_does_not():
 
 
 def test_games_are_divided_by_their_shares():
-    tables = Tables(TrainSettings(players="2,4,6", shares="5,2,1", games=16), np.arange(3))
-    assert [len(games) for games in tables.get_positions()] == [10, 4, 2]
+    games = TrainingGames(TrainSettings(players="2,4,6", shares="5,2,1", games=16), np.arange(3))
+    assert [len(part) for part in games.get_state()["positions"]] == [10, 4, 2]
     assert TrainSettings(players="2,3", shares="30,70", games=256).games_by_table == [76, 180]
     with pytest.raises(ValueError, match="one number for each of the 3 table sizes"):
         TrainSettings(players="2-4", shares="1,2")

@@ -7,26 +7,36 @@ import numpy as np
 import pytest
 import torch
 
-from zwijn_agents import seat_returns
-from zwijn_agents._training.paired import draw_alternatives
-from zwijn_agents._training.rollout import Minibatch
-from zwijn_agents._training.update import _measure
+from zwijn_agents import TrainSettings, seat_returns
+from zwijn_agents._training.minibatches import Minibatch
+from zwijn_agents._training.paired import Alternatives, draw_alternatives
+from zwijn_agents._training.ppo import PPO, Transition
+from zwijn_agents.features._decisions import Decisions
 from zwijn_agents.features._legal import LegalMoves
 
 # Two decisions, of two and of three legal moves.
 OLD, NEW = [0.5, 0.5, 0.2, 0.3, 0.5], [0.75, 0.25, 0.1, 0.33, 0.57]
 
 
+def decisions(*counts):
+    masks = np.arange(276) < np.array(counts)[:, None]
+    return Decisions(np.zeros((len(counts), 260), np.float32), masks, np.arange(len(counts)))
+
+
+def ppo(learner, **settings):
+    return PPO(TrainSettings(**settings), learner, *[None] * 4)
+
+
 def loss_terms(chosen, advantages):
-    """Each term of the loss, and the policy loss's gradient by the new log-probabilities."""
+    """The loss and its terms, and the policy loss's gradient by the new log-probabilities."""
     log_probs = torch.tensor(NEW).log().requires_grad_()
     values, returns = torch.tensor([[0.5, -0.5], [0, 0]]), torch.tensor([[1, -1], [0.1, -0.3]])
-    learner = SimpleNamespace(log_probs=lambda _: log_probs, values=lambda _: values)
-    inputs = SimpleNamespace(situations=[0, 1])
-    given = torch.tensor(OLD).log(), torch.tensor(chosen), torch.tensor(advantages), None, returns
-    terms = _measure(learner, Minibatch(inputs, *given), clip=0.2)
-    terms[0].backward()
-    return terms.tolist(), log_probs.grad.tolist()
+    learner = SimpleNamespace(log_probs=lambda *_, **__: (log_probs, None), values=lambda _: values)
+    given = torch.tensor(OLD).log(), torch.tensor([chosen]), torch.tensor([advantages])
+    batch = Minibatch([decisions(2, 3)], None, *given, None, returns)
+    loss, terms = ppo(learner, clip=0.2, kl_penalty=3).loss(batch, entropy_bonus=0.5)
+    terms["policy_loss"].backward()
+    return [term.item() for term in (*terms.values(), loss)], log_probs.grad.tolist()
 
 
 @pytest.mark.parametrize(
@@ -45,12 +55,13 @@ def test_the_clipped_policy_loss_and_its_gradient(chosen, advantages, loss, grad
 
 
 def test_the_value_loss_the_entropy_and_the_kl_are_per_decision():
-    (_, value_loss, entropy, kl), _ = loss_terms([0, 3], [1.0, 1.0])
+    (policy_loss, value_loss, entropy, kl, loss), _ = loss_terms([0, 3], [1.0, 1.0])
     assert value_loss == pytest.approx((0.25 + 0.25 + 0.01 + 0.09) / 2)
     assert entropy == pytest.approx((0.562335 + 0.916525) / 2, abs=1e-5)
     first = 0.5 * log(0.5 / 0.75) + 0.5 * log(0.5 / 0.25)
     second = 0.2 * log(2) + 0.3 * log(0.3 / 0.33) + 0.5 * log(0.5 / 0.57)
     assert kl == pytest.approx((first + second) / 2, abs=1e-6)
+    assert loss == pytest.approx(policy_loss + value_loss - 0.5 * entropy + 3 * kl, abs=1e-6)
 
 
 def test_gae_credits_a_loss_on_the_other_seats_turn_and_stops_at_the_rounds_end():
@@ -68,5 +79,34 @@ def test_a_paired_advantage_is_the_weighted_lead_and_the_alternative_gets_its_op
     legal, chosen = LegalMoves.of(np.arange(276)[None] < 2), np.array([1])
     other = draw_alternatives(legal, np.log([0.8, 0.2]), chosen, np.random.default_rng(0))
     moves, advantages = other.advantages(chosen, np.array([0.5]))
-    assert moves.tolist() == [1, 0]
-    np.testing.assert_allclose(advantages, [0.8 * 0.2 * 0.5, -0.8 * 0.2 * 0.5])
+    assert moves.tolist() == [[1], [0]]
+    np.testing.assert_allclose(advantages[:, 0], [0.8 * 0.2 * 0.5, -0.8 * 0.2 * 0.5])
+
+
+@pytest.mark.parametrize("paired", [False, True])
+def test_a_rollout_becomes_normalised_advantages_and_targets_from_the_mover_on(paired):
+    """The steps of the GAE test, in which the last move is forced."""
+    values = np.array([[[0.2, -0.2]], [[-0.4, 0.4]], [[0.1, -0.1]], [[0.3, -0.3]]], np.float32)
+    rollout = [
+        Transition(
+            *(decisions(count), None, None, None, np.array([0]), None, np.array([seats])),
+            *(np.array([rewards], np.float32), np.array([any(rewards)])),
+            Alternatives(np.array([count - 1]), np.array([0.25])) if paired else None,
+            np.array([0.2]),
+        )
+        for count, seats, rewards in (
+            (2, [0, 1], [0, 0]),
+            (3, [1, 0], [-1, 1]),
+            (1, [0, 1], [0, 0]),
+        )
+    ]
+    learner = SimpleNamespace(tensor=np.asarray, policy=SimpleNamespace(memory_size=0))
+    minibatches = ppo(learner, gae_lambda=0.5).advantages(rollout, values)
+    mean, std = -1 / 30, 0.634210  # of -0.9, 0.6 and 0.2
+    expected = [[-0.9 - mean], [0.6 - mean], [0]]
+    if paired:  # the moves led to -0.4 and to 1, and their alternatives to 0.2
+        expected = [[-0.15, 0.15], [0.2, -0.2], [0, 0]]
+    found = [batch.advantages[:, 0] * std for batch in minibatches]
+    np.testing.assert_allclose(found, expected, atol=1e-5)
+    targets = [batch.returns[0] for batch in minibatches]
+    np.testing.assert_allclose(targets, [[-0.7, 0.7], [1, -1], [0.3, -0.3]], atol=1e-6)

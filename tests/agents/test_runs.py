@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from zwijn_agents import evaluate, load_agent, resume, train
-from zwijn_agents._training.games import Tables
+from zwijn_agents._training.games import TrainingGames
 from zwijn_env import BatchEnv, GameConfig
 
 slow = pytest.mark.slow
@@ -24,38 +24,6 @@ def summary(folder):
 
 def logged_steps(folder):
     return [int(row.split(",")[0]) for row in (folder / "metrics.csv").read_text().split()[1:]]
-
-
-@pytest.fixture
-def before_update(monkeypatch):
-    """Has something happen once, just before the update with that number."""
-    from zwijn_agents._training.ppo import SelfPlay
-
-    def arrange(number, event):
-        calls, update = [], SelfPlay.update
-
-        def counted(algorithm):
-            calls.append(None)
-            if len(calls) == number:
-                event(algorithm)
-            return update(algorithm)
-
-        monkeypatch.setattr(SelfPlay, "update", counted)
-
-    return arrange
-
-
-@pytest.fixture
-def send():
-    """Signals this process. A signal that training does not take fails the test."""
-
-    def untaken(*_):
-        pytest.fail("training did not take the signal")
-
-    before = {number: signal.signal(number, untaken) for number in (signal.SIGINT, signal.SIGTERM)}
-    yield signal.raise_signal
-    handlers = [signal.signal(number, handler) for number, handler in before.items()]
-    assert handlers == [untaken, untaken]
 
 
 @slow
@@ -73,6 +41,8 @@ def test_one_seed_gives_one_result_however_often_it_saves_and_checks(run, tiny, 
         ("SIGTERM", "--pool-share=0.5 --pool-every=1"),
         ("SIGINT", "--players=2-6 --reward=win --grunt=manual --rounds=2 --max-turns=4"),
         ("SIGTERM", "--opponent=greedy"),
+        ("SIGTERM", "--policy=perceptron --layers=16"),
+        ("SIGTERM", "--policy=recurrent --layers=8 --pool-share=0.5 --players=2,3 --max-turns=3"),
         ("SIGTERM", "--advantages=paired --optimiser=soap --players=2,3 --shares=3,1"),
     ],
 )
@@ -163,7 +133,7 @@ def test_a_full_disk_keeps_the_last_checkpoint(
 def test_a_loss_that_is_not_finite_stops_the_run_and_spoils_nothing(
     run, zwijn, tiny_flags, before_update, weights, tmp_path
 ):
-    before_update(3, lambda algorithm: algorithm.learner.trained[-1].data.fill_(np.inf))
+    before_update(3, lambda algorithm: algorithm.learner.weights[-1].data.fill_(np.inf))
     with np.errstate(all="ignore"):
         status, _, err = zwijn("train", *tiny_flags, "--save-seconds=0", "--out=run")
     assert status == 1
@@ -242,11 +212,11 @@ def test_the_payments_of_a_match_add_up_to_the_win_reward(
     steps, step = [], BatchEnv.step
     monkeypatch.setattr(BatchEnv, "step", lambda *given: steps.append(step(*given)) or steps[-1])
     options = {"players": players, "rounds": rounds, "points_weight": points_weight}
-    tables = Tables(tiny(reward="win", max_turns=20, **options), np.array([0]))
+    games = TrainingGames(tiny(reward="win", max_turns=20, **options), np.array([0]))
     agent, paid = load_agent("greedy", seed=0), np.zeros((64, players))
     matches = advances = 0
     for _ in range(200):
-        rewards, round_done = tables.play(agent.act_batch(*tables.observe()))
+        rewards, round_done = games.play(agent.act_batch(*games.observe()))
         assert not rewards[~round_done].any()
         paid += rewards
         done = steps[-1].done

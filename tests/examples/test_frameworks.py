@@ -1,5 +1,6 @@
-"""The PettingZoo, Tianshou and TorchRL examples run, learn, and pay each seat its own rewards."""
+"""The examples run, learn, and pay each seat its own rewards."""
 
+import json
 import re
 import runpy
 import sys
@@ -10,7 +11,8 @@ import numpy as np
 import pytest
 import torch
 
-from zwijn_env import BatchEnv
+from zwijn_agents import TrainSettings, evaluate, train
+from zwijn_env import BatchEnv, GameConfig
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 LEARNERS = ["tianshou_dqn", "torchrl_ppo"]
@@ -159,3 +161,22 @@ def test_a_budget_in_minutes_replaces_the_one_in_steps(run, name):
     by_steps = run(name, "--steps", 1, "--matches", 20, "--seed", 3)
     assert moves_trained(by_clock) == moves_trained(by_steps) > 0
     assert by_clock.splitlines()[1:] == by_steps.splitlines()[1:]
+
+
+@pytest.mark.slow
+def test_the_attention_network_learns(tmp_path):
+    network = load("attention_policy").CardAttention
+    size = {"players": 2, "games": 256, "rollout_steps": 16, "steps": 120_000, "check_matches": 0}
+    folder = train(TrainSettings(policy=network, out=tmp_path, **size))
+    result = evaluate([folder, "random"], GameConfig(num_players=2), matches=400)
+    assert result.agents[0].win_rate_ci[0] > 0.65
+
+
+@pytest.mark.slow
+def test_a_hopeless_run_is_stopped_and_logged(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run("early_stopping", "--steps", 320_000)
+    rows = [json.loads(line) for line in Path("tracker.jsonl").read_text().splitlines()]
+    assert [row["steps"] for row in rows] == [32_768, 65_536]
+    (summary,) = tmp_path.glob("runs/*/run.json")
+    assert not json.loads(summary.read_text())["finished"]

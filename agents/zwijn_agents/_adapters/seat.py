@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from zwijn_agents._odds import win_shares
-from zwijn_agents._players.loading import AgentLike, resolve_agent
+from zwijn_agents._players.loading import AgentLike, load_player
 from zwijn_agents._players.runner import Runner, check_actions
 from zwijn_agents._seeds import Purpose, derive_seed
 from zwijn_env import BatchEnv, GameConfig, IllegalActionError, Step, View, layout
@@ -58,7 +58,7 @@ class Seat:
                 f"opponent must be one agent, or a list of {others}, one for each other seat, "
                 f"not of {len(opponent)}"
             )
-        self._runners = [Runner(*resolve_agent(one, None, self.config)) for one in self._opponents]
+        self._runners = [Runner(load_player(one, None, self.config)) for one in self._opponents]
         last = len(self._runners) - 1
         self._runner_by_seat = np.array([-1, *(min(index, last) for index in range(others))])
 
@@ -183,10 +183,10 @@ class Seat:
     def reseed_opponents(self, seed: int) -> None:
         for index, (given, runner) in enumerate(zip(self._opponents, self._runners, strict=True)):
             own_seed = derive_seed(seed, Purpose.AGENTS, index)
-            if hasattr(runner.agent, "reseed"):
-                runner.agent.reseed(own_seed)
+            if runner.player.can_reseed:
+                runner.player.reseed(own_seed)
             elif isinstance(given, str | os.PathLike):
-                _, runner.agent = resolve_agent(given, own_seed, self.config)
+                runner.player = load_player(given, own_seed, self.config)
 
     def _refuse(self, games: Array, first_action: object) -> None:
         now = self._now

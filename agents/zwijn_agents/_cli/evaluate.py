@@ -48,7 +48,9 @@ def run(arguments: argparse.Namespace) -> None:
     config = game_config(arguments, players)
     given = {k: v for k, v in vars(arguments).items() if k in ("matches", "seed") and v is not None}
     print_result(
-        lambda: evaluate(agents, config, progress=True, record=arguments.record, **given),
+        lambda: evaluate(
+            agents, config, progress=True, record=arguments.record, sample=arguments.sample, **given
+        ),
         arguments.json,
     )
 
@@ -57,8 +59,14 @@ def _run_suite(arguments: argparse.Namespace) -> None:
     if len(arguments.agents) != 1:
         raise ValueError("--suite takes one agent, before it: zwijn evaluate AGENT --suite")
     for name, value in vars(arguments).items():
-        if name not in ("agents", "suite", "json", "run") and value is not None:
+        if (
+            name not in ("agents", "suite", "json", "run", "sample", "imports")
+            and value is not None
+        ):
             raise ValueError(f"a suite is fixed, so it takes no --{name.replace('_', '-')}")
     print_result(
-        lambda: run_suite(arguments.agents[0], arguments.suite, progress=True), arguments.json
+        lambda: run_suite(
+            arguments.agents[0], arguments.suite, progress=True, sample=arguments.sample
+        ),
+        arguments.json,
     )

@@ -1,6 +1,7 @@
 """The `zwijn` command: it picks a subcommand, and turns mistakes into one plain message."""
 
 import argparse
+import contextlib
 import errno
 import importlib.metadata
 import io
@@ -9,10 +10,13 @@ import re
 import sys
 import warnings
 from collections.abc import Sequence
+from types import ModuleType
 from typing import Any, NoReturn
 
 from zwijn_agents import AgentError, TrainingError
 from zwijn_agents._cli import evaluate, exploit, hint, play, replay, tournament, train
+from zwijn_agents._errors import is_from_users_code
+from zwijn_agents._imports import import_module
 from zwijn_env._internal import suggest
 
 _COMMANDS = {
@@ -37,6 +41,18 @@ class _Parser(argparse.ArgumentParser):
         raise ValueError(f"{message} (see {self.prog} --help)")
 
 
+def add_arguments(parser: argparse.ArgumentParser, command: ModuleType) -> None:
+    """A command's own arguments, and those of every command."""
+    command.add_arguments(parser)
+    parser.add_argument(
+        "--import",
+        dest="imports",
+        action="append",
+        metavar="MODULE",
+        help="import this module first, so that a checkpoint finds its network's class in it",
+    )
+
+
 def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser = _Parser(prog="zwijn", description="Zwijntjeskermis for reinforcement learning.")
     version = importlib.metadata.version("zwijntjeskermis")
@@ -48,7 +64,7 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
             name, help=command.__doc__, description=command.__doc__
         )
         parsers[name].set_defaults(run=command.run)
-        command.add_arguments(parsers[name])
+        add_arguments(parsers[name], command)
     if not arguments or arguments[0] not in parsers:
         return parser.parse_args(arguments or ["--help"])
 
@@ -79,6 +95,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings():
             warnings.showwarning = _show_warning
             parsed = _parse(sys.argv[1:] if arguments is None else arguments)
+            with contextlib.redirect_stdout(sys.stderr):
+                for module in parsed.imports or ():
+                    import_module(module, "cannot --import it")
             parsed.run(parsed)
         sys.stdout.flush()
     except KeyboardInterrupt:
@@ -89,6 +108,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader, such as head, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (ValueError, OSError, MemoryError, AgentError, TrainingError) as error:
+        if is_from_users_code(error):
+            raise
         print(f"zwijn: error: {_tell(error)}", file=sys.stderr)
         no_room = getattr(error, "errno", None) in (errno.ENOSPC, errno.EFBIG)
         return _FAILED if no_room or isinstance(error, TrainingError) else _MISTAKE

@@ -8,7 +8,8 @@ from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
 
-from zwijn_agents._training.settings import TrainSettings, describe_setting, read_deck
+from zwijn_agents._training.readers import read_deck
+from zwijn_agents._training.settings import GROUPS, TrainSettings, describe_setting
 from zwijn_env import GameConfig
 from zwijn_env._internal import MAX_PLAYERS, MIN_PLAYERS, check_integer
 
@@ -17,20 +18,44 @@ _HOUSE_RULES = ("rounds", "grunt", "max_turns", "deck")
 
 
 def add_setting_flags(parser: argparse.ArgumentParser) -> None:
+    """In groups. What only `--algo sb3` uses comes last."""
+    groups = {title: parser.add_argument_group(title) for title in (*GROUPS.values(), "--algo sb3")}
     for setting in fields(TrainSettings):
-        flag = f"--{setting.name.replace('_', '-')}"
-        parser.add_argument(flag, metavar="X", help=describe_setting(setting.name))
+        if setting.name in GROUPS:
+            group = groups[GROUPS[setting.name]]
+        own_group = groups["--algo sb3"] if setting.metadata["only"] == "sb3" else group
+        add_setting_flag(own_group, setting.name, describe_setting(setting.name))
+
+
+def add_setting_flag(parser: argparse._ActionsContainer, name: str, doc: str) -> None:
+    form: dict[str, Any] = {"metavar": "X"}
+    if name == "sample":
+        form = {"action": "store_true", "default": None}
+    elif name == "policy_options":
+        form = {"metavar": "NAME=X", "nargs": "+", "action": "extend"}
+    parser.add_argument(f"--{name.replace('_', '-')}", help=doc, **form)
 
 
 def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
     values = {s.name: getattr(arguments, s.name, None) for s in fields(TrainSettings)}
+    if values["policy_options"]:
+        values["policy_options"] = ",".join(values["policy_options"])
     return {name: value for name, value in values.items() if value is not None}
+
+
+def add_sample_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--sample",
+        action="store_true",
+        help="runs and checkpoints draw their moves from their softmax",
+    )
 
 
 def add_match_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--matches", type=int, default=4000, help="at a table (default: 4000)")
     parser.add_argument("--seed", type=int, default=0, help="fixes the deals (default: 0)")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    add_sample_flag(parser)
     add_house_rule_flags(parser)
 
 

@@ -5,7 +5,13 @@ import contextlib
 import io
 import sys
 
-from zwijn_agents._cli.options import AGENT_HELP, add_house_rule_flags, add_record_flag, game_config
+from zwijn_agents._cli.options import (
+    AGENT_HELP,
+    add_house_rule_flags,
+    add_record_flag,
+    add_sample_flag,
+    game_config,
+)
 from zwijn_agents._play.match import play_match
 from zwijn_agents._play.screen import COLOUR_CHOICES, Screen, wants_colour
 
@@ -26,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="auto",
         help="auto: in a terminal, unless NO_COLOR is set (default: auto)",
     )
+    add_sample_flag(parser)
     add_record_flag(parser)
     add_house_rule_flags(parser)
 
@@ -49,4 +56,4 @@ def run(arguments: argparse.Namespace) -> None:
             import readline  # noqa: F401  # gives input() its arrow keys
     opponents = agents * (players - 1) if len(agents) == 1 else agents
     screen = Screen(wants_colour(arguments.color))
-    play_match(opponents, config, arguments.seed, screen, arguments.record)
+    play_match(opponents, config, arguments.seed, screen, arguments.record, arguments.sample)

@@ -35,7 +35,14 @@ def run(arguments: argparse.Namespace) -> None:
     agents = arguments.agents or ["random", "greedy", "expert", "champion"]
     config = game_config(arguments, arguments.players)
     result = print_result(
-        lambda: tournament(agents, config, arguments.matches, arguments.seed, progress=True),
+        lambda: tournament(
+            agents,
+            config,
+            arguments.matches,
+            arguments.seed,
+            progress=True,
+            sample=arguments.sample,
+        ),
         arguments.json,
     )
     if arguments.csv:

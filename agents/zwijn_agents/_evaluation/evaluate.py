@@ -13,7 +13,7 @@ from zwijn_agents._evaluation.arena import Watcher, play_deals
 from zwijn_agents._evaluation.statistics import rate_interval
 from zwijn_agents._files import PathLike
 from zwijn_agents._odds import win_shares
-from zwijn_agents._players.loading import AgentLike, resolve_agent
+from zwijn_agents._players.loading import AgentLike, load_player
 from zwijn_agents._players.runner import Runner
 from zwijn_agents._records.recorder import Recorder
 from zwijn_agents._seeds import Purpose, derive_seed, derive_seeds
@@ -89,12 +89,14 @@ def evaluate(
     *,
     progress: bool = False,
     record: PathLike | None = None,
+    sample: bool = False,
 ) -> Evaluation:
     """Play each deal once from every seat; `matches` is rounded up to whole deals.
 
     Of two agents, the first plays against copies of the second. With one for each seat, they
     share the table. Each is a live agent, or anything that `load_agent` takes. `record` is a
-    file to which the matches are added.
+    file to which the matches are added. With `sample`, the runs and checkpoints that are named
+    draw their moves from their softmax.
     """
     config = make_config(config, {})
     check_agent_list(agents)
@@ -104,7 +106,7 @@ def evaluate(
             f"a table of {config.num_players} players takes {wanted} agents, not {len(agents)}"
         )
     deals = deal_seeds(seed, matches, config)
-    runners = make_runners(agents, seed, config)
+    runners = make_runners(agents, seed, config, sample)
     watchers = [] if record is None else [Recorder(record, [runner.name for runner in runners])]
     return run_table(runners, config, deals, seed, progress, watchers)
 
@@ -121,9 +123,11 @@ def deal_seeds(
     return derive_seeds(seed, purpose, deals)
 
 
-def make_runners(agents: Sequence[AgentLike], seed: int, config: GameConfig) -> list[Runner]:
+def make_runners(
+    agents: Sequence[AgentLike], seed: int, config: GameConfig, sample: bool = False
+) -> list[Runner]:
     return [
-        Runner(*resolve_agent(agent, derive_seed(seed, Purpose.AGENTS, index), config))
+        Runner(load_player(agent, derive_seed(seed, Purpose.AGENTS, index), config, sample))
         for index, agent in enumerate(agents)
     ]
 

@@ -59,13 +59,15 @@ class Scorecard:
         )
 
 
-def run_suite(agent: AgentLike, suite: str = LATEST_SUITE, *, progress: bool = False) -> Scorecard:
+def run_suite(
+    agent: AgentLike, suite: str = LATEST_SUITE, *, progress: bool = False, sample: bool = False
+) -> Scorecard:
     """Play an agent on the suite's fixed deals, against its fixed opponents."""
     check_choice("suite", suite, (LATEST_SUITE,))
     results = []
     for seats in _TABLE_SIZES:
         config = GameConfig(num_players=seats)
         deals = deal_seeds(seats, _MATCHES, config, Purpose.SUITE)
-        own, *opponents = make_runners([agent, *_OPPONENTS], seats, config)
+        own, *opponents = make_runners([agent, *_OPPONENTS], seats, config, sample)
         results += [run_table([own, other], config, deals, seats, progress) for other in opponents]
     return Scorecard(suite, results[0].agents[0].name, tuple(results))

@@ -87,6 +87,7 @@ def tournament(
     seed: int = 0,
     *,
     progress: bool = False,
+    sample: bool = False,
 ) -> Tournament:
     """Play each agent against copies of each other one, `matches` times, on the same deals."""
     config = make_config(config, {})
@@ -98,7 +99,7 @@ def tournament(
         raise ValueError(
             f"a tournament needs two deals: give at least {2 * config.num_players} matches"
         )
-    runners = make_runners(agents, seed, config)
+    runners = make_runners(agents, seed, config, sample)
     count, duel = len(runners), config.num_players == 2
 
     deal_wins = np.full((count, count, len(deals)), np.nan)
@@ -106,8 +107,8 @@ def tournament(
     for i, j in (itertools.combinations if duel else itertools.permutations)(range(count), 2):
         counter = StyleCounter(2)
         for place, runner in enumerate((runners[i], runners[j])):
-            if hasattr(runner.agent, "reseed"):  # so that no cell depends on those before it
-                runner.agent.reseed(derive_seed(seed, Purpose.AGENTS, place))
+            # So that no cell depends on those before it.
+            runner.player.reseed(derive_seed(seed, Purpose.AGENTS, place))
         result = run_table([runners[i], runners[j]], config, deals, seed, progress, [counter])
         deal_wins[i, j] = result.deal_wins[:, 0]
         if duel:

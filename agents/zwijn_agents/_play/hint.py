@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from zwijn_agents._errors import AgentError
 from zwijn_agents._play.moves import name_move
 from zwijn_agents._play.story import list_cards
-from zwijn_agents._players.loading import AgentLike, resolve_agent
-from zwijn_agents._players.runner import AgentError, Runner
+from zwijn_agents._players.loading import AgentLike, load_player
+from zwijn_agents._players.runner import Runner
 from zwijn_agents._text import format_columns, printable
 from zwijn_env import BatchEnv, GameConfig, Step, View
 from zwijn_env._internal import count_cards, options_of, tell_demand
@@ -67,13 +68,13 @@ def hint(
         step = batch.reset(positions=[position])
     except ValueError as error:
         raise ValueError(str(error).removeprefix("game 0: ")) from None
-    return rank_moves(Runner(*resolve_agent(agent, seed, config)), batch, step)
+    return rank_moves(Runner(load_player(agent, seed, config)), batch, step)
 
 
 def rank_moves(runner: Runner, batch: BatchEnv, step: Step) -> Hint:
     """For the seat to move in a batch of one game."""
     view = View.of(step.observation[0], step.action_mask[0])
-    if hasattr(runner.agent, "probabilities"):
+    if runner.player.has_probabilities:
         probs = _ask_probabilities(runner, step)
     else:
         probs = np.arange(NUM_ACTIONS) == runner.choose(batch, step, np.arange(1))
@@ -83,7 +84,7 @@ def rank_moves(runner: Runner, batch: BatchEnv, step: Step) -> Hint:
 
 def _ask_probabilities(runner: Runner, step: Step) -> Any:
     try:
-        answer = runner.agent.probabilities(step.observation.copy(), step.action_mask.copy())
+        answer = runner.player.agent.probabilities(step.observation.copy(), step.action_mask.copy())
         probs = np.array(answer.tolist() if hasattr(answer, "tolist") else answer, float)
     except Exception as error:
         fault = f"raised {type(error).__name__}: {error}"

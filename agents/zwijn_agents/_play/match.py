@@ -9,14 +9,15 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from zwijn_agents._errors import AgentError
 from zwijn_agents._files import PathLike
 from zwijn_agents._play.hint import Hint, rank_moves
 from zwijn_agents._play.person import Leaving, Person
 from zwijn_agents._play.rules_text import MANUAL_GRUNTS
 from zwijn_agents._play.screen import Screen
 from zwijn_agents._play.story import ends_round, seat_names, tell_scores, tell_turn
-from zwijn_agents._players.loading import resolve_agent
-from zwijn_agents._players.runner import AgentError, Runner
+from zwijn_agents._players.loading import load_player
+from zwijn_agents._players.runner import Runner
 from zwijn_agents._records.file import append_records
 from zwijn_agents._records.record import Record
 from zwijn_agents._seeds import Purpose, derive_seed
@@ -33,10 +34,11 @@ def play_match(
     seed: int | None,
     screen: Screen,
     record: PathLike | None,
+    sample: bool,
 ) -> None:
     """`opponents` has an agent for each other seat. A match that is left is recorded too."""
     seed = secrets.randbelow(10**9) if seed is None else check_seed(seed)
-    match = _Match(opponents, config, seed, screen)
+    match = _Match(opponents, config, seed, screen, sample)
     if record is not None:
         append_records(record, [])  # refuses now, and not after the match
     try:
@@ -45,7 +47,7 @@ def play_match(
     except Leaving:
         print("You left the match.")
     except AgentError as error:
-        raise AgentError(error._without_cards) from None
+        raise AgentError(error._without_cards) from error.__cause__
     finally:
         saved = ""
         if record is not None and match.actions:
@@ -69,11 +71,13 @@ def _exiting_on_signals() -> Iterator[None]:
 
 class _Match:
     def __init__(
-        self, opponents: Sequence[str], config: GameConfig, seed: int, screen: Screen
+        self, opponents: Sequence[str], config: GameConfig, seed: int, screen: Screen, sample: bool
     ) -> None:
         self._config, self._seed, self._screen = config, seed, screen
         loaded = {
-            spec: Runner(*resolve_agent(spec, derive_seed(seed, Purpose.AGENTS, index), config))
+            spec: Runner(
+                load_player(spec, derive_seed(seed, Purpose.AGENTS, index), config, sample)
+            )
             for index, spec in enumerate(dict.fromkeys(opponents))
         }
         self._runners = {seat: loaded[spec] for seat, spec in enumerate(opponents, start=1)}
@@ -114,7 +118,7 @@ class _Match:
 
     def _advise(self) -> Hint:
         if self._adviser is None:
-            self._adviser = Runner(*resolve_agent("champion", None, self._config))
+            self._adviser = Runner(load_player("champion", None, self._config))
         return rank_moves(self._adviser, self._batch, self._step)
 
     def _tell(self, before: View, after: View) -> None:

@@ -7,9 +7,8 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from zwijn_agents.features._decisions import as_batch
 from zwijn_env._internal import Array
-from zwijn_env.actions import NUM_ACTIONS
-from zwijn_env.layout import OBSERVATION_SIZE
 
 
 @runtime_checkable
@@ -38,8 +37,8 @@ class MemoryAgent(Protocol):
         ...
 
 
-class BatchAgent(ABC):
-    """The base of the built-in agents, which think about whole batches."""
+class SeededAgent:
+    """An agent with a generator of its own."""
 
     def __init__(self, seed: int | None = None) -> None:
         self.reseed(seed)
@@ -48,13 +47,13 @@ class BatchAgent(ABC):
         """Start the agent's random choices afresh."""
         self._generator = np.random.default_rng(seed)
 
+
+class BatchAgent(SeededAgent, ABC):
+    """The base of the built-in agents without memory, which think about whole batches."""
+
     def act(self, observation: Mapping[str, Any]) -> int:
         """The action for PettingZoo's dict of "observation" and "action_mask"."""
-        if not (
-            isinstance(observation, Mapping) and {"observation", "action_mask"} <= {*observation}
-        ):
-            raise ValueError("act() takes a dict with the keys 'observation' and 'action_mask'")
-        return int(self.act_batch([observation["observation"]], [observation["action_mask"]])[0])
+        return int(self.act_batch(*batch_of_one(observation))[0])
 
     def act_batch(self, observations: ArrayLike, action_masks: ArrayLike) -> NDArray[np.int64]:
         """One action for each row."""
@@ -73,15 +72,15 @@ class BatchAgent(ABC):
     def _weigh(self, observations: Array, masks: Array) -> NDArray[np.float32]: ...
 
 
+def batch_of_one(observation: Mapping[str, Any]) -> tuple[list[Any], list[Any]]:
+    if not (isinstance(observation, Mapping) and {"observation", "action_mask"} <= {*observation}):
+        raise ValueError("an agent takes a dict with the keys 'observation' and 'action_mask'")
+    return [observation["observation"]], [observation["action_mask"]]
+
+
 def check_batch(observations: ArrayLike, action_masks: ArrayLike) -> tuple[Array, Array]:
-    """Observations and boolean masks in the one form that the kernels are compiled for."""
-    rows, masks = np.require(observations, np.float32, ["C", "W"]), np.asarray(action_masks)
-    if rows.shape[1:] != (OBSERVATION_SIZE,) or masks.shape != (len(rows), NUM_ACTIONS):
-        raise ValueError(
-            f"a batch has observations of shape (rows, {OBSERVATION_SIZE}) and masks of shape "
-            f"(rows, {NUM_ACTIONS}), not {rows.shape} and {masks.shape}"
-        )
-    legal = np.ascontiguousarray(masks != 0)
+    """Like `as_batch`, for a batch in which every row is to move."""
+    rows, legal = as_batch(observations, action_masks)
     if not (allowed := legal.any(axis=1)).all():
         raise ValueError(
             f"action mask {allowed.argmin()} allows no move: its seat is waiting, or its match over"

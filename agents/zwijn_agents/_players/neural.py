@@ -1,64 +1,104 @@
 """A network as an agent."""
 
-import warnings
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from zwijn_agents._players.base import BatchAgent
-from zwijn_agents.features._policy import split_forced
-from zwijn_agents.networks._built_in import Policy, log_softmax_by_row
-from zwijn_agents.networks._loading import Checkpoint, load_policy
-from zwijn_env import GameConfig
+from zwijn_agents._players.base import BatchAgent, SeededAgent, batch_of_one, check_batch
+from zwijn_agents.features._decisions import Decisions, split_forced
+from zwijn_agents.networks._policy import Policy, call_policy, device_of
 from zwijn_env._internal import Array
 
 
-class NeuralAgent(BatchAgent):
+class _PolicyPlayer(SeededAgent):
     """Plays the policy's likeliest move, or with `sample` draws one by its probability."""
 
     def __init__(self, policy: Policy, sample: bool = False, seed: int | None = None) -> None:
         super().__init__(seed)
-        self._policy = policy
-        self._sample = sample
+        self._policy, self._sample = policy, sample
 
-    @torch.inference_mode()
-    def _choose(self, observations: Array, masks: Array) -> NDArray[np.int64]:
-        actions, rows = split_forced(observations, masks)
-        if len(rows):
-            legal, logits = self._policy.score(observations, masks, rows)
-            scores = logits.cpu().numpy()
-            places = legal.sample(scores, self._generator) if self._sample else legal.best(scores)
-            actions[rows] = legal.actions[places]
+    def _ask(
+        self, observations: Array, masks: Array, memory: Array
+    ) -> tuple[Array, Decisions, Array]:
+        """The forced actions, the other rows and their moves' logits. This updates `memory`."""
+        actions, rows = split_forced(observations, masks, self._policy.memory_size > 0)
+        decisions, device = Decisions(observations, masks, rows), device_of(self._policy)
+        with torch.no_grad(), torch.autocast(device.type, enabled=False):
+            remembered = torch.from_numpy(memory[rows]).to(device)
+            logits, remembered = call_policy(self._policy, decisions, remembered)
+        memory[rows] = remembered.cpu().numpy()
+        return actions, decisions, logits.cpu().numpy()
+
+    def _actions(self, observations: Array, masks: Array, memory: Array) -> NDArray[np.int64]:
+        actions, decisions, logits = self._ask(observations, masks, memory)
+        legal = decisions.legal
+        chosen = legal.sample(logits, self._generator) if self._sample else legal.best(logits)
+        actions[decisions.rows] = legal.actions[chosen]
         return actions
 
-    @torch.inference_mode()
-    def _weigh(self, observations: Array, masks: Array) -> NDArray[np.float32]:
-        actions, rows = split_forced(observations, masks)
+    def _probs(self, observations: Array, masks: Array, memory: Array) -> NDArray[np.float32]:
+        actions, decisions, logits = self._ask(observations, masks, memory)
         probs = np.zeros(masks.shape, np.float32)
-        probs[np.arange(len(actions)), actions] = 1  # the rows with a choice are replaced below
-        if len(rows):
-            legal, logits = self._policy.score(observations, masks, rows)
-            log_probs = log_softmax_by_row(logits.cpu(), torch.from_numpy(legal.rows), len(rows))
-            probs[rows] = legal.spread(log_probs.exp().numpy())
+        probs[np.arange(len(actions)), actions] = 1  # the rows that were asked are replaced
+        probs[decisions.rows] = decisions.legal.softmax(logits)
         return probs
 
 
-def load_for_play(path: Path, name: str, config: GameConfig | None) -> Checkpoint:
-    """A checkpoint, with one warning if it never saw the rules of `config`."""
-    checkpoint = load_policy(path)
-    if config is not None:
-        # The grunt is not the network's to choose, and the reward changes nothing on the table.
-        unfamiliar = [
-            f"{option}={config.to_dict()[option]}"
-            for option in ("num_players", "rounds", "max_turns", "deck")
-            if all(getattr(table, option) != getattr(config, option) for table in checkpoint.tables)
-        ]
-        if unfamiliar:
-            warnings.warn(
-                f"{name} never trained with {', '.join(unfamiliar)}: its moves will be legal, "
-                "but may be weaker",
-                stacklevel=4,
+class NeuralAgent(_PolicyPlayer, BatchAgent):
+    """A policy without memory."""
+
+    def _choose(self, observations: Array, masks: Array) -> NDArray[np.int64]:
+        return self._actions(observations, masks, np.zeros((len(masks), 0), np.float32))
+
+    def _weigh(self, observations: Array, masks: Array) -> NDArray[np.float32]:
+        return self._probs(observations, masks, np.zeros((len(masks), 0), np.float32))
+
+
+class RecurrentAgent(_PolicyPlayer):
+    """A policy with memory, as a `MemoryAgent`. A memory is a vector of floats."""
+
+    def new_memory(self) -> NDArray[np.float32]:
+        """The memory with which a match begins."""
+        return np.zeros(self._policy.memory_size, np.float32)
+
+    def act_with_memory(self, observation: Mapping[str, Any], memory: Any) -> tuple[int, Any]:
+        """The action, and the memory for this seat's next move."""
+        actions, memories = self.act_batch_with_memory(*batch_of_one(observation), [memory])
+        return int(actions[0]), memories[0]
+
+    def act_batch_with_memory(
+        self, observations: ArrayLike, action_masks: ArrayLike, memories: Sequence[Any]
+    ) -> tuple[NDArray[np.int64], list[Any]]:
+        """One action and one new memory for each row."""
+        observations, masks = check_batch(observations, action_masks)
+        memory = self._stack(memories, len(masks))
+        # Copies, or one finished match's row would keep the memory of its whole batch alive.
+        return self._actions(observations, masks, memory), [row.copy() for row in memory]
+
+    def probabilities(
+        self,
+        observations: ArrayLike,
+        action_masks: ArrayLike,
+        memories: Sequence[Any] | None = None,
+    ) -> NDArray[np.float32]:
+        """[rows, 276]: the policy's softmax. Without `memories`, it is as at a match's start."""
+        observations, masks = check_batch(observations, action_masks)
+        given = [self.new_memory()] * len(masks) if memories is None else memories
+        return self._probs(observations, masks, self._stack(given, len(masks)))
+
+    def _stack(self, memories: Sequence[Any], rows: int) -> Array:
+        memory = np.array(memories, np.float32)
+        if rows and memory.shape != (rows, self._policy.memory_size):
+            raise ValueError(
+                f"each of the {rows} rows needs a memory, from new_memory() or from its last move"
             )
-    return checkpoint
+        return memory.reshape(rows, self._policy.memory_size)
+
+
+def policy_agent(
+    policy: Policy, sample: bool = False, seed: int | None = None
+) -> NeuralAgent | RecurrentAgent:
+    return (RecurrentAgent if policy.memory_size else NeuralAgent)(policy, sample, seed)

@@ -10,7 +10,7 @@ from stable_baselines3.common.save_util import load_from_zip_file
 
 from zwijn_agents._players.base import BatchAgent
 from zwijn_agents.features._legal import LegalMoves
-from zwijn_agents.networks._built_in import log_softmax_by_row
+from zwijn_agents.networks._generator import seeded_torch
 from zwijn_env._internal import Array
 from zwijn_env.actions import NUM_ACTIONS
 from zwijn_env.layout import OBSERVATION_SIZE
@@ -19,8 +19,9 @@ from zwijn_env.layout import OBSERVATION_SIZE
 class Sb3Agent(BatchAgent):
     """Plays the legal move that the model rates highest, whether or not it trained with masks."""
 
-    def __init__(self, path: Path) -> None:
-        super().__init__()
+    def __init__(self, path: Path, sample: bool, seed: int | None) -> None:
+        super().__init__(seed)
+        self._sample = sample
         if not path.is_file() and Path(f"{path}.zip").is_file():  # as the library's `save` names it
             path = Path(f"{path}.zip")
         if not path.is_file():
@@ -45,14 +46,13 @@ class Sb3Agent(BatchAgent):
     def _choose(self, observations: Array, masks: Array) -> NDArray[np.int64]:
         legal = LegalMoves.of(masks)
         ratings = self._rate(observations).numpy()[legal.rows, legal.actions]
-        chosen: Array = legal.actions[legal.best(ratings)]
-        return chosen
+        chosen = legal.sample(ratings, self._generator) if self._sample else legal.best(ratings)
+        actions: Array = legal.actions[chosen]
+        return actions
 
     def _weigh(self, observations: Array, masks: Array) -> NDArray[np.float32]:
         legal = LegalMoves.of(masks)
-        ratings = torch.from_numpy(self._rate(observations).numpy()[legal.rows, legal.actions])
-        log_probs = log_softmax_by_row(ratings, torch.from_numpy(legal.rows), len(masks))
-        return legal.spread(log_probs.exp().numpy())
+        return legal.softmax(self._rate(observations).numpy()[legal.rows, legal.actions])
 
 
 def _load_policy(path: Path) -> Any:
@@ -66,7 +66,7 @@ def _load_policy(path: Path) -> Any:
             f"it takes observations of shape {spaces[0].shape} and acts in {spaces[1]}, not "
             f"({OBSERVATION_SIZE},) and Discrete({NUM_ACTIONS})"
         )
-    with torch.random.fork_rng(devices=[]):
+    with seeded_torch(0):
         policy = data["policy_class"](*spaces, lambda _: 0.0, **data["policy_kwargs"])
     policy.load_state_dict(weights["policy"])
     return policy.eval()

@@ -10,8 +10,8 @@ from zwijn_agents._players.base import BatchAgent
 from zwijn_agents._players.beliefs import log_plausibility
 from zwijn_agents._players.neural import NeuralAgent
 from zwijn_agents.features._critic import describe_states
-from zwijn_agents.features._policy import split_forced
-from zwijn_agents.networks._loading import Checkpoint
+from zwijn_agents.features._decisions import split_forced
+from zwijn_agents.networks._loading import Networks
 from zwijn_env import BatchEnv, GameConfig, Snapshot, layout
 from zwijn_env._internal import Array, sketch_position
 
@@ -30,10 +30,10 @@ _DEALS_PER_SAMPLE = 5  # dealt uniformly, so that the plausible ones can be pick
 class SearchAgent(BatchAgent):
     """Tries the policy's likeliest moves in up to `samples` deals of the hidden cards."""
 
-    def __init__(self, checkpoint: Checkpoint, samples: int, seed: int | None = None) -> None:
+    def __init__(self, networks: Networks, samples: int, seed: int | None = None) -> None:
         super().__init__(seed)
-        assert checkpoint.critic is not None
-        self._player, self._critic = NeuralAgent(checkpoint.policy), checkpoint.critic
+        assert networks.critic is not None
+        self._player, self._critic = NeuralAgent(networks.policy), networks.critic
         self._samples = samples
 
     def _choose(self, observations: Array, masks: Array) -> NDArray[np.int64]:

@@ -1,39 +1,45 @@
 """Starting and resuming runs. torch is imported only then."""
 
-import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from zwijn_agents._files import PathLike
-from zwijn_agents._players.loading import is_built_in, versioned
+from zwijn_agents._players.loading import lasting_name
+from zwijn_agents._runs.progress import Callback
 from zwijn_agents._training.settings import TrainSettings
 
 # These change how long and where a run goes on, and not what it is.
 _FREE_ON_RESUME = (
     *("minutes", "steps", "device", "threads", "precision"),
-    *("save_seconds", "check_seconds", "check_matches"),
+    *("save_seconds", "check_seconds", "check_steps", "check_matches", "keep_steps"),
 )
 
 
-def train(settings: TrainSettings, *, progress: bool = False) -> Path:
+def train(
+    settings: TrainSettings, *, progress: bool = False, callback: Callback | None = None
+) -> Path:
     """Train a policy, and return the run's folder.
 
+    `callback(metrics)` is called after each update. If it returns False, the run is saved and ends.
     Ctrl-C and SIGTERM save first, and then raise KeyboardInterrupt and SystemExit.
     """
     from zwijn_agents._runs import folder as run_folder
     from zwijn_agents._runs import loop
 
     folder = run_folder.new_run_path(settings.out)
-    if opponent := settings.opponent:  # a resume must meet the same one
-        is_file = os.path.exists(opponent) and not is_built_in(opponent)
-        lasting = os.path.abspath(opponent) if is_file else versioned(opponent)
-        settings = replace(settings, opponent=lasting)
-    loop.run(settings, folder, resuming=False, show=progress)
+    # A resume must meet the same agents.
+    opponent = settings.opponent and lasting_name(settings.opponent)
+    settings = replace(
+        settings, opponent=opponent, check_against=lasting_name(settings.check_against)
+    )
+    loop.run(settings, folder, resuming=False, show=progress, callback=callback)
     return folder
 
 
-def resume(folder: PathLike, *, progress: bool = False, **changes: Any) -> Path:
+def resume(
+    folder: PathLike, *, progress: bool = False, callback: Callback | None = None, **changes: Any
+) -> Path:
     """Go on with a run from its last checkpoint. A new `minutes` or `steps` is the run's total."""
     from zwijn_agents._runs import folder as run_folder
     from zwijn_agents._runs import loop
@@ -57,5 +63,5 @@ def resume(folder: PathLike, *, progress: bool = False, **changes: Any) -> Path:
                 f"{saved.progress.seconds / 60:.3g} minutes and {saved.progress.steps:,} steps; "
                 "give more than that"
             )
-    loop.run(settings, folder, resuming=True, show=progress)
+    loop.run(settings, folder, resuming=True, show=progress, callback=callback)
     return folder

@@ -1,4 +1,4 @@
-"""The processes that `torchrun` starts on one job. Without it, a team of one."""
+"""The processes that `torchrun` starts on one job. Without it, a group of one."""
 
 import contextlib
 import os
@@ -10,62 +10,77 @@ import torch
 import torch.distributed as dist
 from torch import Tensor
 
-from zwijn_agents._runs.errors import TrainingError
+from zwijn_agents._errors import TrainingError
 
 _Value = TypeVar("_Value")
 # A rank that dies closes its sockets, which the others notice at once. This is for a lost host.
 _TIMEOUT = timedelta(minutes=5)
+_WAIT_FOR_RANK_0 = timedelta(days=7)  # its checks and the user's callback may take any time
 
 
 @contextlib.contextmanager
 def _losing_a_rank() -> Iterator[None]:
     try:
         yield
+    except torch.OutOfMemoryError:
+        raise
     except RuntimeError as error:
-        raise TrainingError(f"another rank has ended or cannot be reached: {error}") from None
+        raise TrainingError(f"the ranks could not reach each other: {error}") from None
 
 
-class Team:
-    def __init__(self, rank: int = 0, size: int = 1) -> None:
-        self.rank, self.size = rank, size
-
-    @property
-    def leads(self) -> bool:
-        return self.rank == 0
+class ProcessGroup:
+    def __init__(self, rank: int = 0, world_size: int = 1) -> None:
+        self.rank, self.world_size = rank, world_size
+        self._for_objects: Any = None
+        if world_size > 1:
+            self._for_objects = dist.new_group(backend="gloo", timeout=_WAIT_FOR_RANK_0)
 
     def average(self, tensors: Sequence[Tensor]) -> None:
         """Replace each tensor by its mean over the ranks."""
-        if self.size > 1:
+        if self.world_size > 1:
             flat = torch.cat([tensor.reshape(-1) for tensor in tensors])
             with _losing_a_rank():
                 dist.all_reduce(flat)
-            parts = flat.div_(self.size).split([tensor.numel() for tensor in tensors])
+            parts = flat.div_(self.world_size).split([tensor.numel() for tensor in tensors])
             for tensor, part in zip(tensors, parts, strict=True):
                 tensor.copy_(part.view_as(tensor))
 
-    def gather(self, value: _Value) -> list[_Value]:
-        """Every rank's value, on every rank."""
-        values: list[Any] = [value] * self.size
-        if self.size > 1:
+    def copy_from_rank_0(self, tensors: Sequence[Tensor]) -> None:
+        for tensor in tensors if self.world_size > 1 else ():
+            received = tensor.clone(memory_format=torch.contiguous_format)
             with _losing_a_rank():
-                dist.all_gather_object(values, value)
+                dist.broadcast(received, 0)
+            if not torch.equal(received, tensor):
+                tensor.copy_(received)
+
+    def gather(self, value: _Value) -> list[_Value]:
+        """Every rank's value on rank 0, and nothing on the others."""
+        values: list[Any] = [value] * self.world_size if self.rank == 0 else []
+        if self.world_size > 1:
+            with _losing_a_rank():
+                dist.gather_object(value, values or None, 0, self._for_objects)
         return values
 
-    def from_leader(self, value: _Value) -> _Value:
-        return self.gather(value)[0]
-
-
-def team_size() -> int:
-    return int(os.environ.get("WORLD_SIZE", "1")) if "RANK" in os.environ else 1
+    def broadcast(self, value: _Value) -> _Value:
+        """Rank 0's value, on every rank."""
+        values = [value]
+        if self.world_size > 1:
+            with _losing_a_rank():
+                dist.broadcast_object_list(values, 0, self._for_objects)
+        return values[0]
 
 
 @contextlib.contextmanager
-def join_team(device: torch.device) -> Iterator[Team]:
-    if team_size() == 1:
-        yield Team()
+def join_group(device: torch.device) -> Iterator[ProcessGroup]:
+    if world_size() == 1:
+        yield ProcessGroup()
         return
     dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=_TIMEOUT)
     try:
-        yield Team(dist.get_rank(), dist.get_world_size())
+        yield ProcessGroup(dist.get_rank(), dist.get_world_size())
     finally:
         dist.destroy_process_group()
+
+
+def world_size() -> int:
+    return int(os.environ.get("WORLD_SIZE", "1")) if "RANK" in os.environ else 1

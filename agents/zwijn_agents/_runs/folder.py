@@ -10,25 +10,26 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import filelock
-import torch
-from torch import Tensor
+import numpy as np
 
-from zwijn_agents._files import PathLike, write_atomically
-from zwijn_agents._runs.progress import Progress
-from zwijn_agents._training.settings import TrainSettings
-from zwijn_agents.networks._loading import (
+from zwijn_agents._checkpoints import (
     CHECKPOINT_FORMAT,
     POLICY_FILE,
     Checkpoint,
     read_tensors,
-    save_policy,
+    write_checkpoint,
     write_tensors,
 )
+from zwijn_agents._files import PathLike, write_atomically
+from zwijn_agents._runs.progress import Progress
+from zwijn_agents._training.settings import TrainSettings
 from zwijn_env import ENV_VERSION
+from zwijn_env._internal import Array
 
 SETTINGS_FILE = "settings.toml"
 TRAINER_FILE = "trainer.safetensors"
 SUMMARY_FILE = "run.json"
+KEPT_FOLDER = "checkpoints"
 _LOCK_FILE = ".lock"
 _LEFTOVERS = (_LOCK_FILE, f".{SETTINGS_FILE}.partial")  # of a kill before anything was saved
 _TRAINER_KIND = "trainer's state"
@@ -38,9 +39,11 @@ class TrainerState(NamedTuple):
     """All that a run needs to go on exactly."""
 
     progress: Progress
-    tensors: Mapping[str, Tensor]
+    tensors: Mapping[str, Array]
+    optimised: list[str] | None
+    """The weights' names in the optimiser's order. The first release stored none."""
     ranks: list[dict[str, Any]]
-    """Each process's games and generator, as JSON data."""
+    """Each process's games and generator. Each value is JSON data or an array."""
 
 
 def new_run_path(out: PathLike | None) -> Path:
@@ -77,15 +80,28 @@ def claim(path: Path, settings: TrainSettings, resuming: bool) -> Iterator[None]
         yield
 
 
+def keep(path: Path, checkpoint: Checkpoint) -> None:
+    (path / KEPT_FOLDER).mkdir(exist_ok=True)
+    write_checkpoint(path / KEPT_FOLDER / f"{checkpoint.steps}.safetensors", checkpoint)
+
+
 def save_run(
-    path: Path, settings: TrainSettings, networks: Checkpoint, state: TrainerState
+    path: Path,
+    settings: TrainSettings,
+    checkpoint: Checkpoint,
+    state: TrainerState,
+    exports: Mapping[str, bytes],
 ) -> None:
     """Each file is whole by itself, so a kill between two of them spoils neither."""
-    progress = state.progress
-    ranks = bytearray(zlib.compress(json.dumps(state.ranks).encode(), level=1))
-    tensors = {**state.tensors, "ranks": torch.frombuffer(ranks, dtype=torch.uint8)}
-    write_tensors(path / TRAINER_FILE, _TRAINER_KIND, tensors, progress=asdict(progress))
-    save_policy(path / POLICY_FILE, networks, progress.steps)
+    progress, tensors = state.progress, dict(state.tensors)
+    ranks = [dict(rank) for rank in state.ranks]
+    for index, rank in enumerate(ranks):
+        for name in [name for name, value in rank.items() if isinstance(value, np.ndarray)]:
+            tensors[f"ranks.{index}.{name}"] = rank.pop(name)
+    tensors["ranks"] = np.frombuffer(zlib.compress(json.dumps(ranks).encode(), level=1), np.uint8)
+    facts = {"progress": asdict(progress), "optimised": state.optimised}
+    write_tensors(path / TRAINER_FILE, _TRAINER_KIND, tensors, **facts)
+    write_checkpoint(path / POLICY_FILE, checkpoint)
     summary = {
         "format": CHECKPOINT_FORMAT,
         "env_version": ENV_VERSION,
@@ -94,6 +110,8 @@ def save_run(
         **asdict(progress),
     }
     write_atomically(path / SUMMARY_FILE, json.dumps(summary, indent=2).encode() + b"\n")
+    for name, data in exports.items():
+        write_atomically(path / name, data)
 
 
 def load_trainer_state(path: Path) -> TrainerState | None:
@@ -107,7 +125,10 @@ def load_trainer_state(path: Path) -> TrainerState | None:
         return None
     tensors, header = read_tensors(file, _TRAINER_KIND)
     try:
-        ranks = json.loads(zlib.decompress(tensors.pop("ranks").numpy().tobytes()))
-        return TrainerState(Progress(**header["progress"]), tensors, ranks)
-    except (KeyError, TypeError, ValueError, zlib.error) as error:
+        ranks = json.loads(zlib.decompress(tensors.pop("ranks").tobytes()))
+        for key in [key for key in tensors if key.startswith("ranks.")]:
+            _, index, name = key.split(".")
+            ranks[int(index)][name] = tensors.pop(key)
+        return TrainerState(Progress(**header["progress"]), tensors, header.get("optimised"), ranks)
+    except (LookupError, TypeError, ValueError, zlib.error) as error:
         raise ValueError(f"{file} is damaged ({error})") from None

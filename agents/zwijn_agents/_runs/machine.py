@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import torch
 
-from zwijn_agents._runs.distributed import team_size
+from zwijn_agents._runs.distributed import world_size
 
 _MOST_DEFAULT_THREADS = 4  # the matrices are too small for more
 
@@ -27,22 +27,13 @@ def choose_device(name: str) -> torch.device:
     return torch.device("cuda", index)
 
 
-def uses_bfloat16(precision: str, device: torch.device) -> bool:
-    """Under "auto", only on a GPU that computes in it.
-
-    A processor builds and keeps a bfloat16 kernel for every new shape, and the number of legal
-    moves changes at every step. That is slower than float32, and takes more memory.
-    """
-    if precision != "auto":
-        return precision == "bfloat16"
-    return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-
-
 @contextlib.contextmanager
 def torch_threads(threads: int | None) -> Iterator[None]:
     """Set torch's threads for a run, and give the caller theirs back."""
     before = torch.get_num_threads()
-    torch.set_num_threads(threads or (1 if team_size() > 1 else min(before, _MOST_DEFAULT_THREADS)))
+    torch.set_num_threads(
+        threads or (1 if world_size() > 1 else min(before, _MOST_DEFAULT_THREADS))
+    )
     try:
         yield
     finally:

@@ -59,7 +59,7 @@ class MetricsLog:
         if "win_rate" in row:
             self._checks.append(dict(row))
 
-    def draw_curve(self, num_players: int) -> None:
+    def draw_curve(self, num_players: int, opponent: str) -> None:
         if not self._checks:
             return
         steps, rate, low, high = (
@@ -71,7 +71,8 @@ class MetricsLog:
         axes.plot(steps, rate, marker=".", label="policy")
         axes.fill_between(steps, low, high, alpha=0.2, label="95% interval")
         axes.axhline(100 / num_players, color="grey", linestyle=":", label="an equal share")
-        axes.set(xlabel="million steps", ylabel=f"% won against greedy, {num_players} players")
+        axes.set(xlabel="million steps", ylabel="% won")
+        axes.set_title(f"against {opponent}, {num_players} players", parse_math=False)
         axes.legend(loc="lower right")
         picture = io.BytesIO()
         figure.savefig(picture, format="png", dpi=110)

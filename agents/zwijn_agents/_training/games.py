@@ -1,20 +1,23 @@
-"""The games that a learner plays: one batch for each table size, seen as one."""
+"""The games that a learner plays, and its reward: one batch for each table size, seen as one."""
 
 import copy
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
 
 from zwijn_agents._odds import win_progress
-from zwijn_agents._players.loading import AgentLike, resolve_agent
+from zwijn_agents._players.loading import AgentLike, load_player
+from zwijn_agents._players.neural import RecurrentAgent
 from zwijn_agents._players.runner import Runner
 from zwijn_agents._training.settings import TrainSettings
 from zwijn_agents.features._critic import describe_states
+from zwijn_agents.features._decisions import Decisions, split_forced
 from zwijn_env import BatchEnv, GameConfig, layout
 from zwijn_env._internal import Array
 
 
-class _Table:
+class _SameSize:
     """The games of one table size. Against an opponent, the learner has seat 0."""
 
     def __init__(
@@ -27,33 +30,34 @@ class _Table:
     ) -> None:
         self.batch = BatchEnv(games, seed, copy=False, config=config)
         self.step = self.batch.reset()
-        self.opponent = None if opponent is None else Runner(*resolve_agent(opponent, seed, config))
-        self.self_play = np.arange(games) >= games * (
-            1 if settings.opponent else settings.pool_share
-        )
+        self.opponent = None
+        if opponent is not None:
+            self.opponent = Runner(load_player(opponent, seed, config, settings.sample))
+        opponents_share = 1 if settings.opponent else settings.pool_share
+        self.self_play = np.arange(games) >= games * opponents_share
         self._points_weight = settings.points_weight
 
-    def learner_moves(self) -> Array:
-        moves: Array = (self.step.player == 0) | self.self_play
-        return moves
+    def learner_to_move(self) -> Array:
+        to_move: Array = (self.step.player == 0) | self.self_play
+        return to_move
 
-    def twin(self) -> Self:
-        """A table with games of its own, to copy these into, and with no opponent."""
-        twin = copy.copy(self)
-        twin.batch = BatchEnv(self.batch.num_games, 0, copy=False, config=self.batch.config)
-        twin.opponent = None
-        return twin
+    def blank_copy(self) -> Self:
+        """With games of its own, to copy these into, and with no opponent."""
+        blank = copy.copy(self)
+        blank.batch = BatchEnv(self.batch.num_games, 0, copy=False, config=self.batch.config)
+        blank.opponent = None
+        return blank
 
-    def play(self, actions: Array, where: Array | None = None) -> Array:
+    def play(self, actions: Array, where: Array | None) -> Array:
         """Step with the learner's actions and the opponent's, and return the rewards."""
-        if self.opponent is not None and len(games := np.flatnonzero(~self.learner_moves())):
+        if self.opponent is not None and len(games := np.flatnonzero(~self.learner_to_move())):
             actions[games] = self.opponent.choose(self.batch, self.step, games)
         rounds_left = layout.read(self.step.observation, "rounds_left")[:, 0]
         self.step = self.batch.step(actions, where)
         if self.opponent is not None:
             self.opponent.forget(np.flatnonzero(self.step.done))
         rewards = self.step.rewards.copy()
-        if self.batch.config.reward == "win":
+        if self.batch.config.reward == "win":  # each round pays what it did for the match
             ended = np.flatnonzero(self.step.round_done)
             results, after = self.batch.round_results(), self.step.scores[ended]
             before = after - results.penalties[ended]
@@ -62,72 +66,127 @@ class _Table:
         return rewards
 
 
-class Tables:
+class TrainingGames:
     """Arrays have one row for each game, and `seats` columns, of which small tables use few."""
 
     def __init__(
-        self, settings: TrainSettings, seeds: Array, opponent: AgentLike | None = None
+        self,
+        settings: TrainSettings,
+        seeds: Array,
+        opponent: AgentLike | None = None,
+        memory_size: int = 0,
     ) -> None:
         self._rows = np.split(np.arange(settings.games), np.cumsum(settings.games_by_table)[:-1])
-        self._tables = [
-            _Table(config, len(rows), int(seed), settings, opponent)
+        self._parts = [
+            _SameSize(config, len(rows), int(seed), settings, opponent)
             for config, rows, seed in zip(settings.tables, self._rows, seeds, strict=True)
         ]
         self.seats = max(settings.players)
-        self._sizes = np.repeat(settings.players, [len(rows) for rows in self._rows])[:, None]
-        self._with_opponent = ~np.concatenate([table.self_play for table in self._tables])
-        self._twins: Self | None = None
+        self._sizes = np.repeat(settings.players, settings.games_by_table)[:, None]
+        self._with_opponent = ~np.concatenate([part.self_play for part in self._parts])
+        self._memory = np.zeros((settings.games, self.seats, memory_size), np.float32)
+        self._matches_ended = np.zeros(settings.games, np.int64)
+        self._copies: Self | None = None
 
     def observe(self) -> tuple[Array, Array]:
-        """The observations and the boolean masks."""
-        observations = np.concatenate([table.step.observation for table in self._tables])
-        masks = np.concatenate([table.step.action_mask for table in self._tables])
-        return observations, masks.view(bool)
+        """The observations and the boolean masks, as new arrays."""
+        return self._joined("observation"), self._joined("action_mask").view(bool)
 
-    def describe(self, rows: Array) -> Array:
+    def decisions(self) -> tuple[Array, Decisions]:
+        """The forced actions, and the games in which the learner's policy is to be asked."""
+        observations, masks = self.observe()
+        actions, rows = split_forced(observations, masks, ask_anyway=self._memory.size > 0)
+        learner_to_move = np.concatenate([part.learner_to_move() for part in self._parts])
+        return actions, Decisions(observations, masks, rows[learner_to_move[rows]])
+
+    def recall(self, rows: Array) -> tuple[Array, Array]:
+        """The movers' memories, and a number for each that stands for its game, match and seat."""
+        movers = self._joined("player")[rows]
+        numbers = (self._matches_ended[rows] * len(self._memory) + rows) * self.seats + movers
+        return self._memory[rows, movers], numbers
+
+    def remember(self, rows: Array, memory: Array) -> None:
+        self._memory[rows, self._joined("player")[rows]] = memory
+
+    def states(self, rows: Array) -> Array:
         """The critic's input for those rows."""
-        states = [table.batch.state() for table in self._tables]
+        states = [part.batch.state() for part in self._parts]
         joined = states[0] if len(states) == 1 else np.concatenate(states)
         return describe_states(joined, rows, self.seats, self._with_opponent)
 
-    def learner_moves(self) -> Array:
-        return np.concatenate([table.learner_moves() for table in self._tables])
-
     def seats_from_mover(self) -> Array:
         """[games, seats]: the seat numbers in the order of play, that of the mover first."""
-        players = np.concatenate([table.step.player for table in self._tables])
-        places = np.arange(self.seats)
-        return np.where(places < self._sizes, (players[:, None] + places) % self._sizes, places)
+        places, movers = np.arange(self.seats), self._joined("player")[:, None]
+        return np.where(places < self._sizes, (movers + places) % self._sizes, places)
 
-    def play(self, actions: Array, where: Array | None = None) -> tuple[Array, Array]:
-        """Step every game, or some. Return the rewards by seat, and where a round ended."""
+    def play(self, actions: Array) -> tuple[Array, Array]:
+        """Step every game. Return the rewards by seat, and where a round ended."""
+        outcome = self._step(actions, None)
+        over = np.flatnonzero(self._joined("done"))
+        self._memory[over] = 0
+        self._matches_ended[over] += 1
+        return outcome
+
+    def play_in_copies(self, rows: Array, actions: Array) -> tuple[Self, Array, Array]:
+        """Step those rows in copies of the games. Return the copies, and what `play` returns."""
+        if self._copies is None:
+            self._copies = copy.copy(self)
+            self._copies._parts = [part.blank_copy() for part in self._parts]
+        for blank, part in zip(self._copies._parts, self._parts, strict=True):
+            blank.step = blank.batch.restore(part.batch.save())
+        all_actions = np.full(len(self._sizes), -1)
+        all_actions[rows] = actions
+        return self._copies, *self._copies._step(all_actions, all_actions >= 0)
+
+    def warm_up(self) -> None:
+        """Compile the features' kernels now, and not on the run's clock."""
+        decisions = self.decisions()[1]
+        decisions.legal.best(decisions.moves()[:, 0])
+        self.states(np.arange(1))
+
+    def start_rollout(self, generator: np.random.Generator) -> None:
+        """Let all that follows depend on the games and on `generator`, which a checkpoint keeps."""
+        self._matches_ended[:] = 0
+        for part in self._parts:
+            if part.opponent is not None and part.opponent.player.can_reseed:
+                part.opponent.player.reseed(int(generator.integers(2**63)))
+
+    def get_state(self) -> dict[str, Any]:
+        """The positions as JSON data, and what recurrent networks remember as arrays."""
+        batches = [part.batch for part in self._parts]
+        state: dict[str, Any] = {
+            "positions": [[b.get_position(game) for game in range(b.num_games)] for b in batches]
+        }
+        if self._memory.size:
+            state["memory"] = self._memory
+        for name, runner in self._recurrent_opponents().items():
+            keys = sorted(runner.memories)
+            state[f"{name}_seats"] = np.array(keys, np.int64)
+            state[f"{name}_memory"] = np.array([runner.memories[key] for key in keys], np.float32)
+        return state
+
+    def set_state(self, state: Mapping[str, Any]) -> None:
+        for part, positions in zip(self._parts, state["positions"], strict=True):
+            part.step = part.batch.reset(positions=positions)
+        if self._memory.size:
+            self._memory[:] = state["memory"]
+        for name, runner in self._recurrent_opponents().items():
+            keys = map(tuple, state[f"{name}_seats"].tolist())
+            runner.memories = dict(zip(keys, state[f"{name}_memory"], strict=True))
+
+    def _recurrent_opponents(self) -> dict[str, Runner]:
+        return {
+            f"opponent_{index}": part.opponent
+            for index, part in enumerate(self._parts)
+            if part.opponent and isinstance(part.opponent.player.agent, RecurrentAgent)
+        }
+
+    def _step(self, actions: Array, where: Array | None) -> tuple[Array, Array]:
         rewards = np.zeros((len(actions), self.seats), np.float32)
-        for table, rows in zip(self._tables, self._rows, strict=True):
-            earned = table.play(actions[rows], None if where is None else where[rows])
-            rewards[rows, : table.batch.config.num_players] = earned
-        return rewards, np.concatenate([table.step.round_done for table in self._tables])
+        for part, rows in zip(self._parts, self._rows, strict=True):
+            earned = part.play(actions[rows], None if where is None else where[rows])
+            rewards[rows, : part.batch.config.num_players] = earned
+        return rewards, self._joined("round_done")
 
-    def play_in_twins(self, actions: Array, rows: Array) -> tuple[Self, Array, Array]:
-        """Step those rows in a copy of the games. Return the copy, and what `play` returns."""
-        if self._twins is None:
-            self._twins = copy.copy(self)
-            self._twins._tables = [table.twin() for table in self._tables]
-        for twin, table in zip(self._twins._tables, self._tables, strict=True):
-            twin.step = twin.batch.restore(table.batch.save())
-        where = np.zeros(len(actions), bool)
-        where[rows] = True
-        return self._twins, *self._twins.play(actions, where)
-
-    def reseed_opponents(self, generator: np.random.Generator) -> None:
-        """Tie their choices to the run's generator, which a checkpoint keeps."""
-        for table in self._tables:
-            if table.opponent is not None and hasattr(table.opponent.agent, "reseed"):
-                table.opponent.agent.reseed(int(generator.integers(2**63)))
-
-    def get_positions(self) -> list[list[dict[str, Any]]]:
-        batches = [table.batch for table in self._tables]
-        return [[batch.get_position(game) for game in range(batch.num_games)] for batch in batches]
-
-    def set_positions(self, positions: list[list[dict[str, Any]]]) -> None:
-        for table, of_table in zip(self._tables, positions, strict=True):
-            table.step = table.batch.reset(positions=of_table)
+    def _joined(self, field: str) -> Array:
+        return np.concatenate([getattr(part.step, field) for part in self._parts])

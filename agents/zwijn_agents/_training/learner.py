@@ -1,44 +1,75 @@
-"""The networks of a run, their optimiser, and their averages, which are saved for play."""
+"""The networks of a run, their optimiser, and their running averages, which are saved for play."""
 
 import copy
+from collections.abc import Sequence
 
+import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from zwijn_agents._runs.machine import uses_bfloat16
 from zwijn_agents._seeds import Purpose, derive_seed
-from zwijn_agents._training.pool import Pool
 from zwijn_agents._training.settings import TrainSettings
 from zwijn_agents._training.soap import Soap
-from zwijn_agents.networks._built_in import Critic, MoveInputs, MoveScorer, log_softmax_by_row
-from zwijn_agents.networks._loading import Checkpoint
+from zwijn_agents.features._decisions import Decisions
+from zwijn_agents.networks._built_in import Critic
+from zwijn_agents.networks._generator import seeded_torch
+from zwijn_agents.networks._making import find_class, make_policy
+from zwijn_agents.networks._policy import call_policy, log_softmax_by_row
+from zwijn_env._internal import Array
 
 
-class Learner(nn.Module):
+def uses_bfloat16(precision: str, device: torch.device) -> bool:
+    """Under "auto", only on a GPU that computes in it.
+
+    A processor builds and keeps a bfloat16 kernel for every new shape, and the number of legal
+    moves changes at every step. That is slower than float32, and takes more memory.
+    """
+    if precision != "auto":
+        return precision == "bfloat16"
+    return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+
+
+class Learner:
     def __init__(self, settings: TrainSettings, device: torch.device) -> None:
-        super().__init__()
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(derive_seed(settings.seed, Purpose.WEIGHTS))
-            self.policy = MoveScorer(settings.situation_layers, settings.move_layers)
-            self.critic = Critic(settings.critic_layers, max(settings.players))
-        self.average = copy.deepcopy(self.policy).requires_grad_(False)
-        self.average_critic = copy.deepcopy(self.critic).requires_grad_(False)
-        self.pool = Pool(self.policy, settings) if settings.pool_share else None
-        self.to(device)
         self.device = device
-        self.trained = [*self.policy.parameters(), *self.critic.parameters()]
-        self.optimiser = (
-            Soap(self.trained)
-            if settings.optimiser == "soap"
-            else torch.optim.Adam(self.trained, betas=(0.9, 0.99), eps=1e-6, fused=True)
-        )
         self._bfloat16 = uses_bfloat16(settings.precision, device)
+        assert settings.policy is not None
+        kind = find_class(settings.policy)
+        with seeded_torch(derive_seed(settings.seed, Purpose.WEIGHTS)):
+            self.policy = make_policy(kind, settings._network_options).to(device)
+            self.critic = Critic(settings.critic_layers, max(settings.players)).to(device)
+        self.average_policy = copy.deepcopy(self.policy).requires_grad_(False)
+        self.average_critic = copy.deepcopy(self.critic).requires_grad_(False)
+        every_weight = (*self.policy.parameters(), *self.critic.parameters())
+        self.weights = [weight for weight in every_weight if weight.requires_grad]
+        self.optimiser = (
+            Soap(self.weights)
+            if settings.optimiser == "soap"
+            else torch.optim.Adam(self.weights, betas=(0.9, 0.99), eps=1e-6, fused=True)
+        )
 
-    def log_probs(self, inputs: MoveInputs) -> Tensor:
-        """The log-probability of every legal move."""
-        with self._precision():
-            logits = self.policy(inputs)
-        return log_softmax_by_row(logits, inputs.rows, len(inputs.situations))
+    def tensor(self, array: Array) -> Tensor:
+        return torch.from_numpy(array).to(self.device)
+
+    def log_probs(
+        self, turns: Sequence[Decisions], memory: Array, training: bool = False
+    ) -> tuple[Tensor, Tensor]:
+        """The log-probability of every legal move of the turns, and the memory after the last.
+
+        Each turn goes on with the first rows of the turn before it. Dropout and batch
+        normalisation are in training mode only with `training`.
+        """
+        logits, remembered = [], self.tensor(memory)
+        for turn in turns:
+            mode = training and len(turn) > 1  # batch normalisation cannot learn from one row
+            if self.policy.training != mode:
+                self.policy.train(mode)
+            with self._precision():
+                more, remembered = call_policy(self.policy, turn, remembered[: len(turn)])
+            logits.append(more)
+        counts = np.concatenate([turn.legal.counts for turn in turns])
+        rows = self.tensor(np.repeat(np.arange(len(counts)), counts))
+        return log_softmax_by_row(torch.cat(logits), rows, len(counts)), remembered
 
     def values(self, states: Tensor) -> Tensor:
         """A value for every seat, from the mover on."""
@@ -46,18 +77,25 @@ class Learner(nn.Module):
             values: Tensor = self.critic(states)
         return values
 
-    def _precision(self) -> torch.autocast:
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=self._bfloat16)
-
-    def start_from(self, checkpoint: Checkpoint) -> None:
-        for policy in (self.policy, self.average):
-            policy.load_state_dict(checkpoint.policy.state_dict())
-        if checkpoint.critic:
-            for critic in (self.critic, self.average_critic):
-                critic.copy_from(checkpoint.critic)
+    def dense_gradients(self) -> list[Tensor]:
+        """One for every weight, used or not, so that all ranks average the same list."""
+        gradients = []
+        for weight in self.weights:
+            weight.grad = (
+                torch.zeros_like(weight) if weight.grad is None else weight.grad.to_dense()
+            )
+            gradients.append(weight.grad)
+        return gradients
 
     @torch.no_grad()
-    def update_average(self, updates_spanned: float) -> None:
-        means = [*self.average.parameters(), *self.average_critic.parameters()]
-        for mean, new in zip(means, self.trained, strict=True):
-            mean.lerp_(new, 1 / (1 + updates_spanned))
+    def update_averages(self, share_of_new: float) -> None:
+        """Move each averaged weight that far towards the trained one. Buffers are copied."""
+        for mean, trained in (self.average_policy, self.policy), (self.average_critic, self.critic):
+            for old, new in zip(mean.parameters(), trained.parameters(), strict=True):
+                if new.requires_grad:
+                    old.lerp_(new, share_of_new)
+            for kept, latest in zip(mean.buffers(), trained.buffers(), strict=True):
+                kept.copy_(latest)
+
+    def _precision(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self._bfloat16)

@@ -1,9 +1,9 @@
-"""Paired advantages: each move is compared with a rival, played in a copy of the same game.
+"""Paired advantages: each move is compared with an alternative, played in a copy of the game.
 
-Both meet the same hidden cards, so most of the luck cancels. The policy gradient is half the sum,
-over all ordered pairs of moves with chances p and q, of p * q * (the first's lead in value) *
-(the difference of their log-chances' gradients). One pair, weighed as below, estimates that sum
-without bias, and gives it exactly where there are just two moves.
+Both meet the same hidden cards, so their difference is less noisy than either. The policy gradient
+is half the sum, over any two moves with probabilities p and q, of p * q * (the first's lead in
+value) * (the difference of their log-probabilities' gradients). One such term, weighed as below,
+estimates that sum without bias, and gives it exactly where there are just two moves.
 """
 
 from typing import NamedTuple
@@ -13,27 +13,27 @@ import numpy as np
 from zwijn_agents.features._legal import LegalMoves
 from zwijn_env._internal import Array
 
-_LEAST_DOUBT = 1e-9  # for a move whose chance has rounded to 1
+_LEAST_REST = 1e-9  # of 1 - p, for a move whose probability has rounded to 1
 
 
 class Alternatives(NamedTuple):
-    places: Array
-    """In the list of legal moves, one for each decision."""
+    moves: Array
+    """An index into the list of legal moves, for each decision."""
     weights: Array
 
     def advantages(self, chosen: Array, leads: Array) -> tuple[Array, Array]:
-        """The places of both moves, and their advantages, from each chosen move's lead in value."""
+        """Both moves and their advantages, as [2, rows], from each chosen move's lead in value."""
         gains = self.weights * leads
-        return np.concatenate([chosen, self.places]), np.concatenate([gains, -gains])
+        return np.stack([chosen, self.moves]), np.stack([gains, -gains])
 
 
 def draw_alternatives(
     legal: LegalMoves, log_probs: Array, chosen: Array, generator: np.random.Generator
 ) -> Alternatives:
-    """For each chosen move, one of the others, by its chance among them."""
+    """For each chosen move, one of the others, by its probability among them."""
     others = log_probs.copy()
     others[chosen] = -np.inf
-    places = legal.sample(others, generator)
-    first, second = (np.maximum(-np.expm1(log_probs[p]), _LEAST_DOUBT) for p in (chosen, places))
-    # This is p * q over the chance of drawing the pair in either order.
-    return Alternatives(places, first * second / (first + second))
+    moves = legal.sample(others, generator)
+    first, second = (np.maximum(-np.expm1(log_probs[m]), _LEAST_REST) for m in (chosen, moves))
+    # This is p * q over the probability of drawing these two in either order.
+    return Alternatives(moves, first * second / (first + second))

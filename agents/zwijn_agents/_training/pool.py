@@ -3,26 +3,26 @@
 import copy
 
 import numpy as np
-from torch import nn
 
-from zwijn_agents._players.neural import NeuralAgent
+from zwijn_agents._players.neural import policy_agent
 from zwijn_agents._training.settings import TrainSettings
-from zwijn_agents.networks._built_in import Policy
+from zwijn_agents.networks import Policy
 
 _NEWEST_SHARE = 0.5  # of the updates are played against the newest snapshot
 
 
-class Pool(nn.Module):
-    """A module, so that a checkpoint keeps the snapshots with the other weights."""
-
+class Pool:
     def __init__(self, policy: Policy, settings: TrainSettings) -> None:
-        super().__init__()
         self._every = settings.pool_every
-        self._playing = copy.deepcopy(policy).requires_grad_(False)
-        self._snapshots = nn.ModuleList(
-            copy.deepcopy(self._playing) for _ in range(settings.pool_size)
-        )
-        self.agent = NeuralAgent(self._playing, sample=True)
+        self._playing = copy.deepcopy(policy).requires_grad_(False).eval()
+        self._snapshots = [copy.deepcopy(self._playing) for _ in range(settings.pool_size)]
+        self.agent = policy_agent(self._playing, sample=True)
+
+    @property
+    def stored(self) -> dict[str, Policy]:
+        """The networks by their names in a run's folder."""
+        snapshots = {f"pool._snapshots.{i}": policy for i, policy in enumerate(self._snapshots)}
+        return {"pool._playing": self._playing} | snapshots
 
     def next_update(self, policy: Policy, update: int, generator: np.random.Generator) -> None:
         """Take a snapshot if one is due, and choose the one that `agent` plays."""

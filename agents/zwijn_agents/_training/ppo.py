@@ -1,73 +1,182 @@
-"""Self-play PPO, as the pieces that the training loop calls."""
+"""Self-play PPO, from top to bottom: collect, advantages, loss, step.
 
-from typing import Any
+It differs from the single-agent form in three ways:
+- One policy moves for every seat, so the critic gives a value for each seat.
+- A round is an episode, and nothing is discounted. `games.py` has the reward.
+- Only legal moves get a logit, so `log_probs` is one flat list of all rows' legal moves, and a
+  chosen move is an index into that list.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from zwijn_agents._players.neural import NeuralAgent
-from zwijn_agents._runs.distributed import Team
-from zwijn_agents._runs.progress import Progress
-from zwijn_agents._seeds import Purpose, derive_seed, derive_seeds
-from zwijn_agents._training.algorithm import Algorithm
-from zwijn_agents._training.games import Tables
+from zwijn_agents._training.algorithm import Gradients, Timer, annealed
+from zwijn_agents._training.credit import seat_returns
+from zwijn_agents._training.games import TrainingGames
 from zwijn_agents._training.learner import Learner
-from zwijn_agents._training.rollout import play_rollout
+from zwijn_agents._training.minibatches import Minibatch, by_sequence
+from zwijn_agents._training.paired import Alternatives, draw_alternatives
 from zwijn_agents._training.settings import TrainSettings
-from zwijn_agents._training.update import improve
-from zwijn_agents.networks._built_in import Critic, Policy
+from zwijn_agents.features._decisions import Decisions
+from zwijn_env._internal import Array
+
+_LEAST_STD = 1e-3  # of the advantages, for a rollout of very few moves
 
 
-class SelfPlay(Algorithm):
-    """One rank's learner, games and generator."""
+class Transition(NamedTuple):
+    """One step of all games. What concerns the policy has a row for each of the `decisions`."""
 
-    def __init__(
-        self, settings: TrainSettings, device: torch.device, team: Team, progress: Progress
-    ) -> None:
-        self._settings, self._team, self._progress = settings, team, progress
-        # With the update in it, a run that goes on with more ranks replays no deal.
-        stream = (team.rank, progress.updates)
-        seeds = derive_seeds(settings.seed, Purpose.TRAINING_DEALS, len(settings.players), *stream)
-        self._generator = np.random.default_rng(
-            derive_seed(settings.seed, Purpose.TRAINING_CHOICES, *stream)
-        )
-        self.learner = Learner(settings, device)
-        super().__init__(self.learner, self.learner.optimiser)
-        pool = self.learner.pool
-        self._tables = Tables(settings, seeds, pool.agent if pool else settings.opponent)
-        # Compile now, and not on the run's clock.
-        NeuralAgent(self.policy).act_batch(*self._tables.observe())
-        self._tables.describe(np.arange(1))
+    decisions: Decisions
+    memory: Array
+    """What the policy remembered before it moved."""
+    sequences: Array
+    """A number that all turns of one seat in one match share."""
+    log_probs: Tensor
+    chosen: Array
+    states: Tensor
+    """The critic's input, for every game."""
+    seats: Array
+    """[games, seats], the seat numbers from the mover on."""
+    rewards: Array
+    done: Array
+    alternatives: Alternatives | None
+    alternative_values: Array | None
 
-    @property
-    def policy(self) -> Policy:
-        """The one to play with."""
-        return self.learner.average
 
-    @property
-    def critic(self) -> Critic:
-        return self.learner.average_critic
+class PPO(NamedTuple):
+    """All that learning needs. It keeps no state of its own."""
 
-    def update(self) -> dict[str, float]:
-        settings, progress, generator = self._settings, self._progress, self._generator
-        share_done = progress.share_done(settings)
-        if self.learner.pool:
-            self.learner.pool.next_update(self.learner.policy, progress.updates, generator)
-        self._tables.reseed_opponents(generator)
-        minibatches = play_rollout(self._tables, self.learner, generator, settings, progress)
-        with progress.timing("learning"):
-            measures = improve(
-                self.learner, minibatches, generator, settings, share_done, self._team
+    settings: TrainSettings
+    learner: Learner
+    games: TrainingGames
+    generator: np.random.Generator
+    gradients: Gradients
+    timed: Timer
+
+    def update(self, share_done: float) -> dict[str, float]:
+        """Play one rollout and learn from it. Return the mean of each term of the loss."""
+        learning_rate, entropy_bonus = annealed(self.settings, share_done)
+        minibatches = self.advantages(*self.collect())
+        history = []
+        with self.timed("learning"):
+            for _ in range(self.settings.epochs):
+                for index in self.generator.permutation(len(minibatches)).tolist():
+                    loss, terms = self.loss(minibatches[index], entropy_bonus)
+                    self.step(loss, learning_rate)
+                    history.append(torch.stack(list(terms.values())).detach())
+        means = torch.stack(history).mean(dim=0)
+        self.gradients.average([means])
+        return dict(zip(terms, means.tolist(), strict=True))
+
+    @torch.no_grad()
+    def collect(self) -> tuple[list[Transition], Array]:
+        """Play. Return the steps, and the critic's [steps + 1, games, seats] values."""
+        games, learner = self.games, self.learner
+        rollout, values = [], []
+        for _ in range(self.settings.rollout_steps):
+            with self.timed("acting"):
+                actions, decisions = games.decisions()  # `actions` has the forced moves so far
+                rows, legal = decisions.rows, decisions.legal
+                memory, sequences = games.recall(rows)
+                log_probs, new_memory = learner.log_probs([decisions], memory)
+                games.remember(rows, new_memory.cpu().numpy())
+                chosen = legal.sample(log_probs.cpu().numpy(), self.generator)
+                actions[rows] = legal.actions[chosen]
+            states, seats, value = self._evaluate(games)
+            values.append(value)
+
+            alternatives = alternative_values = None
+            if self.settings.advantages == "paired":
+                alternatives = draw_alternatives(
+                    legal, log_probs.cpu().numpy(), chosen, self.generator
+                )
+                with self.timed("games"):
+                    copies, earned, ended = games.play_in_copies(
+                        rows, legal.actions[alternatives.moves]
+                    )
+                outcomes = earned[rows] + self._evaluate(copies, rows)[2] * ~ended[rows, None]
+                alternative_values = outcomes[np.arange(len(rows)), seats[rows, 0]]
+
+            with self.timed("games"):
+                rewards, done = games.play(actions)
+            turn = decisions, memory, sequences, log_probs, chosen
+            rollout.append(
+                Transition(*turn, states, seats, rewards, done, alternatives, alternative_values)
             )
-            self.learner.update_average(settings.averaging * progress.updates)
-        progress.steps += settings.games * settings.rollout_steps * self._team.size
-        progress.updates += 1
-        return measures
+        values.append(self._evaluate(games)[2])
+        return rollout, np.stack(values)
 
-    def get_rank_state(self) -> dict[str, Any]:
-        generator = self._generator.bit_generator.state
-        return {"positions": self._tables.get_positions(), "generator": generator}
+    def advantages(self, rollout: list[Transition], values: Array) -> list[Minibatch]:
+        """How much better than expected each move came out, and the critic's targets."""
+        movers = np.stack([step.seats[:, 0] for step in rollout])
+        rewards, done = [step.rewards for step in rollout], [step.done for step in rollout]
+        gae, returns = seat_returns(movers, rewards, done, values, 1.0, self.settings.gae_lambda)
+        mean, std = gae.mean(), max(gae.std(), _LEAST_STD)
 
-    def set_rank_state(self, state: dict[str, Any]) -> None:
-        self._tables.set_positions(state["positions"])
-        self._generator.bit_generator.state = state["generator"]
+        minibatches, tensor = [], self.learner.tensor
+        for t, step in enumerate(rollout):
+            rows = step.decisions.rows
+            if step.alternatives is None:
+                moves, advantages = step.chosen[None], gae[t, rows][None] - mean
+            else:
+                outcomes = step.rewards + values[t + 1] * ~step.done[:, None]
+                leads = outcomes[rows, movers[t, rows]] - step.alternative_values
+                moves, advantages = step.alternatives.advantages(step.chosen, leads)
+            has_choice = step.decisions.legal.counts > 1  # a recurrent policy sees forced moves too
+            minibatches.append(
+                Minibatch(
+                    turns=[step.decisions],
+                    memory=step.memory,
+                    old_log_probs=step.log_probs,
+                    moves=tensor(moves),
+                    advantages=tensor(advantages * has_choice / std),
+                    states=step.states,
+                    returns=tensor(np.take_along_axis(returns[t], step.seats, axis=1)),
+                )
+            )
+        if self.learner.policy.memory_size:
+            return by_sequence(minibatches, [step.sequences for step in rollout])
+        return minibatches
+
+    def loss(self, batch: Minibatch, entropy_bonus: float) -> tuple[Tensor, dict[str, Tensor]]:
+        """What is minimised, and the terms to log. Each is a mean over the policy's choices."""
+        clip, choices = self.settings.clip, max(batch.choices, 1)
+        log_probs, _ = self.learner.log_probs(batch.turns, batch.memory, training=True)
+        log_ratio = log_probs - batch.old_log_probs
+
+        ratio = log_ratio.take(batch.moves).exp()
+        clipped = ratio.clamp(1 - clip, 1 + clip)
+        surrogate = torch.minimum(ratio * batch.advantages, clipped * batch.advantages)
+        policy_loss = -surrogate.sum() / choices
+
+        value_loss = (self.learner.values(batch.states) - batch.returns).square().sum() / choices
+        entropy = -(log_probs.exp() @ log_probs) / choices
+        kl = -(batch.old_log_probs.exp() @ log_ratio) / choices
+
+        loss = policy_loss + value_loss - entropy_bonus * entropy + self.settings.kl_penalty * kl
+        terms = {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropy, "kl": kl}
+        return loss, terms
+
+    def step(self, loss: Tensor, learning_rate: float) -> None:
+        """One gradient step of the policy and the critic."""
+        optimiser = self.learner.optimiser
+        optimiser.param_groups[0]["lr"] = learning_rate
+        optimiser.zero_grad()
+        loss.backward()
+        self.gradients.average(self.learner.dense_gradients())
+        torch.nn.utils.clip_grad_norm_(self.learner.weights, self.settings.max_grad_norm)
+        optimiser.step()
+
+    def _evaluate(
+        self, games: TrainingGames, rows: Array | None = None
+    ) -> tuple[Tensor, Array, Array]:
+        """The critic's input, the seats from the mover on, and the values by seat number."""
+        with self.timed("critic"):
+            rows = np.arange(self.settings.games) if rows is None else rows
+            states, seats = self.learner.tensor(games.states(rows)), games.seats_from_mover()[rows]
+            values = np.empty(seats.shape, np.float32)
+            np.put_along_axis(values, seats, self.learner.values(states).cpu().numpy(), axis=1)
+        return states, seats, values

@@ -18,7 +18,10 @@ _EPSILON = 1e-8
 
 
 class Soap(torch.optim.Optimizer):
-    """For vectors and matrices. The step size is each group's "lr"."""
+    """A weight of any shape counts as a matrix with its first axis as the rows.
+
+    The step size is each group's "lr".
+    """
 
     def __init__(self, weights: Iterable[Tensor]) -> None:
         super().__init__(weights, {"lr": 0.0})
@@ -27,7 +30,7 @@ class Soap(torch.optim.Optimizer):
     def step(self, closure: None = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
             for weight in group["params"]:
-                gradient = weight.grad.view(len(weight), -1)
+                gradient = weight.grad.reshape(len(weight) if weight.dim() else 1, -1)
                 state = self.state[weight]
                 if not state:
                     state.update(_first_state(gradient))

@@ -18,7 +18,7 @@ class LegalMoves(NamedTuple):
 
     @classmethod
     def of(cls, masks: Array) -> Self:
-        """List a [rows, 276] array of booleans. Every row must allow something."""
+        """List a [rows, 276] array of booleans. To choose a move, every row needs one."""
         places = np.flatnonzero(masks)
         moves = cls(places, np.empty_like(places), np.empty(len(masks) + 1, np.int64))
         _split_rows(*moves)
@@ -29,20 +29,26 @@ class LegalMoves(NamedTuple):
         return self.starts[1:] - self.starts[:-1]
 
     def best(self, scores: Array) -> Array:
-        """For each row, the place in the list of its move with the highest score."""
+        """For each row, the index in the list of its move with the highest score."""
         places = np.empty(len(self.starts) - 1, np.int64)
         _best_of_rows(self.starts, scores.astype(np.float64, copy=False), places)
         return places
 
     def sample(self, logits: Array, generator: np.random.Generator) -> Array:
-        """For each row, the place in the list of a move drawn from the softmax of its logits."""
+        """For each row, the index in the list of a move drawn from the softmax of its logits."""
         return self.best(logits - np.log(generator.standard_exponential(len(logits))))
+
+    def softmax(self, logits: Array) -> NDArray[np.float32]:
+        """[rows, 276]: the probability of each action, from one logit per legal move."""
+        probs = self.spread(np.exp(logits - logits[self.best(logits)][self.rows]))
+        probs /= probs.sum(axis=1, keepdims=True)
+        return probs
 
     def spread(self, values: Array) -> NDArray[np.float32]:
         """One value per move as a [rows, 276] array, zero for the illegal moves."""
-        table = np.zeros((len(self.starts) - 1, NUM_ACTIONS), np.float32)
-        table[self.rows, self.actions] = values
-        return table
+        by_action = np.zeros((len(self.starts) - 1, NUM_ACTIONS), np.float32)
+        by_action[self.rows, self.actions] = values
+        return by_action
 
 
 @kernel

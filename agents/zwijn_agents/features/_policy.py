@@ -4,7 +4,7 @@ All of it is computed from the observation. Checkpoints depend on every number h
 needs a new architecture beside this one.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from zwijn_agents.features._facts import (
     BOARS,
     DRAWS,
     DUNGS,
-    FIRST_GRUNT,
     GRUNTS,
     KIND,
     SET_SIZE,
@@ -54,8 +53,8 @@ def as_matrix(records: Array) -> Array:
     return records.view(np.float32).reshape(len(records), records.itemsize // 4)
 
 
-_OPPONENT = floats(size=1, few=3, known_dung=1, lead=1, stuck=1)
-_OWN = floats(
+OPPONENT = floats(size=1, few=3, known_dung=1, lead=1, stuck=1)
+OWN = floats(
     hand=NUM_CARDS,
     size=1,
     penalty=1,
@@ -72,8 +71,9 @@ _OWN = floats(
     mean_opponent_size=1,
 )
 # Opponents by their role, so that what is learned at one table size carries over to the others.
-_NEXT, _SECOND, _PREVIOUS, _SHORTEST, _LEADER = range(5)
-SITUATION = np.dtype([("own", _OWN), ("opponents", _OPPONENT, 5)])
+ROLES = ("next", "second", "previous", "shortest", "leader")
+_NEXT, _SECOND, _PREVIOUS, _SHORTEST, _LEADER = range(len(ROLES))
+SITUATION = np.dtype([("own", OWN), ("opponents", OPPONENT, len(ROLES))])
 
 MOVE = floats(
     kind=GRUNTS,
@@ -116,45 +116,16 @@ _TYPICAL_CARD_POINTS = 6.0
 _ROUND_SPREAD = 40.0  # about how far two seats' penalties lie apart in one round
 
 
-class Decisions(NamedTuple):
-    """The rows of a batch that have a choice to make, as the network reads them."""
-
-    legal: LegalMoves
-    situations: Array
-    moves: Array
-
-
-def split_forced(observations: Array, masks: Array) -> tuple[Array, Array]:
-    """Each row's only sensible action where it has one, and the rows that have a choice instead.
-
-    The right grunt counts as forced: no network needs to learn it.
-    """
-    actions = np.empty(len(masks), np.int64)
-    _find_forced(observations, masks, actions)
-    return actions, np.flatnonzero(actions < 0)
-
-
-def describe(observations: Array, masks: Array, rows: Array) -> Decisions:
-    """The features of those `rows`, which must not be forced."""
-    legal = LegalMoves.of(masks[rows])
-    situations, moves = np.zeros(len(rows), SITUATION), np.zeros(len(legal.actions), MOVE)
+def describe_rows(
+    observations: Array, rows: Array, legal: LegalMoves | None
+) -> tuple[Array, Array]:
+    """The situation of those `rows`, and the features of their `legal` moves, if given."""
+    actions = legal.actions if legal else np.zeros(0, np.int64)
+    starts = legal.starts if legal else np.zeros(len(rows) + 1, np.int64)
+    situations, moves = np.zeros(len(rows), SITUATION), np.zeros(len(actions), MOVE)
     scratch = np.empty(NUM_CARDS, np.int64), np.empty(NUM_CARDS, np.float32)
-    _describe(observations, rows, legal.starts, legal.actions, situations, moves, *scratch)
-    return Decisions(legal, as_matrix(situations), as_matrix(moves))
-
-
-@kernel
-def _find_forced(observations: Array, masks: Array, actions: Array) -> None:
-    for row in range(len(masks)):
-        count = total = np.int32(0)
-        for action in range(masks.shape[1]):
-            count = np.int32(count + masks[row, action])
-            total = np.int32(total + masks[row, action] * action)
-        actions[row] = total if count == 1 else -1
-        if read(observations[row], at.GRUNT_DUE, 0):
-            grunt = FIRST_GRUNT + read(observations[row], at.HAND_SIZES, 0)
-            if FIRST_GRUNT <= grunt < masks.shape[1] and masks[row, grunt]:
-                actions[row] = grunt
+    _describe(observations, rows, starts, actions, situations, moves, *scratch)
+    return as_matrix(situations), as_matrix(moves)
 
 
 @inlined

@@ -1,105 +1,116 @@
-"""Checkpoints: one safetensors file, whose header holds JSON. Loading one runs no code."""
+"""Between networks and the named arrays that files hold."""
 
-import json
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from zwijn_agents._files import write_atomically
-from zwijn_agents.networks._built_in import Critic, MoveScorer, PlainPolicy, Policy
-from zwijn_env import ENV_VERSION, GameConfig
-from zwijn_env._internal import shown
+from zwijn_agents._checkpoints import Checkpoint
+from zwijn_agents.networks._built_in import BUILT_IN, Critic
+from zwijn_agents.networks._generator import seeded_torch
+from zwijn_agents.networks._making import defined_class, make_policy
+from zwijn_agents.networks._policy import DEFINED, Policy, device_of
+from zwijn_env._internal import Array
 
-CHECKPOINT_FORMAT = 1
-POLICY_FILE = "policy.safetensors"
-
-_HEADER_KEY = "zwijn"
-_ARCHITECTURES: dict[str, type[Policy]] = {c.architecture: c for c in (MoveScorer, PlainPolicy)}
+_Network = TypeVar("_Network", bound=nn.Module)
+_MISFITS_SHOWN = 3
 
 
-class Checkpoint(NamedTuple):
+class Networks(NamedTuple):
     policy: Policy
     critic: Critic | None
-    tables: list[GameConfig]
-    """The games that it was trained on."""
 
 
-def write_tensors(path: Path, kind: str, tensors: Mapping[str, Tensor], **facts: Any) -> None:
-    header = {"kind": kind, "format": CHECKPOINT_FORMAT, "env_version": ENV_VERSION, **facts}
-    plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    write_atomically(path, safetensors.torch.save(plain, {_HEADER_KEY: json.dumps(header)}))
+def as_array(tensor: Tensor) -> Array:
+    tensor = tensor.detach().cpu()
+    return (tensor.float() if tensor.dtype == torch.bfloat16 else tensor).numpy()
 
 
-def read_tensors(path: Path, kind: str) -> tuple[dict[str, Tensor], dict[str, Any]]:
-    """The tensors and the header of a file of that kind."""
-    try:
-        with safetensors.safe_open(path, "pt") as file:
-            header = json.loads((file.metadata() or {})[_HEADER_KEY])
-            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-        found, version, env_version = header["kind"], header["format"], header["env_version"]
-    except (OSError, safetensors.SafetensorError) as error:
-        raise ValueError(
-            f"{path} is damaged, or not a checkpoint ({error}); give a run's folder or its "
-            f"{POLICY_FILE}"
-        ) from None
-    except (KeyError, TypeError, ValueError, RecursionError):
-        raise ValueError(f"{path} lacks the header that `zwijn train` writes") from None
-    if version != CHECKPOINT_FORMAT:
-        raise ValueError(
-            f"{path} has format {shown(version)}, and this release reads format "
-            f"{CHECKPOINT_FORMAT}; upgrade zwijntjeskermis"
-        )
-    if env_version != ENV_VERSION:
-        raise ValueError(
-            f"{path} is for environment version {shown(env_version)}, and this is {ENV_VERSION}"
-        )
-    if found != kind:
-        raise ValueError(f"{path} holds a {found}, not a {kind}; give the run's folder instead")
-    return tensors, header
+def get_weights(networks: Mapping[str, nn.Module]) -> dict[str, Array]:
+    """Every weight and buffer, each under its network's name. They may be views."""
+    return {
+        f"{prefix}.{name}": as_array(tensor)
+        for prefix, network in networks.items()
+        for name, tensor in network.state_dict().items()
+    }
 
 
-def save_policy(path: Path, checkpoint: Checkpoint, steps: int) -> None:
-    policy, critic, tables = checkpoint
-    write_tensors(
-        path,
-        "policy",
-        _networks(policy, critic).state_dict(),
-        architecture=policy.architecture,
-        sizes=policy.sizes,
-        critic_sizes=critic and critic.sizes,
-        game_options=[table.to_dict() for table in tables],
-        steps=steps,
+def find_misfits(networks: Mapping[str, nn.Module], weights: Mapping[str, Array]) -> str:
+    """How the weights differ from what these networks need, in words. Empty if they fit."""
+    needed = {
+        f"{prefix}.{name}": list(tensor.shape)
+        for prefix, network in networks.items()
+        for name, tensor in network.state_dict().items()
+    }
+    stored = {name: list(array.shape) for name, array in weights.items()}
+    misfits = [
+        f"{name} is {stored.get(name, 'absent')} in the file, and "
+        f"{needed.get(name, 'absent')} in the network"
+        for name in needed | stored
+        if needed.get(name) != stored.get(name)
+    ]
+    more = [f"and {len(misfits) - _MISFITS_SHOWN} more"] if len(misfits) > _MISFITS_SHOWN else []
+    return "; ".join(misfits[:_MISFITS_SHOWN] + more)
+
+
+def set_weights(networks: Mapping[str, nn.Module], weights: Mapping[str, Array]) -> None:
+    """The weights must fit: ask `find_misfits` first."""
+    for prefix, network in networks.items():
+        names = network.state_dict()
+        network.load_state_dict({name: torch.tensor(weights[f"{prefix}.{name}"]) for name in names})
+
+
+def is_finite(network: nn.Module) -> bool:
+    """A buffer may hold an infinity, as an attention mask does."""
+    return all(weight.isfinite().all() for weight in network.parameters()) and not any(
+        buffer.isnan().any() for buffer in network.buffers()
     )
 
 
-def _networks(policy: Policy, critic: Critic | None) -> nn.Module:
-    return nn.ModuleDict({"policy": policy, "critic": critic} if critic else {"policy": policy})
+def load_networks(checkpoint: Checkpoint, source: object) -> Networks:
+    """A checkpoint's networks, ready to play. `source` is what messages call it."""
+    name = checkpoint.architecture
+    if name in BUILT_IN:
+        policy = _empty(DEFINED[name], checkpoint.options, source)
+        failure = f"{source} is damaged: its weights do not fit a {name}"
+    else:
+        try:
+            kind = defined_class(name)
+        except ValueError as error:
+            raise ValueError(f"{source}: {error}") from None
+        with seeded_torch(0):
+            policy = make_policy(kind, checkpoint.options)
+        failure = f"the weights of {source} do not fit {name}, which must be defined as in training"
+    _fill("policy", policy, checkpoint, source, failure)
+    return Networks(policy, load_critic(checkpoint, source))
 
 
-def load_policy(path: Path) -> Checkpoint:
-    """Read a checkpoint file, or that of a run's folder."""
-    if not path.exists():
-        raise ValueError(f"there is no checkpoint or run's folder {path}")
-    if path.is_dir():
-        if not (path / POLICY_FILE).is_file():
-            raise ValueError(f"{path} is not a run's folder: it has no {POLICY_FILE}")
-        path /= POLICY_FILE
-    tensors, header = read_tensors(path, "policy")
+def load_critic(checkpoint: Checkpoint, source: object) -> Critic | None:
+    if not checkpoint.critic_options:
+        return None
+    critic = _empty(Critic, checkpoint.critic_options, source)
+    _fill("critic", critic, checkpoint, source, f"{source} is damaged: its critic does not fit")
+    return critic
+
+
+def _empty(kind: type[_Network], options: Mapping[str, Any], source: object) -> _Network:
     try:
         with torch.device("meta"):  # takes no memory for wrong sizes, and no random numbers
-            policy = _ARCHITECTURES[header["architecture"]](**header["sizes"])
-            critic = header["critic_sizes"] and Critic(**header["critic_sizes"])
-        networks = _networks(policy, critic)
-        networks.load_state_dict({k: tensor.float() for k, tensor in tensors.items()}, assign=True)
-        tables = [GameConfig(**options) for options in header["game_options"]]
+            return kind(**options)
     except (LookupError, TypeError, ValueError, RuntimeError) as error:
         cause = " ".join(str(error).split())[:200]
-        raise ValueError(f"{path} is damaged: its header does not fit ({cause})") from None
-    if not all(tensor.isfinite().all() for tensor in tensors.values()):
-        raise ValueError(f"{path} is damaged: some weights are not finite")
-    networks.requires_grad_(False)
-    return Checkpoint(policy, critic, tables)
+        raise ValueError(f"{source} is damaged: its header does not fit ({cause})") from None
+
+
+def _fill(
+    part: str, network: nn.Module, checkpoint: Checkpoint, source: object, failure: str
+) -> None:
+    weights = checkpoint.weights_of(part)
+    if misfits := find_misfits({part: network}, weights):
+        raise ValueError(f"{failure}: {misfits}")
+    if device_of(network).type == "meta":
+        network.to_empty(device="cpu").float()
+    set_weights({part: network}, weights)
+    if not is_finite(network.requires_grad_(False).eval()):
+        raise ValueError(f"{source} is damaged: some weights are not finite")

@@ -3,38 +3,41 @@
 import contextlib
 import io
 import random
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.utils import ConstantSchedule, set_random_seed
+from stable_baselines3.common.utils import ConstantSchedule
 from torch import nn
 
 from zwijn_agents._adapters.sb3_env import ZwijnVecEnv
-from zwijn_agents._files import write_atomically
-from zwijn_agents._runs.progress import Progress
+from zwijn_agents._checkpoints import Checkpoint
+from zwijn_agents._players.loading import load_player
 from zwijn_agents._seeds import Purpose, derive_seed
-from zwijn_agents._training.algorithm import Algorithm, annealed
+from zwijn_agents._training.algorithm import Algorithm, Timer, annealed
 from zwijn_agents._training.pool import Pool
 from zwijn_agents._training.settings import TrainSettings
-from zwijn_agents.networks._built_in import PlainPolicy, Policy
+from zwijn_agents.networks import Policy
+from zwijn_agents.networks._built_in import Perceptron
+from zwijn_agents.networks._generator import seeded_torch
+from zwijn_agents.networks._loading import get_weights
 
 MODEL_FILE = "model.zip"
 
 
 @contextlib.contextmanager
-def _library_globals(seed: int) -> Iterator[None]:
+def _library_globals(seed: int, device: torch.device) -> Iterator[None]:
     """The library draws on global generators. Seed them, and give the caller theirs back."""
     python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
     validated = torch.distributions.Distribution._validate_args
     torch.distributions.Distribution.set_default_validate_args(False)  # they are slow
     try:
-        with torch.random.fork_rng(devices=[]):
-            set_random_seed(seed % 2**32)
+        with seeded_torch(seed % 2**32, device):
+            random.seed(seed % 2**32)
+            np.random.seed(seed % 2**32)  # noqa: NPY002
             yield
     finally:
         random.setstate(python_state)
@@ -45,16 +48,19 @@ def _library_globals(seed: int) -> Iterator[None]:
 class Sb3SelfPlay(Algorithm):
     """All of an update's randomness follows from the run's seed and the update's number."""
 
-    def __init__(self, settings: TrainSettings, device: torch.device, progress: Progress) -> None:
-        self._settings, self._progress = settings, progress
-        with _library_globals(derive_seed(settings.seed, Purpose.WEIGHTS)):
-            self._current = PlainPolicy(settings.layers).requires_grad_(False)
+    def __init__(self, settings: TrainSettings, device: torch.device, timed: Timer) -> None:
+        self._settings, self._timed = settings, timed
+        with _library_globals(derive_seed(settings.seed, Purpose.WEIGHTS), device):
+            self._current = Perceptron(settings.layers).requires_grad_(False)
             self._pool = Pool(self._current, settings)
             opponent = settings.opponent or self._pool.agent
+            if settings.sample:
+                opponent = load_player(opponent, None, settings.tables[0], sample=True).agent
             self._env = ZwijnVecEnv(settings.games, opponent=opponent, config=settings.tables[0])
             self._model = _make_model(self._env, settings, device)
-        networks = nn.ModuleDict({"model": self._model.policy, "pool": self._pool})
-        super().__init__(networks, self._model.policy.optimizer)
+        super().__init__(
+            {"model": self._model.policy, **self._pool.stored}, self._model.policy.optimizer
+        )
         self._env.seed(settings.seed)
         self._go_on_from(self._env.reset())
 
@@ -65,36 +71,43 @@ class Sb3SelfPlay(Algorithm):
         self._current.layers.load_state_dict(layers.state_dict())
         return self._current
 
-    def update(self) -> dict[str, float]:
-        settings, progress, model = self._settings, self._progress, self._model
-        seed = derive_seed(settings.seed, Purpose.TRAINING_CHOICES, progress.updates)
+    def update(self, number: int, share_done: float) -> tuple[int, dict[str, float]]:
+        settings, model = self._settings, self._model
+        seed = derive_seed(settings.seed, Purpose.TRAINING_CHOICES, number)
         generator = np.random.default_rng(seed)
-        self._pool.next_update(self.policy, progress.updates, generator)
+        self._pool.next_update(self.policy, number, generator)
         self._env._seat.reseed_opponents(int(generator.integers(2**63)))
-        learning_rate, model.ent_coef = annealed(settings, progress.share_done(settings))
+        learning_rate, model.ent_coef = annealed(settings, share_done)
         model.lr_schedule = ConstantSchedule(learning_rate)
         moves_before = self._env._seat.moves
-        with progress.timing("MaskablePPO.learn"), _library_globals(seed):
+        with self._timed("MaskablePPO.learn"), _library_globals(seed, model.device):
             model.learn(settings.games * settings.rollout_steps, reset_num_timesteps=False)
-        progress.steps += self._env._seat.moves - moves_before
-        progress.updates += 1
         logged = model.logger.name_to_value
-        return {
+        return self._env._seat.moves - moves_before, {
             "policy_loss": float(logged["train/policy_gradient_loss"]),
             "value_loss": float(logged["train/value_loss"]),
             "entropy": -float(logged["train/entropy_loss"]),
             "kl": float(logged["train/approx_kl"]),
         }
 
-    def export(self, folder: Path) -> None:
+    def checkpoint(self, steps: int) -> Checkpoint:
+        options, weights = (
+            {"layers": list(self._settings.layers)},
+            get_weights({"policy": self.policy}),
+        )
+        return Checkpoint(
+            Perceptron._architecture, options, None, weights, self._settings.tables, steps
+        )
+
+    def exports(self) -> dict[str, bytes]:
         archive = io.BytesIO()
         self._model.save(archive)
-        write_atomically(folder / MODEL_FILE, archive.getvalue())
+        return {MODEL_FILE: archive.getvalue()}
 
     def get_rank_state(self) -> dict[str, Any]:
         return self._env._seat.get_state() | {"timesteps": self._model.num_timesteps}
 
-    def set_rank_state(self, state: dict[str, Any]) -> None:
+    def set_rank_state(self, state: Mapping[str, Any]) -> None:
         self._env._seat.set_state(state)
         self._model.num_timesteps = state["timesteps"]
         self._go_on_from(self._env._seat.observations())

@@ -1,0 +1,51 @@
+"""Starting a run from the networks of a checkpoint: the `init` setting."""
+
+from dataclasses import replace
+from typing import Any
+
+import torch
+
+from zwijn_agents._checkpoints import Checkpoint
+from zwijn_agents._training.learner import Learner
+from zwijn_agents._training.settings import TrainSettings
+from zwijn_agents.networks._built_in import BUILT_IN
+from zwijn_agents.networks._loading import find_misfits, load_critic, set_weights
+from zwijn_agents.networks._making import defined_class, find_class
+
+
+def fit_settings(settings: TrainSettings, start: Checkpoint) -> TrainSettings:
+    """The settings, with the checkpoint's network, options and widths where they name none."""
+    named = find_class(settings.policy) if settings.policy else None
+    try:
+        is_same = not named or named._architecture == start.architecture
+        policy = settings.policy or defined_class(start.architecture)._architecture
+    except ValueError as error:
+        raise ValueError(f"init {settings.init}: {error}") from None
+    widths: dict[str, Any] = {}
+    options = settings.policy_options
+    if is_same and policy in BUILT_IN:
+        widths |= start.options
+    elif is_same:
+        options = start.options | dict(options or {})
+    if start.critic_options:
+        widths["critic_layers"] = start.critic_options["layers"]
+    for name, width in widths.items():
+        if getattr(settings, name) not in (tuple(width), getattr(TrainSettings, name)):
+            raise ValueError(f"init {settings.init} has {name} {width}; leave that setting out")
+    return replace(settings, policy=policy, policy_options=options, **widths)
+
+
+@torch.no_grad()
+def copy_weights(learner: Learner, start: Checkpoint, source: object) -> None:
+    """The policy's must fit as they are. The critic may have had another number of seats."""
+    weights = start.weights_of("policy")
+    if misfits := find_misfits({"policy": learner.policy}, weights):
+        raise ValueError(
+            f"the weights of init {source}, a {start.architecture} with the options "
+            f"{start.options}, do not fit this {learner.policy._architecture}: {misfits}"
+        )
+    for policy in (learner.policy, learner.average_policy):
+        set_weights({"policy": policy}, weights)
+    if critic := load_critic(start, source):
+        for own in (learner.critic, learner.average_critic):
+            own.copy_from(critic)

@@ -1,0 +1,129 @@
+"""From a name to a `Policy` class, and from that to a network that has been tried."""
+
+import inspect
+from collections.abc import Mapping
+from operator import attrgetter
+from typing import Any, TypeGuard
+
+import numpy as np
+import torch
+
+from zwijn_agents._errors import users_code
+from zwijn_agents._imports import import_module
+from zwijn_agents.features._decisions import Decisions
+from zwijn_agents.networks._built_in import BUILT_IN
+from zwijn_agents.networks._policy import DEFINED, Policy, call_policy, device_of
+from zwijn_env import BatchEnv
+from zwijn_env._internal import check_integer, suggest
+
+_SCRIPT = "__main__"
+_TRIAL_ROWS = 7
+
+
+def defined_class(name: str) -> type[Policy]:
+    """The class of that name among those that this process has defined. It imports nothing."""
+    if name in DEFINED:
+        return DEFINED[name]
+    module, colon, own_name = name.partition(":")
+    if not colon:
+        raise ValueError(
+            f"no network is called {name!r}; {suggest(name, BUILT_IN)} (or give module:Class)"
+        )
+    # A file's classes are in __main__ when it is run, and under its own name when it is imported.
+    same = [
+        kind
+        for kind in DEFINED.values()
+        if kind.__qualname__ == own_name and _SCRIPT in (module, kind.__module__)
+    ]
+    if len(same) == 1:
+        return same[0]
+    advice = "MODULE, for the one file that defines it" if module == _SCRIPT else module
+    raise ValueError(
+        f"the network {name} is not defined in this process. If you trust its code, add "
+        f"--import {advice}; in Python, import or define the class first"
+    )
+
+
+def find_class(policy: str | type) -> type[Policy]:
+    """The class that the `policy` setting names. Unlike a checkpoint, that may cause an import."""
+    found: object = policy
+    if isinstance(policy, str):
+        module_name, colon, own_name = policy.partition(":")
+        if not colon or module_name == _SCRIPT:
+            return defined_class(policy)
+        module = import_module(module_name, f"cannot find the network {policy}")
+        try:
+            found = DEFINED[policy] if "<locals>" in own_name else attrgetter(own_name)(module)
+        except (AttributeError, KeyError):
+            own = [name for name, value in vars(module).items() if _is_policy(value)]
+            advice = suggest(own_name, own) if own else "it has no subclass of Policy"
+            raise ValueError(f"cannot find the network {policy} in its module; {advice}") from None
+    if not _is_policy(found):
+        name = policy if isinstance(policy, str) else policy.__qualname__
+        raise ValueError(f"the network {name} must be a subclass of zwijn_agents.networks.Policy")
+    DEFINED[found._architecture] = found  # of classes that share a name, this is the one to load
+    return found
+
+
+def _is_policy(value: object) -> TypeGuard[type[Policy]]:
+    return isinstance(value, type) and issubclass(value, Policy) and value is not Policy
+
+
+def make_policy(kind: type[Policy], options: Mapping[str, Any]) -> Policy:
+    """A new network in evaluation mode, tried on one batch. This draws on torch's generator."""
+    arguments = _check_options(kind, options)
+    with users_code(f"the network {kind._architecture}"):
+        policy = kind(**arguments).eval()
+    _check_form(policy)
+    step = BatchEnv(_TRIAL_ROWS, seed=0).reset()
+    trial = Decisions(step.observation, step.action_mask.view(bool), np.arange(_TRIAL_ROWS))
+    memory = torch.zeros(_TRIAL_ROWS, policy.memory_size, device=device_of(policy))
+    with torch.no_grad():  # this also gives lazy modules their weights
+        logits, _ = call_policy(policy, trial, memory)
+    if not logits.isfinite().all():
+        raise ValueError(f"{kind._architecture} must give every legal move a finite logit")
+    for name, value in policy.state_dict().items():
+        if not isinstance(value, torch.Tensor):
+            raise ValueError(
+                f"{kind._architecture} has {name} in its state_dict, and a checkpoint holds only "
+                "tensors; keep that in a buffer"
+            )
+    return policy
+
+
+def _check_options(kind: type[Policy], options: Mapping[str, Any]) -> dict[str, Any]:
+    """The constructor's arguments. Files have no tuples, so a list becomes one like its default."""
+    parameters = inspect.signature(kind).parameters.values()
+    named = {p.name: p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+    takes_any = any(p.kind == p.VAR_KEYWORD for p in parameters)
+    for option in options:
+        if option not in named and not takes_any:
+            known = f"its options are {', '.join(named)}" if named else "it takes none"
+            raise ValueError(f"{kind._architecture} has no option {option!r}; {known}")
+    arguments = dict(options)
+    for name, parameter in named.items():
+        if name not in options and parameter.default is parameter.empty:
+            raise ValueError(
+                f"{kind._architecture} needs the option {name!r}; add --policy-options {name}=VALUE"
+            )
+        if isinstance(parameter.default, tuple) and isinstance(options.get(name), list):
+            arguments[name] = tuple(options[name])
+    return arguments
+
+
+def _check_form(policy: Policy) -> None:
+    name = policy._architecture
+    check_integer(f"the memory_size of {name}", policy.memory_size, 0)
+    wanted = ("inputs", "memory") if policy.memory_size else ("inputs",)
+    try:
+        inspect.signature(policy.forward).bind(*wanted)
+        fits = type(policy).forward is not Policy.forward
+    except TypeError:
+        fits = False
+    if not fits:
+        raise ValueError(
+            f"{name} has a memory_size of {policy.memory_size}, so it needs a method "
+            f"forward(self, {', '.join(wanted)})"
+        )
+    if not any(weight.requires_grad for weight in policy.parameters()):
+        raise ValueError(f"{name} has no weights to learn; its layers must be attributes of it")

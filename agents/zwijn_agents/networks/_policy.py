@@ -1,0 +1,131 @@
+"""What a policy is, what it reads, and the one way to call it."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+
+from zwijn_agents._errors import users_code
+from zwijn_agents.features._decisions import Decisions
+from zwijn_env._internal import Array
+from zwijn_env.actions import NUM_ACTIONS
+
+# The latest class of each name. A checkpoint looks here, and never imports.
+DEFINED: dict[str, type["Policy"]] = {}
+
+
+class Policy(nn.Module):
+    """A network that chooses moves. Its options are the keyword arguments of its constructor.
+
+    `forward(inputs)` takes `Inputs`, and returns logits: `[rows, 276]`, or one for each legal
+    move. Those of illegal moves are ignored. With `memory_size = N` the network is recurrent:
+    `forward(inputs, memory)` returns the logits and the new `[rows, N]` memory.
+    """
+
+    memory_size: int = 0
+    _architecture: ClassVar[str]
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls._architecture = vars(cls).get("_architecture", f"{cls.__module__}:{cls.__qualname__}")
+        DEFINED[cls._architecture] = cls
+
+
+class Inputs:
+    """What a policy may read about a batch of turns. Each tensor is made when it is first read."""
+
+    def __init__(self, decisions: Decisions, device: torch.device) -> None:
+        self._decisions, self._device = decisions, device
+        self._tensors: dict[str, Tensor] = {}
+
+    @property
+    def observation(self) -> Tensor:
+        """float32 [rows, 260]"""
+        return self._tensor("observation", self._decisions.observations)
+
+    @property
+    def action_mask(self) -> Tensor:
+        """bool [rows, 276]"""
+        return self._tensor("action_mask", self._decisions.masks.copy)
+
+    @property
+    def situation(self) -> Tensor:
+        """float32 [rows, len(SITUATION_NAMES)]"""
+        return self._tensor("situation", lambda: self._decisions.situation().copy())
+
+    @property
+    def moves(self) -> Tensor:
+        """float32 [legal moves, len(MOVE_NAMES)]"""
+        return self._tensor("moves", lambda: self._decisions.moves().copy())
+
+    @property
+    def move_rows(self) -> Tensor:
+        """int64 [legal moves], the row of each."""
+        return self._tensor("move_rows", self._decisions.legal.rows.copy)
+
+    @property
+    def move_actions(self) -> Tensor:
+        """int64 [legal moves], the action id of each."""
+        return self._tensor("move_actions", self._decisions.legal.actions.copy)
+
+    def _tensor(self, name: str, make_copy: Callable[[], Array]) -> Tensor:
+        # A copy, since a network may change its input in place, and the rollout is read again.
+        if name not in self._tensors:
+            self._tensors[name] = torch.from_numpy(make_copy()).to(self._device)
+        return self._tensors[name]
+
+
+def device_of(network: nn.Module) -> torch.device:
+    return next(network.parameters()).device
+
+
+def call_policy(policy: Policy, decisions: Decisions, memory: Tensor) -> tuple[Tensor, Tensor]:
+    """A float32 logit for each legal move, and the new memory.
+
+    `memory` is [rows, memory_size] on the policy's device, so without columns for most policies.
+    """
+    if not len(decisions):  # few networks can take an empty batch
+        return memory.new_zeros(0), memory
+    inputs, name = Inputs(decisions, memory.device), policy._architecture
+    with users_code(f"the network {name}"):
+        logits = policy(inputs, memory.clone()) if policy.memory_size else policy(inputs)
+    if policy.memory_size:
+        is_pair = isinstance(logits, tuple | list) and len(logits) == 2
+        if not is_pair or _shape(logits[1]) != list(memory.shape):
+            found = f"a memory of {_tell(logits[1])}" if is_pair else _tell(logits)
+            raise ValueError(
+                f"{name} has a memory_size, so its forward must return the logits and the new "
+                f"memory of shape [rows, memory_size], here {list(memory.shape)}, not {found}"
+            )
+        logits, memory = logits
+    legal = decisions.legal
+    if _shape(logits) == [len(decisions), NUM_ACTIONS]:
+        places = torch.from_numpy(legal.rows * NUM_ACTIONS + legal.actions).to(memory.device)
+        logits = logits.reshape(-1).index_select(0, places)
+    elif _shape(logits) not in ([len(legal.rows)], [len(legal.rows), 1]):
+        raise ValueError(
+            f"{name} must return logits of shape [rows, {NUM_ACTIONS}], or one for each legal "
+            f"move: here [{len(decisions)}, {NUM_ACTIONS}] or [{len(legal.rows)}], not "
+            f"{_tell(logits)}"
+        )
+    return logits.reshape(-1).float(), memory.float()
+
+
+def _shape(value: object) -> list[int] | None:
+    return list(value.shape) if isinstance(value, Tensor) and value.is_floating_point() else None
+
+
+def _tell(value: object) -> str:
+    if isinstance(value, Tensor):
+        return f"shape {list(value.shape)}" if _shape(value) is not None else f"{value.dtype}"
+    return f"a {type(value).__name__}"
+
+
+def log_softmax_by_row(logits: Tensor, rows: Tensor, num_rows: int) -> Tensor:
+    """The log-softmax of a flat list of logits, within each of the `rows` they belong to."""
+    highest = logits.new_full((num_rows,), -torch.inf)
+    highest.scatter_reduce_(0, rows, logits.detach(), "amax")
+    shifted = logits - highest.index_select(0, rows)
+    totals = logits.new_zeros(num_rows).index_add(0, rows, shifted.exp())
+    return shifted - totals.log().index_select(0, rows)
