@@ -5,6 +5,7 @@ import pettingzoo as _pettingzoo
 from zwijn_env import actions, layout, zwijn_v0
 from zwijn_env._batch import BatchEnv, Snapshot
 from zwijn_env._cards import CARDS, PENALTIES, Card
+from zwijn_env._checks import InputError
 from zwijn_env._config import ENV_VERSION, GameConfig
 from zwijn_env._core.games import RoundResults, Step
 from zwijn_env._illegal import IllegalActionError
@@ -19,6 +20,7 @@ __all__ = [
     "Card",
     "GameConfig",
     "IllegalActionError",
+    "InputError",
     "LatestMove",
     "RoundResults",
     "Snapshot",

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pettingzoo import AECEnv
 
 from zwijn_env import layout
-from zwijn_env._checks import check_choice, check_seed, is_integer, shown
+from zwijn_env._checks import InputError, check_choice, check_seed, is_integer, shown
 from zwijn_env._config import ENV_VERSION, GameConfig, make_config
 from zwijn_env._core.games import Games, following_seeds, fresh_seed
 from zwijn_env._core.numbering import NUM_ACTIONS
@@ -86,7 +86,7 @@ class ZwijnEnv(AECEnv[str, Observation, Any]):
         else:
             match_seed = fresh_seed()
         if not (options is None or isinstance(options, Mapping)):
-            raise ValueError(f"options must be a dict or None, not {shown(options)}")
+            raise InputError(f"options must be a dict or None, not {shown(options)}")
         position = (options or {}).get("position")
         if position is None:
             games.start(np.array([match_seed], np.uint64), games.everyone)
@@ -143,7 +143,7 @@ class ZwijnEnv(AECEnv[str, Observation, Any]):
                 "action_mask": out.action_mask[0].copy(),
             }
         if agent not in self.possible_agents:
-            raise ValueError(f"{shown(agent)} is not one of {', '.join(self.possible_agents)}")
+            raise InputError(f"{shown(agent)} is not one of {', '.join(self.possible_agents)}")
         seat = np.array([self.possible_agents.index(agent)], np.int64)
         return {
             "observation": games.observe(seat)[0],

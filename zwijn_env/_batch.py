@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from zwijn_env._checks import as_integers, check_integer, check_seed, shown
+from zwijn_env._checks import InputError, as_integers, check_integer, check_seed, shown
 from zwijn_env._config import GameConfig, make_config
 from zwijn_env._core import kernels
 from zwijn_env._core.games import Games, RoundResults, Step, following_seeds, fresh_seed
@@ -150,7 +150,7 @@ class BatchEnv:
         """
         games = self._running()
         if games.records["over"].any():
-            raise ValueError(
+            raise InputError(
                 f"game {games.records['over'].argmax()} is over, and cannot be redealt"
             )
         games.redeal(self._check_seats(seats), self._choose_seeds(seeds, None))
@@ -176,13 +176,13 @@ class BatchEnv:
     def restore(self, snapshot: Snapshot) -> Step:
         """Go on from a snapshot of as many games, with the same options."""
         if not isinstance(snapshot, Snapshot):
-            raise ValueError(f"restore() takes what save() returned, not {shown(snapshot)}")
+            raise InputError(f"restore() takes what save() returned, not {shown(snapshot)}")
         if len(snapshot) != self._num_games:
-            raise ValueError(f"the snapshot has {len(snapshot)} games, not {self._num_games}")
+            raise InputError(f"the snapshot has {len(snapshot)} games, not {self._num_games}")
         if snapshot._config != self._config:
-            raise ValueError(f"the snapshot has other options: {snapshot._config.to_dict()}")
+            raise InputError(f"the snapshot has other options: {snapshot._config.to_dict()}")
         if self._autoreset and snapshot._records["over"].any():
-            raise ValueError("the snapshot has finished matches, which need autoreset=False")
+            raise InputError("the snapshot has finished matches, which need autoreset=False")
         self._games.records.view(np.uint8)[:] = snapshot._records.view(np.uint8)
         self._games.refresh(self._games.everyone)
         self._started = True
@@ -212,9 +212,9 @@ class BatchEnv:
                 return self._spread(seed)
             return following_seeds(self.seeds) if self._started else self._first_seeds
         if seed is not None:
-            raise ValueError("give seeds or seed, not both")
+            raise InputError("give seeds or seed, not both")
         if np.shape(seeds) != (self._num_games,):
-            raise ValueError(
+            raise InputError(
                 f"seeds must hold one seed for each of the {self._num_games} games, "
                 f"not {shown(seeds)}"
             )
@@ -224,14 +224,14 @@ class BatchEnv:
 
     def _load(self, positions: Sequence[object], seeds: Array, chosen: Array, reseed: bool) -> None:
         if not isinstance(positions, Sequence) or len(positions) != self._num_games:
-            raise ValueError(f"positions must be a list of {self._num_games}, one for each game")
+            raise InputError(f"positions must be a list of {self._num_games}, one for each game")
         records = {}
         for game in np.flatnonzero(chosen).tolist():
             try:
                 seed = int(seeds[game])
                 records[game] = read_position(positions[game], self._config, seed, reseed=reseed)
-            except ValueError as error:
-                raise ValueError(f"game {game}: {error}") from None
+            except InputError as error:
+                raise InputError(f"game {game}: {error}") from None
         for game, record in records.items():  # only now, so that a bad one changes nothing
             self._games.records[game] = record[0]
         self._games.refresh(chosen)
@@ -240,7 +240,7 @@ class BatchEnv:
         chosen, last = np.asarray(seats), self._config.num_players - 1
         well_formed = chosen.dtype.kind in "iu" and chosen.shape in ((), (self._num_games,))
         if not well_formed or chosen.min() < 0 or chosen.max() > last:
-            raise ValueError(
+            raise InputError(
                 f"seats must be an integer from 0 to {last}, or one for each of the "
                 f"{self._num_games} games, not {shown(seats)}"
             )
@@ -251,7 +251,7 @@ class BatchEnv:
             return self._games.everyone
         chosen = np.array(where)
         if chosen.dtype != bool or chosen.shape != (self._num_games,):
-            raise ValueError(
+            raise InputError(
                 f"where must hold one boolean for each of the {self._num_games} games, "
                 f"not {chosen.dtype} of shape {chosen.shape}"
             )

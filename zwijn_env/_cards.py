@@ -4,7 +4,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from zwijn_env._checks import is_integer, shown
+from zwijn_env._checks import InputError, as_scalar, is_integer, shown
 
 Card: TypeAlias = int | Literal["farmer", "boar", "lucky", "dung"]
 
@@ -26,11 +26,12 @@ _INDEX_BY_NAME = {str(card): index for index, card in enumerate(CARDS)}
 
 def card_index(card: object) -> int:
     """The core's number for a card given as 7, "7" or "Boar"."""
+    card = as_scalar(card)
     if is_integer(card) or isinstance(card, str):
         index = _INDEX_BY_NAME.get(str(card).strip().lower())
         if index is not None:
             return index
-    raise ValueError(f"{shown(card)} is not a card; use 1 to 10, farmer, boar, lucky or dung")
+    raise InputError(f"{shown(card)} is not a card; use 1 to 10, farmer, boar, lucky or dung")
 
 
 def cards_from_counts(counts: "np.typing.ArrayLike") -> list[Card]:

@@ -11,6 +11,15 @@ from numpy.typing import NDArray
 MAX_SEED = 2**64 - 1
 
 
+class InputError(ValueError):
+    """A mistake in what was given: an option, a flag, a file or a move. The message says which."""
+
+
+def as_scalar(value: Any) -> Any:
+    """Python's own number for a scalar of NumPy's or torch's. Anything else stays as it is."""
+    return value.item() if getattr(value, "shape", None) == () and hasattr(value, "item") else value
+
+
 def is_integer(value: object) -> TypeGuard[int]:
     return isinstance(value, int | np.integer) and not isinstance(value, bool)
 
@@ -19,20 +28,21 @@ def as_integers(actions: Any) -> NDArray[np.int64]:
     """Actions as an array, with -1 for any that is no integer. NumPy would make 1 of True."""
     if isinstance(actions, np.ndarray) and actions.dtype.kind in "iu":
         return actions.astype(np.int64)
-    items = [a.item() if getattr(a, "shape", None) == () else a for a in actions]
+    items = map(as_scalar, actions)
     return np.array([a if is_integer(a) and abs(a) < 2**31 else -1 for a in items], np.int64)
 
 
 def shown(value: object) -> str:
     """A value as a message quotes it: cut short if it is long."""
-    return reprlib.repr(value.item() if isinstance(value, np.generic) else value)
+    return reprlib.repr(as_scalar(value))
 
 
 def check_integer(name: str, value: object, low: int, high: int | None = None) -> int:
+    value = as_scalar(value)
     if is_integer(value) and low <= value and (high is None or value <= high):
         return int(value)
     limits = f"of at least {low}" if high is None else f"from {low} to {high}"
-    raise ValueError(f"{name} must be an integer {limits}, not {shown(value)}")
+    raise InputError(f"{name} must be an integer {limits}, not {shown(value)}")
 
 
 def check_seed(seed: object) -> int:
@@ -41,7 +51,7 @@ def check_seed(seed: object) -> int:
 
 def check_choice(name: str, value: object, choices: Collection[str | None]) -> None:
     if not (value is None or isinstance(value, str)) or value not in choices:
-        raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {shown(value)}")
+        raise InputError(f"{name} must be {' or '.join(map(repr, choices))}, not {shown(value)}")
 
 
 def suggest(word: object, known: Collection[str]) -> str:
@@ -53,4 +63,4 @@ def suggest(word: object, known: Collection[str]) -> str:
 def check_keys(kind: str, keys: Iterable[object], known: Collection[str]) -> None:
     for key in keys:
         if key not in known:
-            raise ValueError(f"unknown {kind} {shown(key)}; {suggest(key, known)}")
+            raise InputError(f"unknown {kind} {shown(key)}; {suggest(key, known)}")

@@ -15,7 +15,7 @@ from zwijn_env._cards import (
     Card,
     card_index,
 )
-from zwijn_env._checks import check_choice, check_integer, check_keys, shown
+from zwijn_env._checks import InputError, check_choice, check_integer, check_keys, shown
 
 ENV_VERSION = 0
 MIN_PLAYERS, MAX_PLAYERS = 2, 6
@@ -30,12 +30,12 @@ class _Deck(Mapping[Card, int]):
 
     def __init__(self, changes: object) -> None:
         if not isinstance(changes, Mapping):
-            raise ValueError(f"deck must map cards to counts, as {{10: 6}}, not {shown(changes)}")
+            raise InputError(f"deck must map cards to counts, as {{10: 6}}, not {shown(changes)}")
         counts: dict[int, int] = {}
         for card, count in changes.items():
             index = card_index(card)
             if index in counts:
-                raise ValueError(f"deck names the card {CARDS[index]!r} twice")
+                raise InputError(f"deck names the card {CARDS[index]!r} twice")
             most = MAX_DUNG if index == DUNG else MAX_COPIES
             counts[index] = check_integer(f"deck[{CARDS[index]!r}]", count, 0, most)
         self._counts = {card: counts.get(i, STANDARD_DECK[i]) for i, card in enumerate(CARDS)}
@@ -82,7 +82,7 @@ class GameConfig:
         object.__setattr__(self, "deck", _Deck({} if self.deck is None else self.deck))
         pigs = sum(self.card_counts[:NUM_VALUES])
         if pigs <= HAND_SIZE * self.num_players:  # a pig must be left to turn up
-            raise ValueError(
+            raise InputError(
                 f"deck has {pigs} numbered pigs, and {self.num_players} players need more than "
                 f"{HAND_SIZE * self.num_players}"
             )
@@ -116,5 +116,5 @@ def make_config(config: GameConfig | None, options: Mapping[str, Any]) -> GameCo
     if config is None:
         return GameConfig(**options)
     if not isinstance(config, GameConfig):
-        raise ValueError(f"config must be a GameConfig, not {shown(config)}")
+        raise InputError(f"config must be a GameConfig, not {shown(config)}")
     return replace(config, **options) if options else config

@@ -4,14 +4,14 @@ from collections import Counter
 from dataclasses import replace
 
 from zwijn_env._cards import NUM_VALUES
-from zwijn_env._checks import is_integer, shown
+from zwijn_env._checks import InputError, is_integer, shown
 from zwijn_env._view import View
 from zwijn_env.actions import NUM_ACTIONS, Kind, Move, decode, spoken_sum
 
 _MOVES_LISTED = 8
 
 
-class IllegalActionError(ValueError):
+class IllegalActionError(InputError):
     """An action that is masked, out of range or not an integer. Nothing was changed."""
 
 

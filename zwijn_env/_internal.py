@@ -14,6 +14,7 @@ from zwijn_env._cards import (
 from zwijn_env._checks import (
     MAX_SEED,
     as_integers,
+    as_scalar,
     check_choice,
     check_integer,
     check_keys,
@@ -69,6 +70,7 @@ __all__ = [
     "Renderer",
     "Rendering",
     "as_integers",
+    "as_scalar",
     "at",
     "check_choice",
     "check_integer",

@@ -18,7 +18,7 @@ from zwijn_env._cards import (
     card_index,
     cards_from_counts,
 )
-from zwijn_env._checks import check_choice, check_integer, check_keys, shown
+from zwijn_env._checks import InputError, check_choice, check_integer, check_keys, shown
 from zwijn_env._config import MAX_PLAYERS, MIN_PLAYERS, GameConfig
 from zwijn_env._core import kernels
 from zwijn_env._core.games import new_records
@@ -80,7 +80,7 @@ def options_of(position: object) -> GameConfig:
     hands = given.get("hands")
     seats = len(hands) if isinstance(hands, list | tuple) else MIN_PLAYERS
     if not MIN_PLAYERS <= seats <= MAX_PLAYERS:
-        raise ValueError(f"a table has {MIN_PLAYERS} to {MAX_PLAYERS} hands, not {seats}")
+        raise InputError(f"a table has {MIN_PLAYERS} to {MAX_PLAYERS} hands, not {seats}")
     return GameConfig(seats, grunt="manual" if given.get("grunt_due") is True else "auto")
 
 
@@ -88,23 +88,23 @@ def read_position(position: object, config: GameConfig, seed: int, *, reseed: bo
     """One checked game record. It is seeded by `seed` if `reseed`, or if it has no generator."""
     try:
         return _read_position(position, config, seed, reseed)
-    except ValueError as error:
-        raise ValueError(f"bad position: {error}") from None
+    except InputError as error:
+        raise InputError(f"bad position: {error}") from None
 
 
 def _read_position(position: object, config: GameConfig, seed: int, reseed: bool) -> Array:
     if not isinstance(position, Mapping):
-        raise ValueError(f"it must be a dict with 'hands' and 'top', not {shown(position)}")
+        raise InputError(f"it must be a dict with 'hands' and 'top', not {shown(position)}")
     if position.get("format", POSITION_FORMAT) != POSITION_FORMAT:
-        raise ValueError(
+        raise InputError(
             f"its format is {shown(position['format'])}, and this release reads {POSITION_FORMAT}"
         )
     check_keys("key", position, _KEYS)
     for key in ("hands", "top"):
         if key not in position:
-            raise ValueError(f"the key {key!r} is required")
+            raise InputError(f"the key {key!r} is required")
     if _flag("over", position.get("over", False)):
-        raise ValueError("the match is finished ('over' is true), so it cannot go on")
+        raise InputError("the match is finished ('over' is true), so it cannot go on")
 
     records = new_records(1, config)
     game = records[0]
@@ -125,15 +125,15 @@ def _read_position(position: object, config: GameConfig, seed: int, reseed: bool
 
 def _flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
-        raise ValueError(f"{name} must be true or false, not {shown(value)}")
+        raise InputError(f"{name} must be true or false, not {shown(value)}")
     return bool(value)
 
 
 def _list(name: str, value: object, length: int, each: str = "player") -> list[Any]:
     if not isinstance(value, list | tuple):
-        raise ValueError(f"{name} must be a list, not {shown(value)}")
+        raise InputError(f"{name} must be a list, not {shown(value)}")
     if len(value) != length:
-        raise ValueError(
+        raise InputError(
             f"{name} must have {length} entries, one for each {each}, not {len(value)}"
         )
     return list(value)
@@ -141,13 +141,13 @@ def _list(name: str, value: object, length: int, each: str = "player") -> list[A
 
 def _cards(name: str, value: object) -> list[int]:
     if not isinstance(value, list | tuple):
-        raise ValueError(f"{name} must be a list of cards, not {shown(value)}")
+        raise InputError(f"{name} must be a list of cards, not {shown(value)}")
     if len(value) > MAX_DECK:
-        raise ValueError(f"{name} has {len(value)} cards, more copies than any deck has")
+        raise InputError(f"{name} has {len(value)} cards, more copies than any deck has")
     try:
         return [card_index(card) for card in value]
-    except ValueError as error:
-        raise ValueError(f"in {name}, {error}") from None
+    except InputError as error:
+        raise InputError(f"in {name}, {error}") from None
 
 
 def _count(cards: list[int]) -> Array:
@@ -156,7 +156,7 @@ def _count(cards: list[int]) -> Array:
 
 def _check_copies(counts: Array, deck: Array) -> None:
     for card in np.flatnonzero(counts > deck):
-        raise ValueError(
+        raise InputError(
             f"it has {counts[card]} copies of the card {CARDS[card]!r}, "
             f"and the deck has {deck[card]}"
         )
@@ -167,7 +167,7 @@ def _read_hands(position: Mapping[str, Any], game: Game) -> None:
         cards = _cards(f"hands[{index}]", hand)
         if cards.count(DUNG) == len(cards):
             state = "all dung" if cards else "empty"
-            raise ValueError(f"hands[{index}] is {state}, which would have ended the round")
+            raise InputError(f"hands[{index}] is {state}, which would have ended the round")
         counts = _count(cards)
         _check_copies(counts, game["deck"])
         game["seats"][index]["hand"] = counts
@@ -200,15 +200,15 @@ def _read_demands(position: Mapping[str, Any], game: Game, config: GameConfig) -
         wanted = position.get("boar_cards", game["top"])
         game["boar_cards"] = check_integer("boar_cards", wanted, 1, NUM_VALUES)
     elif check_integer("boar_cards", position.get("boar_cards", 0), 0, NUM_VALUES):
-        raise ValueError("boar_cards must be 0 unless a boar is pending")
+        raise InputError("boar_cards must be 0 unless a boar is pending")
 
     game["grunt_due"] = _flag("grunt_due", position.get("grunt_due", False))
     if game["grunt_due"]:
         size = game["seats"][game["player"]]["size"]
         if config.grunt != "manual":
-            raise ValueError("a grunt can be due only with grunt='manual'")
+            raise InputError("a grunt can be due only with grunt='manual'")
         if size > MOST_GRUNTS:
-            raise ValueError(f"a grunt is due with 1 or 2 cards, and the player holds {size}")
+            raise InputError(f"a grunt is due with 1 or 2 cards, and the player holds {size}")
 
 
 def _read_memory(position: Mapping[str, Any], game: Game) -> None:
@@ -234,7 +234,7 @@ def _read_latest_move(move: object, seat: Seat, must_grunt: bool) -> None:
         seat["latest"] = (NO_ACTION, 0, 0, 0, NO_GRUNT, False)
         return
     if not isinstance(move, Mapping) or set(move) != set(_MOVE_KEYS):
-        raise ValueError(f"a latest move must be null, or have the keys {', '.join(_MOVE_KEYS)}")
+        raise InputError(f"a latest move must be null, or have the keys {', '.join(_MOVE_KEYS)}")
     most_drawn = NUM_VALUES if must_grunt else NUM_VALUES + FORGOTTEN_GRUNT_CARDS
     grunts = move["grunts"]
     seat["latest"] = (
@@ -252,7 +252,7 @@ def _read_generator(text: object) -> tuple[int, int] | None:
     if text is None:
         return None
     if not isinstance(text, str) or len(text) != 32 or text.strip("0123456789abcdefABCDEF"):
-        raise ValueError(f"generator must be 32 hexadecimal digits, not {shown(text)}")
+        raise InputError(f"generator must be 32 hexadecimal digits, not {shown(text)}")
     return int(text[:16], 16), int(text[16:], 16)
 
 
@@ -263,11 +263,11 @@ def _read_piles(position: Mapping[str, Any], records: Array) -> None:
     specials = _cards("specials", position.get("specials", []))
     draw = _cards("draw", position.get("draw", []))
     for card in {FARMER, BOAR, DUNG}.intersection(discard):
-        raise ValueError(f"discard takes pigs and lucky pigs only, not {CARDS[card]!r}")
+        raise InputError(f"discard takes pigs and lucky pigs only, not {CARDS[card]!r}")
     for card in set(specials) - {FARMER, BOAR}:
-        raise ValueError(f"specials takes farmers and boars only, not {CARDS[card]!r}")
+        raise InputError(f"specials takes farmers and boars only, not {CARDS[card]!r}")
     if not discard or discard[-1] not in (top - 1, LUCKY):
-        raise ValueError(f"the last card of discard must be the top, {top}, or a lucky pig")
+        raise InputError(f"the last card of discard must be the top, {top}, or a lucky pig")
 
     named = _count(discard + specials + draw) + game["seats"]["hand"].sum(axis=0)
     _check_copies(named, game["deck"])

@@ -8,6 +8,7 @@ import numpy as np
 from zwijn_env import layout
 from zwijn_env._batch import BatchEnv
 from zwijn_env._cards import BOAR, CARDS, DUNG, FARMER, NUM_VALUES, Card, cards_from_counts
+from zwijn_env._checks import InputError
 from zwijn_env._config import MAX_PLAYERS, GameConfig
 from zwijn_env._core.games import fresh_seed
 from zwijn_env._position import options_of
@@ -43,7 +44,7 @@ def sketch_position(observation: Any) -> tuple[GameConfig, dict[str, Any]]:
     """Like `rebuild`, but the hidden cards lie in any way that fits."""
     view = View.of(observation)
     if view.to_move is None:
-        raise ValueError("the observation is of a finished match, which cannot be rebuilt")
+        raise InputError("the observation is of a finished match, which cannot be rebuilt")
     vector = observation["observation"] if isinstance(observation, Mapping) else observation
     seats = len(view.hand_sizes)
 
@@ -64,7 +65,7 @@ def sketch_position(observation: Any) -> tuple[GameConfig, dict[str, Any]]:
     laid[CARDS.index(top_card)] -= 1
     hidden = cards_from_counts(unseen)
     if sum(view.hand_sizes[1:]) - sum(view.known_dung[1:]) + view.draw_pile != len(hidden):
-        raise ValueError("the observation's card counts do not add up")
+        raise InputError("the observation's card counts do not add up")
     on_specials = np.isin(np.arange(len(CARDS)), (FARMER, BOAR))
     return config, {
         "hands": [list(view.hand), *fill_hands(view.hand_sizes[1:], view.known_dung[1:], hidden)],

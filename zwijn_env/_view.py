@@ -8,6 +8,7 @@ import numpy as np
 
 from zwijn_env import layout
 from zwijn_env._cards import CARDS, NUM_VALUES, Card, cards_from_counts
+from zwijn_env._checks import InputError
 from zwijn_env._config import MAX_PLAYERS
 from zwijn_env.actions import NUM_ACTIONS, Kind, Move, decode
 
@@ -66,12 +67,12 @@ class View:
         if isinstance(observation, Mapping):
             observation, action_mask = observation["observation"], observation["action_mask"]
         if np.shape(observation) != (layout.OBSERVATION_SIZE,):
-            raise ValueError(
+            raise InputError(
                 f"an observation has the shape ({layout.OBSERVATION_SIZE},), "
                 f"not {np.shape(observation)}"
             )
         if action_mask is not None and np.shape(action_mask) != (NUM_ACTIONS,):
-            raise ValueError(f"a mask has the shape ({NUM_ACTIONS},), not {np.shape(action_mask)}")
+            raise InputError(f"a mask has the shape ({NUM_ACTIONS},), not {np.shape(action_mask)}")
         facts = {name: layout.read(observation, name).tolist() for name in _OBSERVED}
         seats = sum(facts["seated"])
         sizes = tuple(facts["hand_sizes"][:seats])

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Literal
 
 from zwijn_env._cards import NUM_VALUES, Card
-from zwijn_env._checks import check_integer, shown, suggest
+from zwijn_env._checks import InputError, check_integer, shown, suggest
 from zwijn_env._core import numbering as _ids
 from zwijn_env._core.legal import can_pair as _can_pair
 from zwijn_env._core.numbering import DRAW, NUM_ACTIONS
@@ -120,7 +120,7 @@ def encode(move: Move) -> int:
         key = Move(move.kind, None, move.lucky, None, move.target) if move.target else move
         if key in _ID_BY_MOVE:
             return _ID_BY_MOVE[key]
-    raise ValueError(f"{move!r} is not one of the game's moves")
+    raise InputError(f"{move!r} is not one of the game's moves")
 
 
 def to_words(action: int) -> str:
@@ -134,7 +134,7 @@ def from_words(words: str) -> int:
     if action is None:
         hint = suggest(words, _ID_BY_WORDS)
         hint = hint if hint.endswith("?") else "write it as 'draw', 'match 7' or 'pair 3 under 5'"
-        raise ValueError(f"{shown(words)} is not a move; {hint}")
+        raise InputError(f"{shown(words)} is not a move; {hint}")
     return action
 
 

@@ -10,7 +10,7 @@ from types import MappingProxyType
 import numpy as np
 from gymnasium.spaces import Box
 
-from zwijn_env._checks import check_keys
+from zwijn_env._checks import InputError, check_keys
 from zwijn_env._core import layout as _core
 from zwijn_env._core.layout import OBSERVATION_SIZE, STATE_SIZE
 
@@ -55,7 +55,7 @@ def read(observation: np.typing.ArrayLike, name: str) -> np.typing.NDArray[np.in
     vectors, part = np.asarray(observation), SLICES[name]
     if vectors.ndim == 0 or vectors.shape[-1] < part.stop:
         source = "a state" if part.stop > OBSERVATION_SIZE else "an observation's plain vector"
-        raise ValueError(f"{name!r} is read from {source}, not from the shape {vectors.shape}")
+        raise InputError(f"{name!r} is read from {source}, not from the shape {vectors.shape}")
     numbers: np.typing.NDArray[np.float64] = np.rint(vectors[..., part] * _FACTORS[name])
     return numbers.astype(np.int64)
 

@@ -9,7 +9,7 @@ import numpy as np
 import safetensors.numpy
 
 from zwijn_agents._files import write_atomically
-from zwijn_env import ENV_VERSION, GameConfig
+from zwijn_env import ENV_VERSION, GameConfig, InputError
 from zwijn_env._internal import Array, shown
 
 CHECKPOINT_FORMAT = 1
@@ -50,23 +50,23 @@ def read_tensors(path: Path, kind: str) -> tuple[dict[str, Array], dict[str, Any
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         found, version, env_version = header["kind"], header["format"], header["env_version"]
     except (OSError, safetensors.SafetensorError) as error:
-        raise ValueError(
+        raise InputError(
             f"{path} is damaged, or not a checkpoint ({error}); give a run's folder or its "
             f"{POLICY_FILE}"
         ) from None
     except (KeyError, TypeError, ValueError, RecursionError):
-        raise ValueError(f"{path} lacks the header that `zwijn train` writes") from None
+        raise InputError(f"{path} lacks the header that `zwijn train` writes") from None
     if version != CHECKPOINT_FORMAT:
-        raise ValueError(
+        raise InputError(
             f"{path} has format {shown(version)}, and this release reads format "
             f"{CHECKPOINT_FORMAT}; upgrade zwijntjeskermis"
         )
     if env_version != ENV_VERSION:
-        raise ValueError(
+        raise InputError(
             f"{path} is for environment version {shown(env_version)}, and this is {ENV_VERSION}"
         )
     if found != kind:
-        raise ValueError(f"{path} holds a {found}, not a {kind}; give the run's folder instead")
+        raise InputError(f"{path} holds a {found}, not a {kind}; give the run's folder instead")
     return tensors, header
 
 
@@ -86,10 +86,10 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
 def read_checkpoint(path: Path) -> Checkpoint:
     """Read a checkpoint file, or that of a run's folder."""
     if not path.exists():
-        raise ValueError(f"there is no checkpoint or run's folder {path}")
+        raise InputError(f"there is no checkpoint or run's folder {path}")
     if path.is_dir():
         if not (path / POLICY_FILE).is_file():
-            raise ValueError(f"{path} is not a run's folder: it has no {POLICY_FILE}")
+            raise InputError(f"{path} is not a run's folder: it has no {POLICY_FILE}")
         path /= POLICY_FILE
     weights, header = read_tensors(path, "policy")
     try:
@@ -102,4 +102,4 @@ def read_checkpoint(path: Path) -> Checkpoint:
             steps=int(header["steps"]),
         )
     except (LookupError, TypeError, ValueError) as error:
-        raise ValueError(f"{path} is damaged: its header does not fit ({error})") from None
+        raise InputError(f"{path} is damaged: its header does not fit ({error})") from None

@@ -4,13 +4,14 @@ import importlib
 from types import ModuleType
 
 from zwijn_agents._errors import users_code
+from zwijn_env import InputError
 from zwijn_env._internal import shown
 
 
 def import_module(name: str, failure: str) -> ModuleType:
     """A missing module is a mistake, told after `failure`. Its own errors are left alone."""
     if name.endswith(".py") or not all(part.isidentifier() for part in name.split(".")):
-        raise ValueError(
+        raise InputError(
             f"{failure}: {shown(name)} is not a module's name; write nets/mine.py as nets.mine"
         )
     try:
@@ -19,6 +20,6 @@ def import_module(name: str, failure: str) -> ModuleType:
     except ModuleNotFoundError as error:
         if not f"{name}.".startswith(f"{error.name}."):  # it is the module that lacks another
             raise
-        raise ValueError(
+        raise InputError(
             f"{failure}: there is no module {name!r} in the current folder, or on PYTHONPATH"
         ) from None

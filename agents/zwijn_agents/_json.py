@@ -4,6 +4,8 @@ import json
 import re
 from typing import Any
 
+from zwijn_env import InputError
+
 MAX_DEPTH = 32
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.?)*+"?|[\[\]{}]|true|false|null', re.IGNORECASE)
@@ -18,7 +20,7 @@ def parse_json(text: str) -> Any:
         token = match[0]
         depth += (token in "[{") - (token in "]}")
         if depth > MAX_DEPTH:
-            raise ValueError(f"its values are nested more than {MAX_DEPTH} deep")
+            raise InputError(f"its values are nested more than {MAX_DEPTH} deep")
         return token if token[0] == '"' else token.lower()
 
     tidied = _TOKEN.sub(tidy, text).replace("\N{NO-BREAK SPACE}", " ")
@@ -34,6 +36,6 @@ def _with_normal_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for key, value in pairs:
         if lower_text(key) in values:
-            raise ValueError(f"the key {key[:40]!r} is given twice")
+            raise InputError(f"the key {key[:40]!r} is given twice")
         values[lower_text(key)] = value
     return values

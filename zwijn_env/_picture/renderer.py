@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zwijn_env._cards import Card
-from zwijn_env._checks import check_choice, check_integer, shown
+from zwijn_env._checks import InputError, check_choice, check_integer, shown
 from zwijn_env._picture.scene import Scene
 from zwijn_env._text import cut_middle, table_text
 from zwijn_env._view import View
@@ -64,7 +64,7 @@ class Renderer:
         if mode == "rgb_array":
             return as_array(draw_table(scene))
         if not fps > 0:
-            raise ValueError(f"metadata['render_fps'] must be above 0, not {shown(fps)}")
+            raise InputError(f"metadata['render_fps'] must be above 0, not {shown(fps)}")
         if self._window is None:
             self._window = Window((WIDTH, HEIGHT))
         if self._window.is_open:
@@ -91,7 +91,7 @@ def _display_names(names: object, seats: int) -> tuple[str, ...]:
         or len(names) != seats
         or not all(isinstance(name, str) for name in names)
     ):
-        raise ValueError(
+        raise InputError(
             f"render_names must be a list of {seats} strings, one for each seat, not {shown(names)}"
         )
     return tuple(_tidy(name) or f"player_{seat}" for seat, name in enumerate(names))

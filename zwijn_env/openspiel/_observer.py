@@ -7,6 +7,7 @@ import numpy as np
 import pyspiel
 
 from zwijn_env import layout
+from zwijn_env._checks import InputError
 
 _SLICES = {n: part for n, part in layout.SLICES.items() if part.stop <= layout.OBSERVATION_SIZE}
 # What turns a whole observation into the whole numbers that it stands for.
@@ -21,10 +22,10 @@ class Observer:
 
     def __init__(self, kind: Any, parameters: Mapping[str, Any] | None) -> None:
         if parameters:
-            raise ValueError(f"an observer takes no parameters, not {dict(parameters)}")
+            raise InputError(f"an observer takes no parameters, not {dict(parameters)}")
         own = pyspiel.PrivateInfoType.SINGLE_PLAYER
         if kind is not None and not (kind.public_info and kind.private_info == own):
-            raise ValueError("the only observation is of the public table with one's own hand")
+            raise InputError("the only observation is of the public table with one's own hand")
         self.tensor = np.zeros(layout.OBSERVATION_SIZE, np.float32)
         self.dict = {name: self.tensor[part] for name, part in _SLICES.items()}
 

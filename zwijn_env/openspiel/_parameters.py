@@ -6,7 +6,7 @@ from typing import Any
 
 import pyspiel
 
-from zwijn_env._checks import check_integer, shown
+from zwijn_env._checks import InputError, check_integer, shown
 from zwijn_env._config import MAX_PLAYERS, MIN_PLAYERS, GameConfig, make_config
 from zwijn_env.actions import NUM_ACTIONS
 
@@ -36,7 +36,7 @@ def _read_deck(text: object) -> dict[str, int]:
     entries = [re.fullmatch(r"\s*(\w+)\s*[:=]\s*(\d+)\s*", e) for e in re.split("[;,]", str(text))]
     counts = {entry[1]: int(entry[2]) for entry in entries if entry}
     if len(counts) < len(entries):
-        raise ValueError(f"deck must name each card once, as 'boar:0;10:6', not {shown(text)}")
+        raise InputError(f"deck must name each card once, as 'boar:0;10:6', not {shown(text)}")
     return counts
 
 

@@ -9,7 +9,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 
 from zwijn_agents._adapters.seat import LEARNER, OnIllegal, Opponents, Seat
 from zwijn_agents._seeds import Purpose, derive_seed
-from zwijn_env import GameConfig, layout
+from zwijn_env import GameConfig, InputError, layout
 from zwijn_env._internal import RENDER_FPS, RENDER_MODES, Array, Renderer
 from zwijn_env.actions import NUM_ACTIONS
 
@@ -49,7 +49,7 @@ class ZwijnVecEnv(VecEnv):
         seed = self._seeds[0]
         positions: list[Any] = [options.get("position") for options in self._options]
         if None in positions and any(positions):
-            raise ValueError("give a position for every game, or for none")
+            raise InputError("give a position for every game, or for none")
         self._seat.reset(
             None if seed is None else derive_seed(seed, Purpose.TRAINING_DEALS),
             positions=positions if any(positions) else None,
@@ -98,7 +98,7 @@ class ZwijnVecEnv(VecEnv):
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         if len(self._chosen(indices)) != self.num_envs:
-            raise ValueError("the games share one object, so an attribute is set for all of them")
+            raise InputError("the games share one object, so an attribute is set for all of them")
         setattr(self, attr_name, value)
 
     def env_method(

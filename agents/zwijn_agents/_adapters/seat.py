@@ -11,7 +11,7 @@ from zwijn_agents._odds import win_shares
 from zwijn_agents._players.loading import AgentLike, load_player
 from zwijn_agents._players.runner import Runner, check_actions
 from zwijn_agents._seeds import Purpose, derive_seed
-from zwijn_env import BatchEnv, GameConfig, IllegalActionError, Step, View, layout
+from zwijn_env import BatchEnv, GameConfig, IllegalActionError, InputError, Step, View, layout
 from zwijn_env._internal import (
     Array,
     Renderer,
@@ -54,7 +54,7 @@ class Seat:
             list(opponent) if isinstance(opponent, list | tuple) else [opponent]
         )
         if isinstance(opponent, list | tuple) and len(opponent) != others:
-            raise ValueError(
+            raise InputError(
                 f"opponent must be one agent, or a list of {others}, one for each other seat, "
                 f"not of {len(opponent)}"
             )

@@ -11,7 +11,7 @@ from zwijn_agents._cli.options import (
     print_result,
 )
 from zwijn_agents._evaluation.suite import LATEST_SUITE
-from zwijn_env import GameConfig
+from zwijn_env import GameConfig, InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -57,13 +57,13 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _run_suite(arguments: argparse.Namespace) -> None:
     if len(arguments.agents) != 1:
-        raise ValueError("--suite takes one agent, before it: zwijn evaluate AGENT --suite")
+        raise InputError("--suite takes one agent, before it: zwijn evaluate AGENT --suite")
     for name, value in vars(arguments).items():
         if (
             name not in ("agents", "suite", "json", "run", "sample", "imports")
             and value is not None
         ):
-            raise ValueError(f"a suite is fixed, so it takes no --{name.replace('_', '-')}")
+            raise InputError(f"a suite is fixed, so it takes no --{name.replace('_', '-')}")
     print_result(
         lambda: run_suite(
             arguments.agents[0], arguments.suite, progress=True, sample=arguments.sample

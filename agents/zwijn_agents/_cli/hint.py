@@ -8,7 +8,7 @@ from zwijn_agents import hint, load_position
 from zwijn_agents._cli.options import AGENT_HELP, add_house_rule_flags, game_config, print_result
 from zwijn_agents._play.positions import lay_out_cards
 from zwijn_agents._play.words import read_cards, read_phrase
-from zwijn_env import Card, GameConfig
+from zwijn_env import Card, GameConfig, InputError
 from zwijn_env._internal import MAX_DECK, MAX_PLAYERS, NUM_VALUES, check_integer, options_of, shown
 
 _SEEN = {
@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.file is None:
         config, position = _from_seen(arguments, seen)
     elif seen:
-        raise ValueError(f"give a position file or --{next(iter(seen))}, not both")
+        raise InputError(f"give a position file or --{next(iter(seen))}, not both")
     else:
         position = load_position(arguments.file)
         shown_options = options_of(position)
@@ -51,7 +51,7 @@ def _from_seen(
     arguments: argparse.Namespace, seen: dict[str, str]
 ) -> tuple[GameConfig, dict[str, Any]]:
     if missing := [f"--{name}" for name in ("hand", "top", "others") if name not in seen]:
-        raise ValueError(
+        raise InputError(
             f"give {', '.join(missing)}, as --hand 3,5,9,boar --top 8 --others 4,2; or give "
             "a position file"
         )
@@ -60,10 +60,10 @@ def _from_seen(
     config = game_config(arguments, len(others) + 1)
     hand = _cards("hand", seen)
     if not set(hand) - {"dung"}:
-        raise ValueError("--hand needs a card that is not a dung heap, or the round would be over")
+        raise InputError("--hand needs a card that is not a dung heap, or the round would be over")
     laid, pending = _cards("laid", seen), _cards("pending", seen)
     if "pending" in seen and pending not in (["farmer"], ["boar"]):
-        raise ValueError(f"--pending must be farmer or boar, not {shown(seen['pending'])}")
+        raise InputError(f"--pending must be farmer or boar, not {shown(seen['pending'])}")
     position = lay_out_cards(config, hand, *_top(seen["top"]), others, laid + pending)
     position["pending"] = pending[0] if pending else None
     (round_now, *more) = _numbers(seen.get("round", "1")) or [None]
@@ -84,17 +84,17 @@ def _numbers(text: str) -> list[Any]:
 def _cards(name: str, seen: dict[str, str]) -> list[Card]:
     try:
         return read_cards(seen.get(name, ""))
-    except ValueError as error:
-        raise ValueError(f"--{name}: {error}") from None
+    except InputError as error:
+        raise InputError(f"--{name}: {error}") from None
 
 
 def _top(text: str) -> tuple[int, bool]:
     """The value, and whether a lucky pig stands for it."""
     try:
         phrase = read_phrase(text)
-    except ValueError:
+    except InputError:
         phrase = None
     values = [pig.value for pig in phrase.pigs if pig.value] if phrase else []
     if not phrase or phrase.special or phrase.signs or len(values) != 1:
-        raise ValueError(f"--top must be 1 to {NUM_VALUES}, or as 'lucky as 8', not {shown(text)}")
+        raise InputError(f"--top must be 1 to {NUM_VALUES}, or as 'lucky as 8', not {shown(text)}")
     return values[0], any(pig.lucky for pig in phrase.pigs)

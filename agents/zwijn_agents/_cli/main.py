@@ -17,6 +17,7 @@ from zwijn_agents import AgentError, TrainingError
 from zwijn_agents._cli import evaluate, exploit, hint, play, replay, tournament, train
 from zwijn_agents._errors import is_from_users_code
 from zwijn_agents._imports import import_module
+from zwijn_env import InputError
 from zwijn_env._internal import suggest
 
 _COMMANDS = {
@@ -38,7 +39,7 @@ class _Parser(argparse.ArgumentParser):
         self._negative_number_matcher = re.compile(r"-\.?\d")  # as in --scores -30,5
 
     def error(self, message: str) -> NoReturn:
-        raise ValueError(f"{message} (see {self.prog} --help)")
+        raise InputError(f"{message} (see {self.prog} --help)")
 
 
 def add_arguments(parser: argparse.ArgumentParser, command: ModuleType) -> None:
@@ -107,7 +108,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return int(stop.code or 0)
     except BrokenPipeError:  # the reader, such as head, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (ValueError, OSError, MemoryError, AgentError, TrainingError) as error:
+    except (InputError, OSError, MemoryError, AgentError, TrainingError) as error:
         if is_from_users_code(error):
             raise
         print(f"zwijn: error: {_tell(error)}", file=sys.stderr)

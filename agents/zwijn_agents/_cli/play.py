@@ -14,6 +14,7 @@ from zwijn_agents._cli.options import (
 )
 from zwijn_agents._play.match import play_match
 from zwijn_agents._play.screen import COLOUR_CHOICES, Screen, wants_colour
+from zwijn_env import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,12 +43,12 @@ def run(arguments: argparse.Namespace) -> None:
     players = len(agents) + 1 if arguments.players is None else arguments.players
     config = game_config(arguments, players)
     if len(agents) not in (1, players - 1):
-        raise ValueError(
+        raise InputError(
             f"{len(agents)} agents and you make {len(agents) + 1} players, not {players}; "
             "give one agent, or one for each other seat"
         )
     if sys.stdin is None:
-        raise ValueError("standard input is closed, so no move can be read")
+        raise InputError("standard input is closed, so no move can be read")
     if isinstance(sys.stdin, io.TextIOWrapper):
         with contextlib.suppress(io.UnsupportedOperation):
             sys.stdin.reconfigure(errors="replace")

@@ -8,6 +8,7 @@ from zwijn_agents import Record
 from zwijn_agents._play.replay import replay_text, write_gif
 from zwijn_agents._play.story import seat_names
 from zwijn_agents._records.file import LINES_AT_ONCE, read_entries, tell_fault
+from zwijn_env import InputError
 from zwijn_env._internal import check_integer
 
 _LEAST_FPS, _MOST_FPS = 0.1, 50  # a GIF's clock allows no more
@@ -24,9 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     if arguments.gif and arguments.gif.suffix.lower() != ".gif":
-        raise ValueError(f"--gif takes a name that ends in .gif, not {arguments.gif}")
+        raise InputError(f"--gif takes a name that ends in .gif, not {arguments.gif}")
     if not _LEAST_FPS <= arguments.fps <= _MOST_FPS:
-        raise ValueError(f"--fps must be from {_LEAST_FPS} to {_MOST_FPS}, not {arguments.fps}")
+        raise InputError(f"--fps must be from {_LEAST_FPS} to {_MOST_FPS}, not {arguments.fps}")
     record, count = _find_match(arguments.file, check_integer("--match", arguments.match, 1))
     seat, only_round = arguments.seat, None
     if seat is not None:
@@ -50,7 +51,7 @@ def _find_match(path: str, number: int) -> tuple[Record, str]:
     for count, entry in enumerate(read_entries(path), start=1):
         if count == number:
             if entry.record is None:
-                raise ValueError(tell_fault(path, entry))
+                raise InputError(tell_fault(path, entry))
             record = entry.record
         elif entry.record is None:
             warnings.warn(tell_fault(path, entry), stacklevel=1)
@@ -58,7 +59,7 @@ def _find_match(path: str, number: int) -> tuple[Record, str]:
             return record, f"{count:,} or more"
     if record is None:
         held = f"{count:,} match{'es' * (count > 1)} that can be read, and no match {number}"
-        raise ValueError(f"{path} holds {held if count else 'no match'}")
+        raise InputError(f"{path} holds {held if count else 'no match'}")
     return record, f"{count:,}"
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from zwijn_agents import tournament
 from zwijn_agents._cli.options import AGENT_HELP, add_match_flags, game_config, print_result
 from zwijn_agents._evaluation.tournament_report import picture_format
-from zwijn_env import GameConfig
+from zwijn_env import GameConfig, InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     for path in filter(None, (arguments.csv, arguments.heat_map)):  # refuse before the long part
         if path.is_dir() or not path.parent.is_dir():
-            raise ValueError(f"cannot write {path}: give a file in a folder that exists")
+            raise InputError(f"cannot write {path}: give a file in a folder that exists")
     if arguments.heat_map:
         picture_format(arguments.heat_map)
     agents = arguments.agents or ["random", "greedy", "expert", "champion"]

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
+from zwijn_agents._console import ProgressBar
 from zwijn_agents._evaluation.arena import Watcher, play_deals
 from zwijn_agents._evaluation.statistics import rate_interval
 from zwijn_agents._files import PathLike
@@ -17,8 +17,8 @@ from zwijn_agents._players.loading import AgentLike, load_player
 from zwijn_agents._players.runner import Runner
 from zwijn_agents._records.recorder import Recorder
 from zwijn_agents._seeds import Purpose, derive_seed, derive_seeds
-from zwijn_agents._text import format_columns, percent_with_interval
-from zwijn_env import ENV_VERSION, GameConfig
+from zwijn_agents._text import format_columns, percent_with_interval, printable
+from zwijn_env import ENV_VERSION, GameConfig, InputError
 from zwijn_env._internal import check_integer, check_seed, make_config
 
 MAX_MATCHES = 10_000_000
@@ -102,7 +102,7 @@ def evaluate(
     check_agent_list(agents)
     if len(agents) not in (2, config.num_players):
         wanted = " or ".join(map(str, sorted({2, config.num_players})))
-        raise ValueError(
+        raise InputError(
             f"a table of {config.num_players} players takes {wanted} agents, not {len(agents)}"
         )
     deals = deal_seeds(seed, matches, config)
@@ -113,7 +113,7 @@ def evaluate(
 
 def check_agent_list(agents: Sequence[AgentLike]) -> None:
     if isinstance(agents, str | os.PathLike) or not isinstance(agents, Sequence):
-        raise ValueError("agents must be a list, as ['greedy', 'random']")
+        raise InputError("agents must be a list, as ['greedy', 'random']")
 
 
 def deal_seeds(
@@ -145,8 +145,8 @@ def run_table(
     lineup = np.minimum(np.arange(seats), len(runners) - 1)
     label = " v ".join(runner.name for runner in runners)
     total = len(deals) * seats
-    with tqdm(desc=label, total=total, unit="match", disable=not progress, leave=False) as bar:
-        scores = play_deals(runners, lineup.tolist(), config, deals, bar.update, watchers)
+    with ProgressBar(printable(label), total, progress) as bar:
+        scores = play_deals(runners, lineup.tolist(), config, deals, bar.add, watchers)
 
     wins, points = (
         np.stack([x[:, :, lineup == i].mean(axis=(1, 2)) for i in range(len(runners))], axis=1)

@@ -16,7 +16,7 @@ from zwijn_agents._evaluation.style import Style, StyleCounter, summarise
 from zwijn_agents._files import PathLike
 from zwijn_agents._players.loading import AgentLike
 from zwijn_agents._seeds import Purpose, derive_seed
-from zwijn_env import ENV_VERSION, GameConfig
+from zwijn_env import ENV_VERSION, GameConfig, InputError
 from zwijn_env._internal import check_seed, make_config
 
 MAX_AGENTS = 64
@@ -93,10 +93,10 @@ def tournament(
     config = make_config(config, {})
     check_agent_list(agents)
     if not 2 <= len(agents) <= MAX_AGENTS:
-        raise ValueError(f"a tournament takes 2 to {MAX_AGENTS} agents, not {len(agents)}")
+        raise InputError(f"a tournament takes 2 to {MAX_AGENTS} agents, not {len(agents)}")
     deals = deal_seeds(seed, matches, config)
     if len(deals) < 2:
-        raise ValueError(
+        raise InputError(
             f"a tournament needs two deals: give at least {2 * config.num_players} matches"
         )
     runners = make_runners(agents, seed, config, sample)

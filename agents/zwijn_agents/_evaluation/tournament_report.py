@@ -10,6 +10,7 @@ import numpy as np
 
 from zwijn_agents._files import PathLike
 from zwijn_agents._text import format_columns, percent_with_interval, printable
+from zwijn_env import InputError
 
 if TYPE_CHECKING:
     from zwijn_agents._evaluation.tournament import Tournament
@@ -75,7 +76,7 @@ def save_csv(result: "Tournament", path: PathLike) -> None:
 def picture_format(path: PathLike) -> str:
     ending = Path(path).suffix.lower().lstrip(".")
     if ending not in _PICTURE_FORMATS:
-        raise ValueError(f"{path} must end in .png, .svg or .pdf")
+        raise InputError(f"{path} must end in .png, .svg or .pdf")
     return ending
 
 

@@ -12,7 +12,7 @@ from zwijn_agents._play.story import list_cards
 from zwijn_agents._players.loading import AgentLike, load_player
 from zwijn_agents._players.runner import Runner
 from zwijn_agents._text import format_columns, printable
-from zwijn_env import BatchEnv, GameConfig, Step, View
+from zwijn_env import BatchEnv, GameConfig, InputError, Step, View
 from zwijn_env._internal import count_cards, options_of, tell_demand
 from zwijn_env.actions import NUM_ACTIONS, Move
 
@@ -66,8 +66,8 @@ def hint(
     batch = BatchEnv(1, seed, config=config)
     try:
         step = batch.reset(positions=[position])
-    except ValueError as error:
-        raise ValueError(str(error).removeprefix("game 0: ")) from None
+    except InputError as error:
+        raise InputError(str(error).removeprefix("game 0: ")) from None
     return rank_moves(Runner(load_player(agent, seed, config)), batch, step)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from zwijn_agents._play.words import EXAMPLES, Phrase, Pig, read_phrase
-from zwijn_env import View
+from zwijn_env import InputError, View
 from zwijn_env._internal import NUM_VALUES, count_cards, why_illegal
 from zwijn_env.actions import Kind, Move, spoken_sum
 
@@ -27,12 +27,12 @@ def name_move(move: Move, view: View, names: Sequence[str] = ()) -> str:
 
 
 def find_moves(text: str, view: View, names: Sequence[str] = ()) -> list[Move]:
-    """The legal moves that the words fit. If there is none, a `ValueError` says why."""
+    """The legal moves that the words fit. If there is none, an `InputError` says why."""
     text = number_victim(text, names)
     # "3 5 on 8" names the top, while "3 on 5" is a pair. The pair goes first.
     laid = re.sub(rf" (on|onto|op) (the |de )?{view.top}$", "", text)
     if laid != text:
-        with contextlib.suppress(ValueError):
+        with contextlib.suppress(InputError):
             return _find(read_phrase(text), view)
     return _find(read_phrase(laid), view)
 
@@ -48,7 +48,7 @@ def _find(phrase: Phrase, view: View) -> list[Move]:
     cause = why_illegal(nearest, view)
     if phrase.signs and "=" not in phrase.signs and Pig(view.top) in phrase.pigs:
         cause += ". Name the two pigs that you lay, or the whole sum, as 8-5=3"
-    raise ValueError(cause)
+    raise InputError(cause)
 
 
 def number_victim(text: str, names: Sequence[str]) -> str:
@@ -58,7 +58,7 @@ def number_victim(text: str, names: Sequence[str]) -> str:
         name = re.escape(" ".join(names[place].lower().split()))
         text = re.sub(rf"(?:\b(?:to|naar|aan) )?(?<!\S){name}(?![^\s,.])", f"to +{place}", text)
     if re.search(r"\b(to|naar|aan) (?!(seat|player)\b)[^\W\d]", text):
-        raise ValueError(f"a dung heap goes to {' or '.join(names[1:]) or 'a seat, by its number'}")
+        raise InputError(f"a dung heap goes to {' or '.join(names[1:]) or 'a seat, by its number'}")
     return text
 
 
@@ -66,14 +66,14 @@ def _meanings(phrase: Phrase, view: View) -> Iterator[Move]:
     """At least one move, legal or not."""
     pigs = _cards_of_sum(phrase, view.top) if "=" in phrase.signs else phrase.pigs
     if phrase.victim is not None and phrase.special != "dung":
-        raise ValueError("only a dung heap goes to another player")
+        raise InputError("only a dung heap goes to another player")
     if phrase.special == "draw":
         if pigs:
-            raise ValueError("a turn is either laying or drawing, not both")
+            raise InputError("a turn is either laying or drawing, not both")
         yield Move(Kind.DRAW)
     elif phrase.special == "farmer":
         if pigs:
-            raise ValueError("a farmer is played alone")
+            raise InputError("a farmer is played alone")
         yield Move(Kind.FARMER)
     elif phrase.special == "boar":
         yield from _boars(_one_pig(pigs, "a boar"), view)
@@ -84,16 +84,16 @@ def _meanings(phrase: Phrase, view: View) -> Iterator[Move]:
     elif len(pigs) == 2:
         yield from _pairs(pigs, phrase, view)
     elif len(pigs) > 2:
-        raise ValueError("at most two pigs go in a turn; write a whole sum as 8-5=3")
+        raise InputError("at most two pigs go in a turn; write a whole sum as 8-5=3")
     else:
-        raise ValueError(f"type a move such as {EXAMPLES}")
+        raise InputError(f"type a move such as {EXAMPLES}")
 
 
 def _cards_of_sum(phrase: Phrase, top: int) -> list[Pig]:
     """The two pigs of a whole sum that are not the top."""
     pigs, signs = list(phrase.pigs), list(phrase.signs)
     if len(pigs) != 3 or len(signs) != 2 or signs.count("=") != 1:
-        raise ValueError("write a whole sum as 3+5=8 or 8-5=3")
+        raise InputError("write a whole sum as 3+5=8 or 8-5=3")
     if signs[0] == "=":
         pigs, signs = [*pigs[1:], pigs[0]], signs[::-1]
     sign = 1 if signs[0] == "+" else -1
@@ -101,13 +101,13 @@ def _cards_of_sum(phrase: Phrase, top: int) -> list[Pig]:
     sums = [(a, b, a + sign * b) for a in first for b in second if a + sign * b in result]
     if not sums:
         if any(pig.value is None for pig in pigs):
-            raise ValueError(f"no value from 1 to {NUM_VALUES} makes that sum right")
+            raise InputError(f"no value from 1 to {NUM_VALUES} makes that sum right")
         right = first[0] + sign * second[0]
-        raise ValueError(f"{first[0]} {signs[0]} {second[0]} is {right}, not {result[0]}")
+        raise InputError(f"{first[0]} {signs[0]} {second[0]} is {right}, not {result[0]}")
     if len(sums) == 1:
         pigs = [pig._replace(value=value) for pig, value in zip(pigs, sums[0], strict=True)]
     if Pig(top) not in pigs:
-        raise ValueError(f"one number of the sum must be the top, which is {top}")
+        raise InputError(f"one number of the sum must be the top, which is {top}")
     pigs.remove(Pig(top))
     return pigs
 
@@ -116,7 +116,7 @@ def _one_pig(pigs: list[Pig], special: str) -> Pig | None:
     if len(pigs) == 2 and Pig(None, lucky=True) in pigs and not all(pig.lucky for pig in pigs):
         return Pig(pigs[0].value or pigs[1].value, lucky=True)  # as "boar lucky 9"
     if len(pigs) > 1:
-        raise ValueError(f"{special} goes with one pig")
+        raise InputError(f"{special} goes with one pig")
     return pigs[0] if pigs else None
 
 
@@ -139,12 +139,12 @@ def _dung_heaps(pig: Pig | None, victim: int | None, view: View) -> Iterator[Mov
     sizes = dict(enumerate(view.opponent_hand_sizes, start=1))
     if victim is not None:
         if victim not in sizes:
-            raise ValueError(f"no opponent sits {victim} seats further on")
+            raise InputError(f"no opponent sits {victim} seats further on")
         sizes = {victim: sizes[victim]}
     fitting = {place: size for place, size in sizes.items() if not pig or pig.value in (None, size)}
     if not fitting and pig and "dung" in view.hand and not view.pending:
         held = " or ".join(map(str, sorted(set(sizes.values()))))
-        raise ValueError(
+        raise InputError(
             f"a dung heap's pig must be the number of cards that its victim holds: {held}, "
             f"not {pig.value}"
         )
@@ -158,7 +158,7 @@ def _pairs(pigs: list[Pig], phrase: Phrase, view: View) -> Iterator[Move]:
     if upper := phrase.upper:
         orders = [order for order in orders if _could_be(upper, order[1])]
         if not orders:
-            raise ValueError("the pig on top must be one of the two that you lay")
+            raise InputError("the pig on top must be one of the two that you lay")
     # A lucky pig underneath has no value in its action, so the sum is checked as it was said.
     plain = [
         (under, Move(Kind.PAIR, value, over.lucky, below))

@@ -10,7 +10,7 @@ from zwijn_agents._play.moves import find_moves, name_move, number_victim
 from zwijn_agents._play.rules_text import HELP, rules_text
 from zwijn_agents._play.screen import Screen
 from zwijn_agents._play.words import MAX_LINE_LENGTH, split_words, take_grunts
-from zwijn_env import GameConfig, View
+from zwijn_env import GameConfig, InputError, View
 from zwijn_env.actions import Kind, Move
 
 # Letters, because a number is a pig. People type the ones left out for draw, help and quit.
@@ -43,18 +43,18 @@ class Person:
             try:
                 if move := self._take_line(view):
                     return move
-            except ValueError as error:
+            except InputError as error:
                 print(f"No: {error}.".replace("?.", "?"))
 
     def _take_line(self, view: View) -> Move | None:
         """A move, or None after a line that takes no turn."""
         line = self._ask("Your move: ")
         if not line and self._grunts:
-            raise ValueError("a grunt goes with your move, as `7 grunt`")
+            raise InputError("a grunt goes with your move, as `7 grunt`")
         if self._obey(line or "list", view):
             return None
         if (options := _picked(line, view.legal_moves)) and not self._has_listed:
-            raise ValueError("a letter picks from the list; type `list` to see it")
+            raise InputError("a letter picks from the list; type `list` to see it")
         options = options or find_moves(line, view, self._names)
         while len(options) > 1:
             print(_question(options))
@@ -76,10 +76,10 @@ class Person:
         if not sys.stdin.isatty():  # no terminal has echoed the line's end
             print()
         if len(line) > MAX_LINE_LENGTH:
-            raise ValueError(f"that is longer than {MAX_LINE_LENGTH} characters")
+            raise InputError(f"that is longer than {MAX_LINE_LENGTH} characters")
         line, grunts = take_grunts(line.lstrip("\ufeff"))
         if grunts > _MOST_GRUNTS:
-            raise ValueError("nobody grunts more than twice")
+            raise InputError("nobody grunts more than twice")
         self._grunts = grunts or self._grunts
         return line
 
@@ -115,7 +115,7 @@ class Person:
             fitting = _picked(line, options) or _having(number_victim(line, self._names), options)
             if not fitting:
                 fitting = [move for move in find_moves(line, view, self._names) if move in options]
-        except ValueError:
+        except InputError:
             fitting = []
         if not fitting:
             print("No: that is none of these.")

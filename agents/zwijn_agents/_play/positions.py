@@ -7,7 +7,7 @@ from typing import Any
 
 from zwijn_agents._files import PathLike, read_text
 from zwijn_agents._json import parse_json
-from zwijn_env import CARDS, Card, GameConfig
+from zwijn_env import CARDS, Card, GameConfig, InputError
 from zwijn_env._internal import count_cards, fill_hands
 
 
@@ -20,16 +20,16 @@ def load_position(path: PathLike) -> dict[str, Any]:
     except json.JSONDecodeError as error:
         cause = f"line {error.lineno}: it is not JSON ({error.msg}, at column {error.colno})"
         if not text.strip():
-            raise ValueError(f"{path} is empty") from None
+            raise InputError(f"{path} is empty") from None
         if '"actions"' not in text:
-            raise ValueError(f"{path}, {cause}") from None
+            raise InputError(f"{path}, {cause}") from None
         position = {"actions": []}
     except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+        raise InputError(f"{path}: {error}") from None
     if not isinstance(position, dict):
-        raise ValueError(f"{path} must hold a JSON object with 'hands' and 'top'")
+        raise InputError(f"{path} must hold a JSON object with 'hands' and 'top'")
     if "actions" in position:
-        raise ValueError(f"{path} holds records, not a position; `zwijn replay` shows those")
+        raise InputError(f"{path} holds records, not a position; `zwijn replay` shows those")
     return position
 
 
@@ -50,14 +50,14 @@ def lay_out_cards(
     seen[top_card] += 1
     for card, count in seen.items():
         if count > deck[card]:
-            raise ValueError(
+            raise InputError(
                 f"that makes {count} of the card {card}, and the deck has {deck[card]}"
             )
     if "dung" in laid:
-        raise ValueError("a dung heap is never laid on a pile: it goes into a hand")
+        raise InputError("a dung heap is never laid on a pile: it goes into a hand")
     unseen = list((deck - seen).elements())  # with the dung heaps last
     if sum(others) > len(unseen):
-        raise ValueError(f"the others hold {sum(others)}, but just {count_cards(len(unseen))} left")
+        raise InputError(f"the others hold {sum(others)}, but just {count_cards(len(unseen))} left")
     hands = fill_hands(others, [0] * len(others), unseen)
     specials = [card for card in laid if card in ("farmer", "boar")]
     return {

@@ -8,7 +8,7 @@ from typing import Any
 from zwijn_agents._files import write_atomically
 from zwijn_agents._play.story import ends_round, list_cards, seat_names, tell_scores, tell_turn
 from zwijn_agents._records.record import Record
-from zwijn_env import View
+from zwijn_env import InputError, View
 
 MAX_FRAMES = 1000  # all of them are in memory at once
 
@@ -53,7 +53,7 @@ def write_gif(
         if only_round in (None, now, rounds[max(index - 1, 0)])
     ]
     if len(wanted) > MAX_FRAMES:
-        raise ValueError(
+        raise InputError(
             f"that takes {len(wanted):,} frames, and a GIF may have {MAX_FRAMES:,}; choose one "
             "--round, or read it as text"
         )

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from zwijn_env import Card
+from zwijn_env import Card, InputError
 from zwijn_env._internal import NUM_VALUES, shown
 
 MAX_LINE_LENGTH = 200
@@ -99,7 +99,7 @@ def take_grunts(line: str) -> tuple[str, int]:
 def split_words(text: str) -> list[str]:
     """The meanings of the words: numbers in digits, and the keys of `_SYNONYMS`."""
     if len(text) > MAX_LINE_LENGTH:
-        raise ValueError(f"that is longer than {MAX_LINE_LENGTH} characters")
+        raise InputError(f"that is longer than {MAX_LINE_LENGTH} characters")
     text = re.sub(r"\([^)]*\)", " ", text.lower())  # lists put their remarks in brackets
     text = _ARTICLE.sub("", _TWO_WORD_NAMES.sub(r"\1", text))
     words = []
@@ -111,7 +111,7 @@ def split_words(text: str) -> list[str]:
         elif word not in _FILLERS:
             nearest = difflib.get_close_matches(word, _WORTH_SUGGESTING, n=1, cutoff=0.7)
             advice = f"; did you mean {nearest[0]!r}?" if nearest else ""
-            raise ValueError(f"{shown(word)} is not a card{advice}")
+            raise InputError(f"{shown(word)} is not a card{advice}")
     return words
 
 
@@ -120,23 +120,23 @@ def read_cards(text: str) -> list[Card]:
     cards: list[Card] = []
     for part in re.split("[,;]", text):
         if part.strip() and not split_words(part):
-            raise ValueError(f"{shown(part.strip())} is not a card")
+            raise InputError(f"{shown(part.strip())} is not a card")
         for word in split_words(part):
             if word not in ("farmer", "boar", "lucky", "dung") and not word.isdecimal():
-                raise ValueError(f"{shown(word)} is not a card")
+                raise InputError(f"{shown(word)} is not a card")
             cards.append(_value(word) if word.isdecimal() else word)  # type: ignore[arg-type]
     return cards
 
 
 def read_phrase(text: str) -> Phrase:
     if re.search(r"\bpass?\b", text.lower()):  # it can mean either
-        raise ValueError("say `draw`, or `boar` to pass a boar on")
+        raise InputError("say `draw`, or `boar` to pass a boar on")
     phrase, words = Phrase(), split_words(text)
     while words:
         word = words.pop(0)
         if word in _SPECIALS:
             if phrase.special:
-                raise ValueError(f"a turn is one move, not both {phrase.special} and {word}")
+                raise InputError(f"a turn is one move, not both {phrase.special} and {word}")
             phrase.special = word
         elif word.isdecimal() and phrase.special == "draw":
             continue  # the table decides how many
@@ -157,7 +157,7 @@ def read_phrase(text: str) -> Phrase:
                 if len(phrase.pigs) > 2 + ("=" in phrase.signs):  # named again, as "3 5, 5 on top"
                     phrase.pigs.pop()
         else:
-            raise ValueError(f"{word!r} does not fit there; type a move such as {EXAMPLES}")
+            raise InputError(f"{word!r} does not fit there; type a move such as {EXAMPLES}")
     return phrase
 
 
@@ -167,7 +167,7 @@ def _is_pig(word: str) -> bool:
 
 def _value(word: str) -> int:
     if not 1 <= int(word) <= NUM_VALUES:
-        raise ValueError(f"pigs go from 1 to {NUM_VALUES}, so there is no {shown(int(word))}")
+        raise InputError(f"pigs go from 1 to {NUM_VALUES}, so there is no {shown(int(word))}")
     return int(word)
 
 
@@ -184,5 +184,5 @@ def _read_victim(rest: list[str]) -> int:
     if rest[:1] == ["+"]:
         rest.pop(0)
     if not (rest and rest[0].isdecimal()):
-        raise ValueError("say who gets it, as 'dung to 1' for the next player")
+        raise InputError("say who gets it, as 'dung to 1' for the next player")
     return int(rest.pop(0))

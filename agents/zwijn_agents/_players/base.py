@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from zwijn_agents.features._decisions import as_batch
+from zwijn_env import InputError
 from zwijn_env._internal import Array
 
 
@@ -74,7 +75,7 @@ class BatchAgent(SeededAgent, ABC):
 
 def batch_of_one(observation: Mapping[str, Any]) -> tuple[list[Any], list[Any]]:
     if not (isinstance(observation, Mapping) and {"observation", "action_mask"} <= {*observation}):
-        raise ValueError("an agent takes a dict with the keys 'observation' and 'action_mask'")
+        raise InputError("an agent takes a dict with the keys 'observation' and 'action_mask'")
     return [observation["observation"]], [observation["action_mask"]]
 
 
@@ -82,7 +83,7 @@ def check_batch(observations: ArrayLike, action_masks: ArrayLike) -> tuple[Array
     """Like `as_batch`, for a batch in which every row is to move."""
     rows, legal = as_batch(observations, action_masks)
     if not (allowed := legal.any(axis=1)).all():
-        raise ValueError(
+        raise InputError(
             f"action mask {allowed.argmin()} allows no move: its seat is waiting, or its match over"
         )
     return rows, legal

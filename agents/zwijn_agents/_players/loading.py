@@ -14,7 +14,7 @@ from zwijn_agents._players.base import Agent, MemoryAgent
 from zwijn_agents._players.player import Player
 from zwijn_agents._players.scripted import ExpertAgent, GreedyAgent, RandomAgent
 from zwijn_agents._weights import CHAMPION, CHAMPION_NAMES, find_checkpoint
-from zwijn_env import GameConfig
+from zwijn_env import GameConfig, InputError
 from zwijn_env._internal import check_integer, check_seed, make_config, shown, suggest
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ def load_agent(
     seed = None if seed is None else check_seed(seed)
     full_config = make_config(config, {})
     if not isinstance(spec, str | os.PathLike) or spec == "":
-        raise ValueError(f"an agent is given by a name or a path, not by {shown(spec)}")
+        raise InputError(f"an agent is given by a name or a path, not by {shown(spec)}")
     name = os.fspath(spec)
     if isinstance(spec, str) and name.lower() in _SCRIPTED:
         return _SCRIPTED[name.lower()](seed)
@@ -63,7 +63,7 @@ def load_agent(
 
         return Sb3Agent(Path(name[len(_SB3_PREFIX) :]).expanduser(), sample, seed)
     if name.lower().endswith(".zip") and os.path.isfile(name):
-        raise ValueError(
+        raise InputError(
             f"{name} is not a checkpoint of ours. If it is a Stable-Baselines3 model that you "
             f"trust, give it as {_SB3_PREFIX}{name}: loading that format runs code"
         )
@@ -73,7 +73,7 @@ def load_agent(
         return policy_agent(_load_networks(path, name, config).policy, sample, seed)
     if factory := _FACTORY.fullmatch(name):
         return _call_factory(factory[1], factory[2], full_config, seed)
-    raise ValueError(
+    raise InputError(
         f"no agent, file or folder is called {name!r}; {suggest(name, _BUILT_IN)} "
         "(or give a run's folder, a checkpoint file or module:factory)"
     )
@@ -141,7 +141,7 @@ def _call_factory(module: str, attribute: str, config: GameConfig, seed: int | N
             factory = getattr(factory, part)
         agent = factory(config=config, seed=seed)
     except Exception as error:
-        raise ValueError(
+        raise InputError(
             f"cannot load the agent {name}, which is called as {attribute}(config=..., seed=...): "
             f"{type(error).__name__}: {error}"
         ) from error

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from zwijn_agents._players.base import BatchAgent, SeededAgent, batch_of_one, check_batch
 from zwijn_agents.features._decisions import Decisions, split_forced
 from zwijn_agents.networks._policy import Policy, call_policy, device_of
+from zwijn_env import InputError
 from zwijn_env._internal import Array
 
 
@@ -92,7 +93,7 @@ class RecurrentAgent(_PolicyPlayer):
     def _stack(self, memories: Sequence[Any], rows: int) -> Array:
         memory = np.array(memories, np.float32)
         if rows and memory.shape != (rows, self._policy.memory_size):
-            raise ValueError(
+            raise InputError(
                 f"each of the {rows} rows needs a memory, from new_memory() or from its last move"
             )
         return memory.reshape(rows, self._policy.memory_size)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from zwijn_env import InputError
 from zwijn_env._internal import Array
 
 _WITH_MEMORY = ("act_with_memory", "act_batch_with_memory")
@@ -15,12 +16,12 @@ class Player:
 
     def __init__(self, name: str, agent: Any, role: str) -> None:
         if isinstance(agent, type):
-            raise ValueError(f"{agent.__name__} is a class; give an instance of it as the agent")
+            raise InputError(f"{agent.__name__} is a class; give an instance of it as the agent")
         if not any(hasattr(agent, method) for method in ("act", "act_batch", *_WITH_MEMORY)):
-            raise ValueError(f"{role} is not an agent: it needs a method act(observation)")
+            raise InputError(f"{role} is not an agent: it needs a method act(observation)")
         self.remembers = hasattr(agent, "new_memory")
         if any(hasattr(agent, method) for method in _WITH_MEMORY) != self.remembers:
-            raise ValueError(f"{role} needs both new_memory() and act_with_memory(), or neither")
+            raise InputError(f"{role} needs both new_memory() and act_with_memory(), or neither")
         self.name, self.agent = name, agent._agent if isinstance(agent, Completed) else agent
         batch_method = "act_batch_with_memory" if self.remembers else "act_batch"
         self.takes_batches = hasattr(self.agent, batch_method)

@@ -11,6 +11,7 @@ from stable_baselines3.common.save_util import load_from_zip_file
 from zwijn_agents._players.base import BatchAgent
 from zwijn_agents.features._legal import LegalMoves
 from zwijn_agents.networks._generator import seeded_torch
+from zwijn_env import InputError
 from zwijn_env._internal import Array
 from zwijn_env.actions import NUM_ACTIONS
 from zwijn_env.layout import OBSERVATION_SIZE
@@ -25,14 +26,14 @@ class Sb3Agent(BatchAgent):
         if not path.is_file() and Path(f"{path}.zip").is_file():  # as the library's `save` names it
             path = Path(f"{path}.zip")
         if not path.is_file():
-            raise ValueError(
+            raise InputError(
                 f"there is no file {path}; give the model's file, as sb3:RUN/model.zip"
             )
         try:
             self._policy = _load_policy(path)
             self._rate(np.zeros((1, OBSERVATION_SIZE), np.float32))
         except Exception as error:  # unpickling can raise anything
-            raise ValueError(
+            raise InputError(
                 f"{path} is not a MaskablePPO, PPO, A2C or DQN model of Zwijn-v0: {error}"
             ) from error
 
@@ -59,10 +60,10 @@ def _load_policy(path: Path) -> Any:
     """The policy alone: the library's own `load` would reseed the caller's global generators."""
     data, weights, _ = load_from_zip_file(path, device="cpu")
     if data is None or "policy" not in weights:
-        raise ValueError("it holds no policy")
+        raise InputError("it holds no policy")
     spaces = data["observation_space"], data["action_space"]
     if spaces[0].shape != (OBSERVATION_SIZE,) or getattr(spaces[1], "n", None) != NUM_ACTIONS:
-        raise ValueError(
+        raise InputError(
             f"it takes observations of shape {spaces[0].shape} and acts in {spaces[1]}, not "
             f"({OBSERVATION_SIZE},) and Discrete({NUM_ACTIONS})"
         )

@@ -8,9 +8,10 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from zwijn_agents._files import BYTE_ORDER_MARK, MEBIBYTE, PathLike, open_text, text_encoding
+from zwijn_agents._files import MEBIBYTE, PathLike, open_text
 from zwijn_agents._json import parse_json
 from zwijn_agents._records.record import Record, find_faults
+from zwijn_env import InputError
 
 MAX_FILE_BYTES = 1024 * MEBIBYTE
 MAX_LINE_LENGTH = 16 * MEBIBYTE  # the longest match that any options allow takes half of this
@@ -30,7 +31,7 @@ def read_records(path: PathLike) -> Iterator[Record]:
     """The matches of a file, each checked by playing its moves.
 
     A damaged line is left out, with a warning that names it. A file with no match that can be
-    read is a `ValueError`.
+    read is an `InputError`.
     """
     faults, found = [], False
     for entry in read_entries(path):
@@ -41,7 +42,7 @@ def read_records(path: PathLike) -> Iterator[Record]:
             found = True
             yield entry.record
     if not found:
-        raise ValueError(faults[0] if faults else f"{path} holds no match")
+        raise InputError(faults[0] if faults else f"{path} holds no match")
 
 
 def tell_fault(path: PathLike, entry: Entry) -> str:
@@ -79,7 +80,7 @@ def _parse_lines(path: PathLike) -> Iterator[Entry]:
                 yield Entry(number, None, f"it is longer than {limit}, so reading stops here")
                 return
             # Files that were joined may each have brought their own mark.
-            if text := line.replace(BYTE_ORDER_MARK, "").strip():
+            if text := line.replace("\ufeff", "").strip():
                 yield _parse_line(number, text)
 
 
@@ -98,7 +99,7 @@ def _parse_line(number: int, text: str) -> Entry:
 
 def _check_size(path: PathLike, size: int) -> None:
     if size > MAX_FILE_BYTES:
-        raise ValueError(
+        raise InputError(
             f"{path} goes past the limit of {MAX_FILE_BYTES // MEBIBYTE:,} MiB for a file of "
             "records; divide the matches over several files"
         )
@@ -110,7 +111,7 @@ def append_records(path: PathLike, records: Iterable[Record]) -> None:
     lines = [record.to_dict() for record in records]
     for number, fault in enumerate(find_faults([Record.from_dict(line) for line in lines]), 1):
         if fault:
-            raise ValueError(f"record {number} would not replay, so none was written: {fault}")
+            raise InputError(f"record {number} would not replay, so none was written: {fault}")
     text = "".join(json.dumps(line, separators=(",", ":")) + "\n" for line in lines)
     if path.is_file():
         _check_holds_records(path)
@@ -119,7 +120,9 @@ def append_records(path: PathLike, records: Iterable[Record]) -> None:
         with path.open("a+b") as file:
             size = file.tell()
             file.seek(0)
-            encoding = text_encoding(file.read(2))
+            encoding = {b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}.get(
+                file.read(2), "utf-8"
+            )
             line_end = "\n".encode(encoding)
             file.seek(max(size - len(line_end), 0))
             if text and size and file.read() != line_end:  # a cut-off line must not spoil the next
@@ -138,4 +141,4 @@ def _check_holds_records(path: Path) -> None:
     opening = '{"format":1,"env_version"'
     is_cut_off = opening.startswith(start[: len(opening)])
     if not (is_cut_off or ('"env_version"' in start and '"actions":[' in start)):
-        raise ValueError(f"{path} exists, and is not a file of records; choose another name")
+        raise InputError(f"{path} exists, and is not a file of records; choose another name")

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from zwijn_agents._json import lower_text
-from zwijn_env import ENV_VERSION, BatchEnv, GameConfig, View, zwijn_v0
+from zwijn_env import ENV_VERSION, BatchEnv, GameConfig, InputError, View, zwijn_v0
 from zwijn_env._internal import (
     check_integer,
     check_keys,
@@ -73,30 +73,30 @@ class Record:
         """Read what `to_dict` wrote. This checks its form, and does not play its moves."""
         if not isinstance(data, Mapping) or "actions" not in data:
             is_position = isinstance(data, Mapping) and "hands" in data
-            raise ValueError(
+            raise InputError(
                 "it is a position, not the record of a match"
                 if is_position
                 else "it is not the record of a match: a JSON object with 'actions'"
             )
         for key, known in (("format", RECORD_FORMAT), ("env_version", ENV_VERSION)):
             if not is_integer(data.get(key, known)):
-                raise ValueError(f"{key} must be a number, not {shown(data[key])}")
+                raise InputError(f"{key} must be a number, not {shown(data[key])}")
             if data.get(key, known) != known:
-                raise ValueError(f"its {key} is {shown(data[key])}, and this release reads {known}")
+                raise InputError(f"its {key} is {shown(data[key])}, and this release reads {known}")
         check_keys("key", data, _KEYS)
         if missing := [key for key in _KEYS if key not in data]:
-            raise ValueError(f"it lacks the key {missing[0]!r}")
+            raise InputError(f"it lacks the key {missing[0]!r}")
 
         options, seed = data["game_options"], data["seed"]
         if not isinstance(options, Mapping):
-            raise ValueError(f"game_options must be an object, not {shown(options)}")
+            raise InputError(f"game_options must be an object, not {shown(options)}")
         config = make_config(None, {name: lower_text(value) for name, value in options.items()})
         for key, kind, fits in (("players", "name", _is_text), ("scores", "integer", is_integer)):
             values = data[key]
             if not _is_list(values, config.num_players) or not all(map(fits, values)):
-                raise ValueError(f"{key} must list one {kind} for each seat, not {shown(values)}")
+                raise InputError(f"{key} must list one {kind} for each seat, not {shown(values)}")
         if not isinstance(data["over"], bool):
-            raise ValueError(f"over must be true or false, not {shown(data['over'])}")
+            raise InputError(f"over must be true or false, not {shown(data['over'])}")
         is_digits = _is_text(seed) and seed.strip().isdecimal() and len(seed) < 30
         return cls(
             config,
@@ -118,7 +118,7 @@ def _is_list(value: object, length: int) -> bool:
 
 def _read_actions(actions: object) -> tuple[int, ...]:
     if not isinstance(actions, list):
-        raise ValueError(f"actions must be a list, not {shown(actions)}")
+        raise InputError(f"actions must be a list, not {shown(actions)}")
     for number, action in enumerate(actions, start=1):
         if type(action) is not int or not 0 <= action < NUM_ACTIONS:
             check_integer(f"move {number}", action, 0, NUM_ACTIONS - 1)

@@ -8,6 +8,7 @@ from zwijn_agents._files import PathLike
 from zwijn_agents._players.loading import lasting_name
 from zwijn_agents._runs.progress import Callback
 from zwijn_agents._training.settings import TrainSettings
+from zwijn_env import InputError
 
 # These change how long and where a run goes on, and not what it is.
 _FREE_ON_RESUME = (
@@ -47,18 +48,18 @@ def resume(
     folder = Path(folder).expanduser()
     file = folder / run_folder.SETTINGS_FILE
     if not file.is_file():
-        raise ValueError(f"{folder} is not a run's folder: it has no {run_folder.SETTINGS_FILE}")
+        raise InputError(f"{folder} is not a run's folder: it has no {run_folder.SETTINGS_FILE}")
     before, settings = TrainSettings.from_toml(file), TrainSettings.from_toml(file, **changes)
     for name in changes:
         if name not in _FREE_ON_RESUME and getattr(settings, name) != getattr(before, name):
-            raise ValueError(
+            raise InputError(
                 f"a resumed run keeps its {name}; only {', '.join(_FREE_ON_RESUME)} may change. "
                 f"For other settings, start a new run with --init {folder}"
             )
     if (settings.minutes, settings.steps) != (before.minutes, before.steps):
         saved = run_folder.load_trainer_state(folder)
         if saved and saved.progress.share_done(settings) >= 1:
-            raise ValueError(
+            raise InputError(
                 f"minutes and steps are a run's total, and {folder} has already had "
                 f"{saved.progress.seconds / 60:.3g} minutes and {saved.progress.steps:,} steps; "
                 "give more than that"

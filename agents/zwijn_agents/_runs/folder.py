@@ -20,10 +20,10 @@ from zwijn_agents._checkpoints import (
     write_checkpoint,
     write_tensors,
 )
-from zwijn_agents._files import PathLike, write_atomically
+from zwijn_agents._files import PARTIAL, PathLike, write_atomically
 from zwijn_agents._runs.progress import Progress
 from zwijn_agents._training.settings import TrainSettings
-from zwijn_env import ENV_VERSION
+from zwijn_env import ENV_VERSION, InputError
 from zwijn_env._internal import Array
 
 SETTINGS_FILE = "settings.toml"
@@ -31,7 +31,6 @@ TRAINER_FILE = "trainer.safetensors"
 SUMMARY_FILE = "run.json"
 KEPT_FOLDER = "checkpoints"
 _LOCK_FILE = ".lock"
-_LEFTOVERS = (_LOCK_FILE, f".{SETTINGS_FILE}.partial")  # of a kill before anything was saved
 _TRAINER_KIND = "trainer's state"
 
 
@@ -57,12 +56,17 @@ def new_run_path(out: PathLike | None) -> Path:
     return path
 
 
+def _is_leftover(name: str) -> bool:
+    """Of a kill before anything was saved."""
+    return name == _LOCK_FILE or (name.startswith(f".{SETTINGS_FILE}") and name.endswith(PARTIAL))
+
+
 def check_unused(path: Path) -> None:
     if path.exists() and (
-        not path.is_dir() or any(p.name not in _LEFTOVERS for p in path.iterdir())
+        not path.is_dir() or any(not _is_leftover(p.name) for p in path.iterdir())
     ):
         advice = f", or go on with --resume {path}" if (path / SETTINGS_FILE).exists() else ""
-        raise ValueError(f"{path} already exists, and is never overwritten; choose another{advice}")
+        raise InputError(f"{path} already exists, and is never overwritten; choose another{advice}")
 
 
 @contextlib.contextmanager
@@ -72,7 +76,7 @@ def claim(path: Path, settings: TrainSettings, resuming: bool) -> Iterator[None]
     try:
         lock = filelock.FileLock(path / _LOCK_FILE).acquire(blocking=False)
     except filelock.Timeout:
-        raise ValueError(f"{path} is in use by another training process") from None
+        raise InputError(f"{path} is in use by another training process") from None
     with lock:
         if not resuming:
             check_unused(path)
@@ -119,7 +123,7 @@ def load_trainer_state(path: Path) -> TrainerState | None:
     file = path / TRAINER_FILE
     if not file.exists():
         if (path / POLICY_FILE).exists():
-            raise ValueError(
+            raise InputError(
                 f"{file} is missing; start a new run from its policy with --init {path}"
             )
         return None
@@ -131,4 +135,4 @@ def load_trainer_state(path: Path) -> TrainerState | None:
             ranks[int(index)][name] = tensors.pop(key)
         return TrainerState(Progress(**header["progress"]), tensors, header.get("optimised"), ranks)
     except (LookupError, TypeError, ValueError, zlib.error) as error:
-        raise ValueError(f"{file} is damaged ({error})") from None
+        raise InputError(f"{file} is damaged ({error})") from None

@@ -25,6 +25,7 @@ from zwijn_agents._training.algorithm import Algorithm
 from zwijn_agents._training.self_play import SelfPlay
 from zwijn_agents._training.settings import DEFAULT_POLICY, TrainSettings
 from zwijn_agents._weights import find_checkpoint
+from zwijn_env import InputError
 
 
 def run(
@@ -131,7 +132,7 @@ def _make_algorithm(
         from zwijn_agents._training.sb3_self_play import Sb3SelfPlay  # slow to import
 
         if group.world_size > 1:
-            raise ValueError("algo sb3 runs in one process; use algo ppo under torchrun")
+            raise InputError("algo sb3 runs in one process; use algo ppo under torchrun")
         return settings, Sb3SelfPlay(settings, device, progress.timing)
     if settings.init is None or not fresh:
         settings = replace(settings, policy=settings.policy or DEFAULT_POLICY)
@@ -150,7 +151,7 @@ def _restore(algorithm: Algorithm, saved: TrainerState, rank: int, folder: Path)
             algorithm.set_rank_state(saved.ranks[rank])
     except (LookupError, TypeError, ValueError, RuntimeError) as error:
         name, cause = algorithm.policy._architecture, " ".join(str(error).split())[:400]
-        raise ValueError(
+        raise InputError(
             f"the checkpoint in {folder} does not fit its settings, or {name} is not "
             f"defined as it was in training: {cause}"
         ) from None

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import torch
 
 from zwijn_agents._runs.distributed import world_size
+from zwijn_env import InputError
 
 _MOST_DEFAULT_THREADS = 4  # the matrices are too small for more
 
@@ -16,10 +17,10 @@ def choose_device(name: str) -> torch.device:
     if name.lower() == "cpu":
         return torch.device("cpu")
     if kind != "cuda" or (number and not number.isdecimal()):
-        raise ValueError(f"device must be cpu, cuda or cuda:N, not {name!r}")
+        raise InputError(f"device must be cpu, cuda or cuda:N, not {name!r}")
     index = int(number or os.environ.get("LOCAL_RANK", "0"))
     if index >= torch.cuda.device_count():
-        raise ValueError(
+        raise InputError(
             f"device {name} is not available: torch sees {torch.cuda.device_count()} CUDA GPUs; "
             "use cpu"
         )

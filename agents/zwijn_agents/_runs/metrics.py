@@ -13,6 +13,7 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from zwijn_agents._files import MEBIBYTE, read_text, write_atomically
+from zwijn_env import InputError
 
 METRICS_FILE = "metrics.csv"
 CURVE_FILE = "curve.png"
@@ -32,7 +33,7 @@ def read_metrics(folder: Path) -> list[dict[str, float]]:
         rows = [{k: float(v) for k, v in row.items() if v} for row in csv.DictReader(lines)]
         return [row for row in rows if row and row["steps"] >= 0]
     except (KeyError, TypeError, ValueError, csv.Error):
-        raise ValueError(f"{path} is not as training wrote it; move it away to go on") from None
+        raise InputError(f"{path} is not as training wrote it; move it away to go on") from None
 
 
 class MetricsLog:

@@ -18,6 +18,7 @@ from zwijn_agents.networks._loading import (
     is_finite,
     set_weights,
 )
+from zwijn_env import InputError
 from zwijn_env._internal import Array
 
 # Adds the time of a block to a task's total.
@@ -96,10 +97,10 @@ class Algorithm(ABC):
         """`optimised` is as it was saved, if it was: a class may list its layers anew since."""
         weights = {key: array for key, array in tensors.items() if not key.startswith(_OPTIMISER)}
         if misfits := find_misfits(self._stored, weights):
-            raise ValueError(misfits)
+            raise InputError(misfits)
         optimised = optimised or self.optimised
         if changed := sorted(set(optimised) ^ set(self.optimised)):
-            raise ValueError(f"{changed[0]} was frozen, or is now")
+            raise InputError(f"{changed[0]} was frozen, or is now")
         set_weights(self._stored, weights)
         states: dict[int, dict[str, Tensor]] = {}
         for key in tensors.keys() - weights.keys():

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from zwijn_env import InputError
 from zwijn_env._internal import Array
 
 
@@ -62,7 +63,7 @@ def seat_returns(
     players, rewards, done = _check(players, rewards, done)
     values = np.asarray(values, np.float32)
     if values.shape != (len(rewards) + 1, *rewards.shape[1:]):
-        raise ValueError(
+        raise InputError(
             f"values must have one step more than rewards {rewards.shape}, not {values.shape}"
         )
     returns = np.empty(rewards.shape, np.float32)
@@ -78,10 +79,10 @@ def seat_returns(
 def _check(players: ArrayLike, rewards: ArrayLike, done: ArrayLike) -> tuple[Array, Array, Array]:
     players, rewards, done = np.asarray(players), np.asarray(rewards), np.asarray(done, bool)
     if rewards.ndim != 3 or not players.shape == done.shape == rewards.shape[:2]:
-        raise ValueError(
+        raise InputError(
             "players and done must be [steps, games], and rewards [steps, games, seats], not "
             f"{players.shape}, {done.shape} and {rewards.shape}"
         )
     if players.dtype.kind not in "iu" or ((players < 0) | (players >= rewards.shape[2])).any():
-        raise ValueError(f"players must be seats: integers from 0 to {rewards.shape[2] - 1}")
+        raise InputError(f"players must be seats: integers from 0 to {rewards.shape[2] - 1}")
     return players, rewards, done

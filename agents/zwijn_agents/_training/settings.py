@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from zwijn_agents._files import PathLike
 from zwijn_agents._training import readers, settings_file
-from zwijn_env import GameConfig
+from zwijn_env import GameConfig, InputError
 from zwijn_env._internal import (
     MAX_ROUNDS,
     MAX_SEED,
@@ -252,30 +252,30 @@ class TrainSettings:
         for name, setting in _FIELDS.items():
             is_given = getattr(self, name) not in (setting.default, DEFAULT_POLICY)
             if is_given and (reason := self._unused_because(name)):
-                raise ValueError(reason)
+                raise InputError(reason)
         if self.algo == "sb3" and len(self.players) > 1:
-            raise ValueError("algo sb3 trains at one table size; give players one number")
+            raise InputError("algo sb3 trains at one table size; give players one number")
         if self.minutes is None and self.steps is None:
             object.__setattr__(self, "minutes", DEFAULT_MINUTES)
         object.__setattr__(self, "deck", self.tables[-1].to_dict()["deck"] or None)
         if self.shares is not None and len(self.shares) != len(self.players):
-            raise ValueError(
+            raise InputError(
                 f"shares must list one number for each of the {len(self.players)} table sizes, "
                 f"not {len(self.shares)}"
             )
         if 0 in self.games_by_table:
-            raise ValueError(
+            raise InputError(
                 f"games must be at least one for each table size; with {self.games}, the table of "
                 f"{self.players[self.games_by_table.index(0)]} gets none"
             )
         if self.opponent and self.pool_share:
-            raise ValueError("give opponent or pool_share, not both")
+            raise InputError("give opponent or pool_share, not both")
         if self.sample and not self.opponent and self.check_against == TrainSettings.check_against:
-            raise ValueError(
+            raise InputError(
                 "sample goes with opponent or check_against; the learner always samples"
             )
         if self.points_weight and self.reward != "win":
-            raise ValueError("points_weight goes with reward 'win'")
+            raise InputError("points_weight goes with reward 'win'")
 
     @property
     def tables(self) -> list[GameConfig]:
@@ -325,12 +325,12 @@ class TrainSettings:
         try:
             check_keys("setting", values, SETTING_NAMES)
             if "algo" in values and changes.get("algo", values["algo"]) != values["algo"]:
-                raise ValueError(f"its settings are for algo {values['algo']}")
+                raise InputError(f"its settings are for algo {values['algo']}")
             if changes.keys() & {"minutes", "steps"}:
                 values |= {"minutes": None, "steps": None}
             return cls(**values | changes)
-        except ValueError as error:
-            raise ValueError(f"{path}: {error}") from None
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
 
     def to_toml(self) -> str:
         """A file for `from_toml`. It leaves out `out`, so that it starts a run elsewhere."""

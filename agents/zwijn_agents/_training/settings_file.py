@@ -9,6 +9,7 @@ from typing import Any
 import tomli_w
 
 from zwijn_agents._files import PathLike, read_text
+from zwijn_env import InputError
 from zwijn_env._internal import shown
 
 SETTINGS_FORMAT = 1
@@ -17,20 +18,20 @@ SETTINGS_FORMAT = 1
 def read(path: PathLike) -> dict[str, Any]:
     """The file's values by their settings' names. `TrainSettings` checks them."""
     if os.path.isdir(path):
-        raise ValueError(f"{path} is a folder; give a TOML file, such as its settings.toml")
+        raise InputError(f"{path} is a folder; give a TOML file, such as its settings.toml")
     text = read_text(path).replace("\N{NO-BREAK SPACE}", " ")
     try:
         values = _normal_keys(tomllib.loads(text))
     except RecursionError:
-        raise ValueError(f"{path}: its values are nested too deeply") from None
+        raise InputError(f"{path}: its values are nested too deeply") from None
     except tomllib.TOMLDecodeError as error:
         hint = "in TOML, text such as '2-6' or a path goes in single quotes"
-        raise ValueError(f"{path}: {error}; {hint}") from None
+        raise InputError(f"{path}: {error}; {hint}") from None
     except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
+        raise InputError(f"{path}: {error}") from None
     version = values.pop("format", SETTINGS_FORMAT)
     if version != SETTINGS_FORMAT:
-        raise ValueError(
+        raise InputError(
             f"{path}: its format is {shown(version)}, and this release reads {SETTINGS_FORMAT}"
         )
     return values
@@ -50,6 +51,6 @@ def _normal_keys(values: dict[str, Any]) -> dict[str, Any]:
     for key, value in values.items():
         name = key.strip().lower().replace("-", "_")
         if name in normal:
-            raise ValueError(f"{name} is set twice")
+            raise InputError(f"{name} is set twice")
         normal[name] = value
     return normal

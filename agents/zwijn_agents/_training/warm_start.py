@@ -11,6 +11,7 @@ from zwijn_agents._training.settings import TrainSettings
 from zwijn_agents.networks._built_in import BUILT_IN
 from zwijn_agents.networks._loading import find_misfits, load_critic, set_weights
 from zwijn_agents.networks._making import defined_class, find_class
+from zwijn_env import InputError
 
 
 def fit_settings(settings: TrainSettings, start: Checkpoint) -> TrainSettings:
@@ -19,8 +20,8 @@ def fit_settings(settings: TrainSettings, start: Checkpoint) -> TrainSettings:
     try:
         is_same = not named or named._architecture == start.architecture
         policy = settings.policy or defined_class(start.architecture)._architecture
-    except ValueError as error:
-        raise ValueError(f"init {settings.init}: {error}") from None
+    except InputError as error:
+        raise InputError(f"init {settings.init}: {error}") from None
     widths: dict[str, Any] = {}
     options = settings.policy_options
     if is_same and policy in BUILT_IN:
@@ -31,7 +32,7 @@ def fit_settings(settings: TrainSettings, start: Checkpoint) -> TrainSettings:
         widths["critic_layers"] = start.critic_options["layers"]
     for name, width in widths.items():
         if getattr(settings, name) not in (tuple(width), getattr(TrainSettings, name)):
-            raise ValueError(f"init {settings.init} has {name} {width}; leave that setting out")
+            raise InputError(f"init {settings.init} has {name} {width}; leave that setting out")
     return replace(settings, policy=policy, policy_options=options, **widths)
 
 
@@ -40,7 +41,7 @@ def copy_weights(learner: Learner, start: Checkpoint, source: object) -> None:
     """The policy's must fit as they are. The critic may have had another number of seats."""
     weights = start.weights_of("policy")
     if misfits := find_misfits({"policy": learner.policy}, weights):
-        raise ValueError(
+        raise InputError(
             f"the weights of init {source}, a {start.architecture} with the options "
             f"{start.options}, do not fit this {learner.policy._architecture}: {misfits}"
         )

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from zwijn_agents.features._facts import FIRST_GRUNT, read
 from zwijn_agents.features._legal import LegalMoves
 from zwijn_agents.features._policy import describe_rows
+from zwijn_env import InputError
 from zwijn_env._internal import Array, at, kernel
 from zwijn_env.actions import NUM_ACTIONS
 from zwijn_env.layout import OBSERVATION_SIZE
@@ -39,7 +40,7 @@ def as_batch(observations: ArrayLike, action_masks: ArrayLike) -> tuple[Array, A
     """Observations, and new boolean masks, in the one form that the kernels are compiled for."""
     rows, masks = np.require(observations, np.float32, ["C", "W"]), np.asarray(action_masks)
     if rows.shape[1:] != (OBSERVATION_SIZE,) or masks.shape != (len(rows), NUM_ACTIONS):
-        raise ValueError(
+        raise InputError(
             f"a batch has observations of shape (rows, {OBSERVATION_SIZE}) and masks of shape "
             f"(rows, {NUM_ACTIONS}), not {rows.shape} and {masks.shape}"
         )

@@ -11,6 +11,7 @@ from zwijn_agents.networks._built_in import BUILT_IN, Critic
 from zwijn_agents.networks._generator import seeded_torch
 from zwijn_agents.networks._making import defined_class, make_policy
 from zwijn_agents.networks._policy import DEFINED, Policy, device_of
+from zwijn_env import InputError
 from zwijn_env._internal import Array
 
 _Network = TypeVar("_Network", bound=nn.Module)
@@ -77,8 +78,8 @@ def load_networks(checkpoint: Checkpoint, source: object) -> Networks:
     else:
         try:
             kind = defined_class(name)
-        except ValueError as error:
-            raise ValueError(f"{source}: {error}") from None
+        except InputError as error:
+            raise InputError(f"{source}: {error}") from None
         with seeded_torch(0):
             policy = make_policy(kind, checkpoint.options)
         failure = f"the weights of {source} do not fit {name}, which must be defined as in training"
@@ -100,7 +101,7 @@ def _empty(kind: type[_Network], options: Mapping[str, Any], source: object) -> 
             return kind(**options)
     except (LookupError, TypeError, ValueError, RuntimeError) as error:
         cause = " ".join(str(error).split())[:200]
-        raise ValueError(f"{source} is damaged: its header does not fit ({cause})") from None
+        raise InputError(f"{source} is damaged: its header does not fit ({cause})") from None
 
 
 def _fill(
@@ -108,9 +109,9 @@ def _fill(
 ) -> None:
     weights = checkpoint.weights_of(part)
     if misfits := find_misfits({part: network}, weights):
-        raise ValueError(f"{failure}: {misfits}")
+        raise InputError(f"{failure}: {misfits}")
     if device_of(network).type == "meta":
         network.to_empty(device="cpu").float()
     set_weights({part: network}, weights)
     if not is_finite(network.requires_grad_(False).eval()):
-        raise ValueError(f"{source} is damaged: some weights are not finite")
+        raise InputError(f"{source} is damaged: some weights are not finite")

@@ -13,7 +13,7 @@ from zwijn_agents._imports import import_module
 from zwijn_agents.features._decisions import Decisions
 from zwijn_agents.networks._built_in import BUILT_IN
 from zwijn_agents.networks._policy import DEFINED, Policy, call_policy, device_of
-from zwijn_env import BatchEnv
+from zwijn_env import BatchEnv, InputError
 from zwijn_env._internal import check_integer, suggest
 
 _SCRIPT = "__main__"
@@ -26,7 +26,7 @@ def defined_class(name: str) -> type[Policy]:
         return DEFINED[name]
     module, colon, own_name = name.partition(":")
     if not colon:
-        raise ValueError(
+        raise InputError(
             f"no network is called {name!r}; {suggest(name, BUILT_IN)} (or give module:Class)"
         )
     # A file's classes are in __main__ when it is run, and under its own name when it is imported.
@@ -38,7 +38,7 @@ def defined_class(name: str) -> type[Policy]:
     if len(same) == 1:
         return same[0]
     advice = "MODULE, for the one file that defines it" if module == _SCRIPT else module
-    raise ValueError(
+    raise InputError(
         f"the network {name} is not defined in this process. If you trust its code, add "
         f"--import {advice}; in Python, import or define the class first"
     )
@@ -57,10 +57,10 @@ def find_class(policy: str | type) -> type[Policy]:
         except (AttributeError, KeyError):
             own = [name for name, value in vars(module).items() if _is_policy(value)]
             advice = suggest(own_name, own) if own else "it has no subclass of Policy"
-            raise ValueError(f"cannot find the network {policy} in its module; {advice}") from None
+            raise InputError(f"cannot find the network {policy} in its module; {advice}") from None
     if not _is_policy(found):
         name = policy if isinstance(policy, str) else policy.__qualname__
-        raise ValueError(f"the network {name} must be a subclass of zwijn_agents.networks.Policy")
+        raise InputError(f"the network {name} must be a subclass of zwijn_agents.networks.Policy")
     DEFINED[found._architecture] = found  # of classes that share a name, this is the one to load
     return found
 
@@ -81,10 +81,10 @@ def make_policy(kind: type[Policy], options: Mapping[str, Any]) -> Policy:
     with torch.no_grad():  # this also gives lazy modules their weights
         logits, _ = call_policy(policy, trial, memory)
     if not logits.isfinite().all():
-        raise ValueError(f"{kind._architecture} must give every legal move a finite logit")
+        raise InputError(f"{kind._architecture} must give every legal move a finite logit")
     for name, value in policy.state_dict().items():
         if not isinstance(value, torch.Tensor):
-            raise ValueError(
+            raise InputError(
                 f"{kind._architecture} has {name} in its state_dict, and a checkpoint holds only "
                 "tensors; keep that in a buffer"
             )
@@ -99,11 +99,11 @@ def _check_options(kind: type[Policy], options: Mapping[str, Any]) -> dict[str, 
     for option in options:
         if option not in named and not takes_any:
             known = f"its options are {', '.join(named)}" if named else "it takes none"
-            raise ValueError(f"{kind._architecture} has no option {option!r}; {known}")
+            raise InputError(f"{kind._architecture} has no option {option!r}; {known}")
     arguments = dict(options)
     for name, parameter in named.items():
         if name not in options and parameter.default is parameter.empty:
-            raise ValueError(
+            raise InputError(
                 f"{kind._architecture} needs the option {name!r}; add --policy-options {name}=VALUE"
             )
         if isinstance(parameter.default, tuple) and isinstance(options.get(name), list):
@@ -121,9 +121,9 @@ def _check_form(policy: Policy) -> None:
     except TypeError:
         fits = False
     if not fits:
-        raise ValueError(
+        raise InputError(
             f"{name} has a memory_size of {policy.memory_size}, so it needs a method "
             f"forward(self, {', '.join(wanted)})"
         )
     if not any(weight.requires_grad for weight in policy.parameters()):
-        raise ValueError(f"{name} has no weights to learn; its layers must be attributes of it")
+        raise InputError(f"{name} has no weights to learn; its layers must be attributes of it")

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from zwijn_agents._errors import users_code
 from zwijn_agents.features._decisions import Decisions
+from zwijn_env import InputError
 from zwijn_env._internal import Array
 from zwijn_env.actions import NUM_ACTIONS
 
@@ -94,7 +95,7 @@ def call_policy(policy: Policy, decisions: Decisions, memory: Tensor) -> tuple[T
         is_pair = isinstance(logits, tuple | list) and len(logits) == 2
         if not is_pair or _shape(logits[1]) != list(memory.shape):
             found = f"a memory of {_tell(logits[1])}" if is_pair else _tell(logits)
-            raise ValueError(
+            raise InputError(
                 f"{name} has a memory_size, so its forward must return the logits and the new "
                 f"memory of shape [rows, memory_size], here {list(memory.shape)}, not {found}"
             )
@@ -104,7 +105,7 @@ def call_policy(policy: Policy, decisions: Decisions, memory: Tensor) -> tuple[T
         places = torch.from_numpy(legal.rows * NUM_ACTIONS + legal.actions).to(memory.device)
         logits = logits.reshape(-1).index_select(0, places)
     elif _shape(logits) not in ([len(legal.rows)], [len(legal.rows), 1]):
-        raise ValueError(
+        raise InputError(
             f"{name} must return logits of shape [rows, {NUM_ACTIONS}], or one for each legal "
             f"move: here [{len(decisions)}, {NUM_ACTIONS}] or [{len(legal.rows)}], not "
             f"{_tell(logits)}"
