@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test quick lint benchmark boundscheck
+.PHONY: demo test quick lint benchmark boundscheck test-pillow test-newest
 
 # Trains for two minutes, into a new folder each time, and evaluates the result.
 demo: .venv/.installed
@@ -15,6 +15,17 @@ test: lint
 # The suite with every index of the compiled code checked.
 boundscheck: .venv/.installed-dev
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n 2
+
+# MoviePy holds the tests' Pillow back, so the pictures are also tested with the one that users get.
+test-pillow: .venv/.installed-dev
+	$(BIN)/pip install --quiet --upgrade --no-deps --target .venv-pillow pillow
+	PYTHONPATH=.venv-pillow $(BIN)/pytest -n 2 tests/env/test_picture.py tests/agents/test_records.py
+
+# The agents' tests on what a plain install gets today, with the newest torch: several gigabytes.
+test-newest:
+	test -x .venv-newest/bin/pip || $(PYTHON) -m venv .venv-newest
+	.venv-newest/bin/pip install --quiet --upgrade --upgrade-strategy eager -e . pytest pytest-xdist pexpect
+	.venv-newest/bin/pytest -n 2 tests/agents
 
 quick: lint
 	$(BIN)/pytest -n 2 -m "not slow"

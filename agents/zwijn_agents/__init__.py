@@ -1,5 +1,7 @@
 """Players of Zwijntjeskermis, and what trains and measures them. torch is imported when used."""
 
+from zwijn_agents import _start  # noqa: F401  # isort: skip
+
 import gymnasium as _gymnasium
 
 from zwijn_agents._errors import AgentError, TrainingError

@@ -1,5 +1,6 @@
 """Checkpoints: one safetensors file, whose header holds JSON. Reading one runs no code."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import safetensors.numpy
+from safetensors import SafetensorError
 
 from zwijn_agents._files import write_atomically
 from zwijn_env import ENV_VERSION, GameConfig, InputError
@@ -16,6 +18,7 @@ CHECKPOINT_FORMAT = 1
 POLICY_FILE = "policy.safetensors"
 
 _HEADER_KEY = "zwijn"
+_LONGEST_HEADER = 100_000_000  # bytes, as safetensors allows
 
 
 class Checkpoint(NamedTuple):
@@ -36,24 +39,50 @@ class Checkpoint(NamedTuple):
         return {key: array for key, array in self.weights.items() if key.startswith(f"{part}.")}
 
 
+def _checksum(tensors: Mapping[str, Array]) -> str:
+    digest = hashlib.sha256()
+    for name in sorted(tensors):
+        digest.update(tensors[name].data)
+    return digest.hexdigest()
+
+
 def write_tensors(path: Path, kind: str, tensors: Mapping[str, Array], **facts: Any) -> None:
-    header = {"kind": kind, "format": CHECKPOINT_FORMAT, "env_version": ENV_VERSION, **facts}
     plain = {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}
+    header = {"kind": kind, "format": CHECKPOINT_FORMAT, "env_version": ENV_VERSION, **facts}
+    header["sha256"] = _checksum(plain)
     write_atomically(path, safetensors.numpy.save(plain, {_HEADER_KEY: json.dumps(header)}))
 
 
-def read_tensors(path: Path, kind: str) -> tuple[dict[str, Array], dict[str, Any]]:
-    """The tensors and the header of a file of that kind."""
+def _read_once(path: Path) -> tuple[Any, bytes]:
+    """The metadata and all bytes, from one opening: a run may replace the file meanwhile."""
+    with path.open("rb") as file:
+        start = file.read(8)
+        length = int.from_bytes(start, "little")
+        if not 0 < length <= _LONGEST_HEADER:
+            raise OSError("it does not start as a safetensors file")
+        index = file.read(length)
+        metadata = json.loads(index).get("__metadata__") or {}
+        # Another program's file may be huge, so it is left unread.
+        return metadata, start + index + file.read() if _HEADER_KEY in metadata else b""
+
+
+def read_tensors(path: Path, kind: str, advice: str) -> tuple[dict[str, Array], dict[str, Any]]:
+    """The tensors and the header of a file of that kind. `advice` is for one that is damaged."""
     try:
-        with safetensors.safe_open(path, "np") as file:
-            header = json.loads((file.metadata() or {})[_HEADER_KEY])
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        metadata, data = _read_once(path)
+        tensors = safetensors.numpy.load(data) if data else {}
+    except (
+        OSError,
+        ValueError,
+        KeyError,
+        AttributeError,
+        RecursionError,
+        SafetensorError,
+    ) as error:
+        raise InputError(f"{path} is damaged, or not a checkpoint ({error}); {advice}") from None
+    try:
+        header = json.loads(metadata[_HEADER_KEY])
         found, version, env_version = header["kind"], header["format"], header["env_version"]
-    except (OSError, safetensors.SafetensorError) as error:
-        raise InputError(
-            f"{path} is damaged, or not a checkpoint ({error}); give a run's folder or its "
-            f"{POLICY_FILE}"
-        ) from None
     except (KeyError, TypeError, ValueError, RecursionError):
         raise InputError(f"{path} lacks the header that `zwijn train` writes") from None
     if version != CHECKPOINT_FORMAT:
@@ -67,6 +96,11 @@ def read_tensors(path: Path, kind: str) -> tuple[dict[str, Array], dict[str, Any
         )
     if found != kind:
         raise InputError(f"{path} holds a {found}, not a {kind}; give the run's folder instead")
+    if "sha256" in header and header["sha256"] != _checksum(tensors):  # the first release had none
+        raise InputError(
+            f"{path} is damaged: the weights of its {header.get('architecture', kind)} do not have "
+            f"the sha256 in its header; {advice}"
+        )
     return tensors, header
 
 
@@ -91,7 +125,7 @@ def read_checkpoint(path: Path) -> Checkpoint:
         if not (path / POLICY_FILE).is_file():
             raise InputError(f"{path} is not a run's folder: it has no {POLICY_FILE}")
         path /= POLICY_FILE
-    weights, header = read_tensors(path, "policy")
+    weights, header = read_tensors(path, "policy", f"give a run's folder, or a whole {POLICY_FILE}")
     try:
         return Checkpoint(
             architecture=str(header["architecture"]),

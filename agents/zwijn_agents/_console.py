@@ -3,11 +3,14 @@
 import contextlib
 import sys
 import time
+from collections.abc import Iterator
+from contextvars import ContextVar
 from typing import Self
 
 from tqdm import tqdm
 
 _SECONDS_BETWEEN_LINES = 10.0
+_QUIET = ContextVar("quiet", default=False)
 _LINES = 10  # at most, for each bar, where the output is no terminal
 
 
@@ -15,6 +18,22 @@ def say(text: str, end: str = "\n") -> None:
     with contextlib.suppress(OSError, ValueError):
         if sys.stderr is not None:
             print(text, end=end, file=sys.stderr, flush=True)
+
+
+def tell(text: str) -> None:
+    """Say how the work is going, unless that is not wanted."""
+    if not _QUIET.get():
+        say(text)
+
+
+@contextlib.contextmanager
+def quiet(wanted: bool) -> Iterator[None]:
+    """Within the block and in this thread, show no progress."""
+    token = _QUIET.set(wanted)
+    try:
+        yield
+    finally:
+        _QUIET.reset(token)
 
 
 class _Stream:
@@ -34,6 +53,7 @@ class ProgressBar:
     """A bar in a terminal. Elsewhere a plain line for each tenth, if the work takes long."""
 
     def __init__(self, label: str, total: float, show: bool, done: float = 0) -> None:
+        show = show and not _QUIET.get()
         self._label, self._total, self._done, self._show = label, total, done, show
         self._line_time, self._line_part = time.monotonic(), -1
         self._bar = None

@@ -5,7 +5,7 @@ import re
 from decimal import Decimal
 
 from zwijn_env import InputError
-from zwijn_env._internal import as_scalar, check_integer, shown
+from zwijn_env._internal import as_scalar, check_integer, is_integer, shown
 
 _LARGEST = 1e30
 _PLAIN = re.compile(r"[+-]?(\d[\d_]*\.?\d*|\.\d+)(e[+-]?\d{1,3})?", re.IGNORECASE)
@@ -16,9 +16,14 @@ _SUFFIXES = {"k": 10**3, "m": 10**6, "g": 10**9, "b": 10**9}
 _LONGEST = 60  # characters
 
 
-def read_integer(name: str, value: object, low: int, high: int | None = None) -> int:
+def read_integer(name: str, value: object, low: int | None, high: int | None = None) -> int:
     """From any scalar or text. 2e6 is an integer too."""
-    return check_integer(name, as_integer(name, value), low, high)
+    number = as_integer(name, value)
+    if low is not None:
+        return check_integer(name, number, low, high)
+    if not is_integer(number):
+        raise InputError(f"{name} must be an integer, not {shown(number)}")
+    return number
 
 
 def as_integer(name: str, value: object) -> object:
@@ -29,10 +34,10 @@ def as_integer(name: str, value: object) -> object:
 
 
 def read_number(
-    name: str, value: object, low: float = 0, high: float = _LARGEST, above: bool = False
+    name: str, value: object, low: float | None = 0, high: float = _LARGEST, above: bool = False
 ) -> float:
     """From any scalar or text. With `above`, `low` itself is refused."""
-    number = _plain(_parse(name, value, whole=False))
+    number, low = _plain(_parse(name, value, whole=False)), -_LARGEST if low is None else low
     if isinstance(number, int | float) and not isinstance(number, bool):
         if low <= number <= high and not (above and number == low):
             return float(number)
@@ -40,7 +45,8 @@ def read_number(
             raise InputError(f"{name} must be from {low:g} to {high:g}, not {shown(number)}")
     limits = f"of {low:g} or more" if high == _LARGEST else f"from {low:g} to {high:g}"
     limits = f"above {low:g}" if above else limits
-    raise InputError(f"{name} must be a number {limits}, not {shown(number)}")
+    limits = "" if low == -_LARGEST else f" {limits}"
+    raise InputError(f"{name} must be a number{limits}, not {shown(number)}")
 
 
 def _plain(number: object) -> object:

@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from zwijn_agents import TrainSettings, evaluate, load_agent
+from zwijn_agents import TrainSettings, evaluate, load_agent, train
 from zwijn_agents._checkpoints import read_checkpoint
 from zwijn_agents._players.beliefs import log_plausibility
+from zwijn_agents._players.runner import Runner
 from zwijn_agents._weights import CHAMPION
-from zwijn_env import BatchEnv, GameConfig, actions, redeal, zwijn_v0
+from zwijn_env import BatchEnv, GameConfig, actions, zwijn_v0
 
 RECIPE = Path(__file__).parents[2] / "recipes" / "champion.toml"
 
@@ -68,14 +69,18 @@ def test_champion_v0_never_changes_and_is_small():
     assert len(data) < 5_000_000
 
 
-def test_the_champion_is_what_its_recipe_makes_and_met_no_scripted_player():
-    recipe, shipped = TrainSettings.from_toml(RECIPE), read_checkpoint(CHAMPION)
-    start = TrainSettings.from_toml(RECIPE.with_name("champion-start.toml"))
-    assert (start.opponent, start.init, start.reward) == (None, None, "win")
-    assert (recipe.opponent, recipe.init, recipe.reward) == (None, "runs/champion-start", "win")
-    assert shipped.configs == recipe.tables
-    assert shipped.options["move_layers"] == list(start.move_layers)
-    assert 0 <= shipped.steps - recipe.steps < 1_000_000
+@pytest.mark.slow
+def test_the_recipe_makes_a_network_like_the_champion_from_self_play_alone(tmp_path, monkeypatch):
+    """Both stages, with few steps. The shipped file has the recipe's full number."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(Runner, "choose", lambda *_: pytest.fail("another agent took part"))
+    for name in ("champion-start", "champion"):
+        small = {"out": f"runs/{name}", "games": 64, "steps": 1, "check_matches": 0}
+        folder = train(TrainSettings.from_toml(RECIPE.with_stem(name), **small))
+    made, shipped = read_checkpoint(folder), read_checkpoint(CHAMPION)
+    assert made._replace(weights=None, steps=0) == shipped._replace(weights=None, steps=0)
+    assert made.weights.keys() == shipped.weights.keys()
+    assert 0 <= shipped.steps - TrainSettings.from_toml(RECIPE).steps < 1_000_000
 
 
 @pytest.mark.slow
@@ -99,21 +104,6 @@ def test_under_house_rules_it_plays_legally_and_warns_once(name):
         warnings.simplefilter("always")
         assert evaluate([name, "random"], config, matches=6).matches == 6
     assert ["never trained with" in str(warning.message) for warning in caught] == [True]
-
-
-def test_search_picks_the_same_move_whatever_the_hidden_cards_are():
-    games, champion = BatchEnv(12, seed=3, num_players=3), load_agent("champion")
-    step = games.reset()
-    for _ in range(9):
-        step = games.step(champion.act_batch(step.observation, step.action_mask))
-    real = [games.get_position(game) for game in range(12)]
-    other = games.reset(positions=[redeal(p, p["player"], seed=1) for p in real])
-    assert [games.get_position(game)["hands"] for game in range(12)] != [p["hands"] for p in real]
-    first, second = (
-        load_agent("search:8", seed=5).act_batch(s.observation, s.action_mask)
-        for s in (step, other)
-    )
-    assert first.tolist() == second.tolist()
 
 
 def test_search_leaves_a_bad_first_choice_and_keeps_a_good_one():

@@ -8,7 +8,9 @@ import sys
 
 import pytest
 
-from zwijn_agents import load_agent
+from zwijn_agents import load_agent, resume, train
+from zwijn_agents._runs.folder import load_trainer_state
+from zwijn_agents._runs.metrics import read_metrics
 
 pytestmark = [
     pytest.mark.slow,
@@ -43,13 +45,13 @@ finally:
 """
 
 
-def torchrun(folder, flags, fatal_update=0, script=RANK):
+def torchrun(folder, flags, fatal_update=0, script=RANK, options=()):
     """The job's exit status and output."""
     (folder / "rank.py").write_text(script)
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    command = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+    command = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", *options]
     command += ["--master-addr=127.0.0.1", f"--master-port={port}"]
     command += ["rank.py", str(fatal_update), *flags]
     environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
@@ -130,3 +132,67 @@ def test_a_users_network_is_stopped_by_a_callback_and_resumes_exactly(weights, t
     assert weights(tmp_path / "stopped") == weights(tmp_path / "whole")
     ranks = [json.loads((tmp_path / f"rank{rank}.json").read_text()) for rank in (0, 1)]
     assert ranks[0][-1]["weights"] == ranks[1][-1]["weights"]
+
+
+def test_a_run_goes_on_with_more_ranks_and_with_fewer(tiny, tmp_path):
+    folder = train(tiny(out=tmp_path / "run", steps=512))
+    before = rank_states(folder)
+    status, err = torchrun(tmp_path, ["--resume=run", "--steps=1536"])
+    assert status == 0, err
+    first, second = (deals(state) for state in rank_states(folder))
+    assert first == deals(before[0])
+    assert not first & second
+    resume(folder, steps=2048)
+    assert [deals(state) for state in rank_states(folder)] == [first]
+    assert [row["steps"] for row in read_metrics(folder)] == [512, 1536, 2048]
+
+
+def rank_states(folder):
+    return load_trainer_state(folder).ranks
+
+
+def deals(state):
+    return {position["generator"][:16] for position in state["positions"][0]}
+
+
+# Rank 0 keeps the other waiting for longer than a gradient may take, and notes what each gathers.
+SLOW_RANK_0 = """
+import datetime, os, pathlib, time
+from zwijn_agents import TrainSettings, train
+from zwijn_agents._runs import distributed
+
+distributed._TIMEOUT = datetime.timedelta(seconds=8)
+gather, sizes = distributed.ProcessGroup.gather, set()
+
+def noted(group, value):
+    sizes.add(len(values := gather(group, value)))
+    return values
+
+distributed.ProcessGroup.gather = noted
+settings = TrainSettings(players=2, games=4, rollout_steps=2, steps=32, check_matches=0)
+folder = train(settings, callback=lambda metrics: time.sleep(10 * (metrics["steps"] == 16)))
+pathlib.Path(f"rank{os.environ['RANK']}").write_text(f"{sizes} {folder}")
+"""
+
+
+def test_the_ranks_wait_for_rank_0_which_alone_gathers(tmp_path):
+    status, err = torchrun(tmp_path, [], script=SLOW_RANK_0)
+    assert status == 0, err
+    (folder,) = (path.relative_to(tmp_path) for path in (tmp_path / "runs").iterdir())
+    found = [(tmp_path / f"rank{rank}").read_text() for rank in (0, 1)]
+    assert found == [f"{{2}} {folder}", f"{{0}} {folder}"]
+
+
+def test_a_job_that_torchrun_restarts_resumes(tiny_flags, tmp_path):
+    script = RANK.replace('rank == "1"', 'os.environ["TORCHELASTIC_RESTART_COUNT"] + rank == "01"')
+    flags = [*tiny_flags, "--out=run", "--save-seconds=0"]
+    status, err = torchrun(tmp_path, flags, 2, script, ["--max-restarts=1"])
+    assert status == 0, err
+    assert len(json.loads((tmp_path / "rank1.json").read_text())) == 1  # the update that was left
+    assert [row["steps"] for row in read_metrics(tmp_path / "run")] == [1024, 2048]
+
+
+def test_a_restart_does_not_take_over_another_run(run, tiny, monkeypatch):
+    monkeypatch.setenv("TORCHELASTIC_RESTART_COUNT", "1")
+    with pytest.raises(ValueError, match="already exists"):
+        train(tiny(out=run, seed=5))

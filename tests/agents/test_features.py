@@ -82,6 +82,15 @@ def test_finishing_tops_are_those_on_which_a_move_ends_the_round():
     assert not wrong
 
 
+def test_finishing_tops_leave_out_the_dung_heap_as_stored_networks_expect():
+    hand = [2, "dung"]
+    games, _, _, after = try_every_move(
+        *load([{"hands": [hand, [7, 9]], "top": top} for top in TOPS], PLENTY)
+    )
+    assert set(games[after.round_done] + 1) == set(TOPS)  # by handing the heap over
+    assert as_set(finishing_tops(counts(hand), *playable_tops(counts(hand)))) == {2}
+
+
 @pytest.mark.parametrize("players", [2, 5])
 def test_the_hand_and_top_left_are_what_the_move_leaves(players, positions):
     config = GameConfig(num_players=players, rounds=1)

@@ -13,10 +13,12 @@ RUN = Path(__file__).parents[1] / "data" / "formats" / "run-1"
 TINY = {"players": 2, "games": 4, "rollout_steps": 2, "steps": 8, "check_matches": 0}
 
 
-def test_a_policy_stays_within_any_mask():
-    step = BatchEnv(8, seed=0).reset()
-    chosen = load_agent("champion").act_batch(step.observation, np.ones((8, 276)))
-    assert ((chosen >= 0) & (chosen < 276)).all()
+@pytest.mark.parametrize("name", ["random", "greedy", "expert", "champion"])
+def test_a_built_in_agent_stays_within_any_mask(name):
+    """Also one that allows illegal moves and grunts, and forbids the draw."""
+    step, masks = BatchEnv(256, seed=0).reset(), np.random.default_rng(0).random((256, 276)) < 0.02
+    masks[np.arange(256), np.arange(20, 276)] = True
+    assert masks[np.arange(256), load_agent(name).act_batch(step.observation, masks)].all()
 
 
 class SlipsOnce:

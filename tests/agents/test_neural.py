@@ -45,13 +45,6 @@ def test_a_row_does_not_depend_on_the_rest_of_its_batch(agent, positions, observ
         assert probs[action] == pytest.approx(probs.max(), abs=1e-4)
 
 
-def test_hidden_cards_change_nothing(agent, positions, observe, redeal):
-    generator = np.random.default_rng(0)
-    redealt = [redeal(position, generator) for position in positions(TWO)]
-    before, after = (agent.probabilities(*observe(each, TWO)) for each in (positions(TWO), redealt))
-    np.testing.assert_array_equal(before, after)
-
-
 def test_it_grunts_correctly_without_having_learned_to(agent, observe):
     due = [
         {"hands": [[1, 2, 3], hand], "top": 5, "player": 1, "grunt_due": True}

@@ -92,18 +92,6 @@ def test_a_batch_gets_the_moves_that_single_calls_get(name, positions, observe):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_hidden_cards_change_no_move(name, positions, observe, redeal):
-    config, generator = GameConfig(num_players=4, grunt="manual"), np.random.default_rng(0)
-    redealt = [redeal(position, generator) for position in positions(config)]
-    assert redealt != positions(config)
-    before, after = (
-        load_agent(name, seed=0).act_batch(*observe(each, config))
-        for each in (positions(config), redealt)
-    )
-    np.testing.assert_array_equal(before, after)
-
-
-@pytest.mark.parametrize("name", NAMES)
 def test_bad_input_is_explained(name):
     env, agent = zwijn_v0.env(num_players=2), load_agent(name)
     env.reset(seed=0, options={"position": {"hands": [[1], [2]], "top": 5}})

@@ -60,7 +60,8 @@ def _run_suite(arguments: argparse.Namespace) -> None:
         raise InputError("--suite takes one agent, before it: zwijn evaluate AGENT --suite")
     for name, value in vars(arguments).items():
         if (
-            name not in ("agents", "suite", "json", "run", "sample", "imports")
+            name
+            not in ("agents", "suite", "json", "run", "sample", "imports", "quiet", "traceback")
             and value is not None
         ):
             raise InputError(f"a suite is fixed, so it takes no --{name.replace('_', '-')}")

@@ -4,19 +4,24 @@ import argparse
 import contextlib
 import errno
 import importlib.metadata
-import io
 import os
 import re
 import sys
+import traceback
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any, NoReturn
 
-from zwijn_agents import AgentError, TrainingError
 from zwijn_agents._cli import evaluate, exploit, hint, play, replay, tournament, train
-from zwijn_agents._errors import is_from_users_code
+from zwijn_agents._cli.streams import forgiving_streams
+from zwijn_agents._console import quiet, say
+from zwijn_agents._errors import AgentError, TrainingError, is_from_users_code
 from zwijn_agents._imports import import_module
+from zwijn_agents._numbers import read_integer, read_number
+from zwijn_agents._signals import raising_on_signals
+from zwijn_agents._start import INTERRUPTED
+from zwijn_agents._training.readers import OTHER_LIBRARIES_NAMES
 from zwijn_env import InputError
 from zwijn_env._internal import suggest
 
@@ -29,7 +34,9 @@ _COMMANDS = {
     "hint": hint,
     "replay": replay,
 }
-_FAILED, _MISTAKE, _INTERRUPTED = 1, 2, 130
+_FAILED, _MISTAKE = 1, 2
+# With these, nothing was wrong in the command: the machine could not do it.
+_NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT, errno.EIO, errno.ENOMEM)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -37,21 +44,38 @@ class _Parser(argparse.ArgumentParser):
         # An abbreviation that works today would break when a later release adds a flag.
         super().__init__(allow_abbrev=False, **options)
         self._negative_number_matcher = re.compile(r"-\.?\d")  # as in --scores -30,5
+        self.register("type", int, _flag_reader(read_integer))
+        self.register("type", float, _flag_reader(read_number))
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message} (see {self.prog} --help)")
 
 
+def _flag_reader(read: Callable[[str, str, None], float]) -> Callable[[str], float]:
+    """For any number. What uses it checks its range."""
+
+    def convert(text: str) -> float:
+        try:
+            return read("it", text, None)
+        except InputError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return convert
+
+
 def add_arguments(parser: argparse.ArgumentParser, command: ModuleType) -> None:
     """A command's own arguments, and those of every command."""
     command.add_arguments(parser)
-    parser.add_argument(
+    group = parser.add_argument_group("in every command")
+    group.add_argument(
         "--import",
         dest="imports",
         action="append",
         metavar="MODULE",
         help="import this module first, so that a checkpoint finds its network's class in it",
     )
+    group.add_argument("--quiet", action="store_true", help="show no progress")
+    group.add_argument("--traceback", action="store_true", help="show where an error was raised")
 
 
 def _parse(arguments: Sequence[str]) -> argparse.Namespace:
@@ -72,46 +96,71 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     chosen = parsers[arguments[0]]
     parsed, unknown = chosen.parse_known_intermixed_args(arguments[1:])
     if unknown:
-        hint = suggest(unknown[0].partition("=")[0], list(chosen._option_string_actions))
+        flag, known = unknown[0].partition("=")[0], list(chosen._option_string_actions)
+        ours = OTHER_LIBRARIES_NAMES.get(flag.lstrip("-").replace("-", "_"))
+        hint = suggest(f"--{ours.replace('_', '-')}" if ours else flag, known)
         chosen.error(f"unknown argument {unknown[0]!r}" + (f"; {hint}" if "?" in hint else ""))
     return parsed
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    print(f"zwijn: warning: {message}", file=sys.stderr)
+    say(f"zwijn: warning: {message}")
 
 
-def _tell(error: Exception) -> str:
+def _run(arguments: Sequence[str]) -> None:
+    with warnings.catch_warnings():
+        warnings.showwarning = _show_warning
+        parsed = _parse(arguments)
+        with contextlib.redirect_stdout(sys.stderr):
+            for module in parsed.imports or ():
+                import_module(module, "cannot --import it")
+        with quiet(parsed.quiet):
+            parsed.run(parsed)
+    sys.stdout.flush()
+
+
+def _report(error: Exception, with_traceback: bool) -> int:
+    """Tell an error that is no bug of ours, and return the exit status."""
+    if with_traceback:
+        traceback.print_exception(error)
+    text = str(error)
     if isinstance(error, OSError) and error.strerror and error.filename:
-        return f"{error.filename}: {error.strerror}"
-    return str(error)
+        text = f"{error.filename}: {error.strerror}"
+    elif isinstance(error, MemoryError):
+        text = f"there is not enough memory. {text}"
+    elif isinstance(error, AgentError) and error.__cause__ and not with_traceback:
+        say("zwijn: --traceback shows where the agent raised this:")
+    say(f"zwijn: error: {text}")
+    no_room = getattr(error, "errno", None) in _NO_ROOM
+    return _FAILED if no_room or isinstance(error, TrainingError | MemoryError) else _MISTAKE
+
+
+def _was_interrupted(error: BaseException | None) -> bool:
+    """An extension module that is importing turns Ctrl-C into an error of its own."""
+    return isinstance(error, KeyboardInterrupt) or bool(
+        error and _was_interrupted(error.__context__)
+    )
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    if os.getcwd() not in sys.path:  # so that module:factory finds a module in this folder
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if os.getcwd() not in sys.path:  # so that a user's module is found in this folder
         sys.path.append(os.getcwd())
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may hold what the terminal cannot show
-        sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        with warnings.catch_warnings():
-            warnings.showwarning = _show_warning
-            parsed = _parse(sys.argv[1:] if arguments is None else arguments)
-            with contextlib.redirect_stdout(sys.stderr):
-                for module in parsed.imports or ():
-                    import_module(module, "cannot --import it")
-            parsed.run(parsed)
-        sys.stdout.flush()
-    except KeyboardInterrupt:
-        print("\nzwijn: interrupted", file=sys.stderr)
-        return _INTERRUPTED
-    except SystemExit as stop:  # after --help, or SIGTERM
-        return int(stop.code or 0)
-    except BrokenPipeError:  # the reader, such as head, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (InputError, OSError, MemoryError, AgentError, TrainingError) as error:
-        if is_from_users_code(error):
-            raise
-        print(f"zwijn: error: {_tell(error)}", file=sys.stderr)
-        no_room = getattr(error, "errno", None) in (errno.ENOSPC, errno.EFBIG)
-        return _FAILED if no_room or isinstance(error, TrainingError) else _MISTAKE
+    with forgiving_streams():
+        try:
+            with raising_on_signals():
+                _run(arguments)
+        except SystemExit as stop:  # after --help, or a signal
+            if not isinstance(stop.code, int | None):
+                raise
+            return stop.code or 0
+        except (InputError, OSError, MemoryError, AgentError, TrainingError) as error:
+            if is_from_users_code(error):
+                raise
+            return _report(error, "--traceback" in arguments)
+        except BaseException as error:
+            if not _was_interrupted(error):
+                raise
+            say("\nzwijn: interrupted")
+            return INTERRUPTED
     return 0

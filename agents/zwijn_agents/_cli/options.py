@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import json
 import sys
+import warnings
 from collections.abc import Callable
 from dataclasses import fields
 from typing import Any
@@ -15,6 +16,34 @@ from zwijn_env._internal import MAX_PLAYERS, MIN_PLAYERS, check_integer
 
 AGENT_HELP = "a built-in's name, a run's folder, a checkpoint file, module:factory or sb3:model.zip"
 _HOUSE_RULES = ("rounds", "grunt", "max_turns", "deck")
+
+
+class _AddUp(argparse.Action):
+    """For a list of NAME=X. A name that is given again takes its later value."""
+
+    def __call__(
+        self, parser: Any, given: argparse.Namespace, value: Any, flag: Any = None
+    ) -> None:
+        parts = [getattr(given, self.dest), *([value] if isinstance(value, str) else value)]
+        if self.dest == "deck":
+            decks = [read_deck("deck", part) for part in parts if part is not None]
+            counts = {card.strip().lower(): count for deck in decks for card, count in deck.items()}
+            setattr(given, self.dest, counts if len(decks) > 1 else decks[0])
+        else:
+            setattr(given, self.dest, ",".join(filter(None, parts)))
+
+
+class _LastWithWarning(argparse.Action):
+    """For a list that is one value, such as a network's widths."""
+
+    def __call__(
+        self, parser: Any, given: argparse.Namespace, value: Any, flag: Any = None
+    ) -> None:
+        if (earlier := getattr(given, self.dest)) not in (None, value):
+            warnings.warn(
+                f"{flag} {value} replaces {flag} {earlier}; list several with commas", stacklevel=1
+            )
+        setattr(given, self.dest, value)
 
 
 def add_setting_flags(parser: argparse.ArgumentParser) -> None:
@@ -32,14 +61,16 @@ def add_setting_flag(parser: argparse._ActionsContainer, name: str, doc: str) ->
     if name == "sample":
         form = {"action": "store_true", "default": None}
     elif name == "policy_options":
-        form = {"metavar": "NAME=X", "nargs": "+", "action": "extend"}
+        form = {"metavar": "NAME=X", "nargs": "+", "action": _AddUp}
+    elif name == "deck":
+        form["action"] = _AddUp
+    elif name in ("players", "shares") or name.endswith("layers"):
+        form["action"] = _LastWithWarning
     parser.add_argument(f"--{name.replace('_', '-')}", help=doc, **form)
 
 
 def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
     values = {s.name: getattr(arguments, s.name, None) for s in fields(TrainSettings)}
-    if values["policy_options"]:
-        values["policy_options"] = ",".join(values["policy_options"])
     return {name: value for name, value in values.items() if value is not None}
 
 
@@ -68,7 +99,9 @@ def add_house_rule_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--rounds", type=int, help="rounds in a match (default: 4)")
     group.add_argument("--grunt", type=str.lower, help="auto or manual (default: auto)")
     group.add_argument("--max-turns", type=int, help="turns that end a round (default: 1000)")
-    group.add_argument("--deck", help="card counts that replace the standard ones, as boar=0,10=6")
+    group.add_argument(
+        "--deck", action=_AddUp, help="card counts that replace the standard ones, as boar=0,10=6"
+    )
 
 
 def game_config(arguments: argparse.Namespace, players: int) -> GameConfig:

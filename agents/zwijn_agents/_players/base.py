@@ -1,5 +1,6 @@
 """What an agent is."""
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, Protocol, runtime_checkable
@@ -7,7 +8,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from zwijn_agents.features._decisions import as_batch
+from zwijn_agents.features._decisions import as_batch, looks_unchanged
 from zwijn_env import InputError
 from zwijn_env._internal import Array
 
@@ -39,14 +40,34 @@ class MemoryAgent(Protocol):
 
 
 class SeededAgent:
-    """An agent with a generator of its own."""
+    """A built-in agent. It has a generator of its own, and checks what it is given."""
+
+    _reads_observation = True
 
     def __init__(self, seed: int | None = None) -> None:
         self.reseed(seed)
+        self._may_warn = self._reads_observation
 
     def reseed(self, seed: int | None) -> None:
         """Start the agent's random choices afresh."""
         self._generator = np.random.default_rng(seed)
+
+    def _check(self, observations: ArrayLike, action_masks: ArrayLike) -> tuple[Array, Array]:
+        """Like `as_batch`, for a batch in which every row is to move."""
+        rows, legal = as_batch(observations, action_masks)
+        if not (allowed := legal.any(axis=1)).all():
+            raise InputError(
+                f"action mask {allowed.argmin()} allows no move: its seat is waiting, or its "
+                "match over"
+            )
+        if self._may_warn and not looks_unchanged(rows):
+            self._may_warn = False
+            warnings.warn(
+                "this cannot be an observation of the game, so the agent's moves will be poor. "
+                "Give it one from before any wrapper that normalises, scales or clips",
+                stacklevel=3,
+            )
+        return rows, legal
 
 
 class BatchAgent(SeededAgent, ABC):
@@ -58,13 +79,13 @@ class BatchAgent(SeededAgent, ABC):
 
     def act_batch(self, observations: ArrayLike, action_masks: ArrayLike) -> NDArray[np.int64]:
         """One action for each row."""
-        return self._choose(*check_batch(observations, action_masks))
+        return self._choose(*self._check(observations, action_masks))
 
     def probabilities(
         self, observations: ArrayLike, action_masks: ArrayLike
     ) -> NDArray[np.float32]:
         """[rows, 276]: how much the agent favours each action. A row sums to 1."""
-        return self._weigh(*check_batch(observations, action_masks))
+        return self._weigh(*self._check(observations, action_masks))
 
     @abstractmethod
     def _choose(self, observations: Array, masks: Array) -> NDArray[np.int64]: ...
@@ -77,13 +98,3 @@ def batch_of_one(observation: Mapping[str, Any]) -> tuple[list[Any], list[Any]]:
     if not (isinstance(observation, Mapping) and {"observation", "action_mask"} <= {*observation}):
         raise InputError("an agent takes a dict with the keys 'observation' and 'action_mask'")
     return [observation["observation"]], [observation["action_mask"]]
-
-
-def check_batch(observations: ArrayLike, action_masks: ArrayLike) -> tuple[Array, Array]:
-    """Like `as_batch`, for a batch in which every row is to move."""
-    rows, legal = as_batch(observations, action_masks)
-    if not (allowed := legal.any(axis=1)).all():
-        raise InputError(
-            f"action mask {allowed.argmin()} allows no move: its seat is waiting, or its match over"
-        )
-    return rows, legal

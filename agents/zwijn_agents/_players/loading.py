@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from zwijn_agents._checkpoints import read_checkpoint
-from zwijn_agents._files import PathLike
+from zwijn_agents._files import PathLike, read_path
+from zwijn_agents._numbers import read_integer
 from zwijn_agents._players.base import Agent, MemoryAgent
 from zwijn_agents._players.player import Player
 from zwijn_agents._players.scripted import ExpertAgent, GreedyAgent, RandomAgent
 from zwijn_agents._weights import CHAMPION, CHAMPION_NAMES, find_checkpoint
 from zwijn_env import GameConfig, InputError
-from zwijn_env._internal import check_integer, check_seed, make_config, shown, suggest
+from zwijn_env._internal import check_seed, make_config, shown, suggest
 
 if TYPE_CHECKING:
     from zwijn_agents.networks._loading import Networks
@@ -61,7 +62,7 @@ def load_agent(
     if name.lower().startswith(_SB3_PREFIX):
         from zwijn_agents._players.sb3_model import Sb3Agent  # imports torch
 
-        return Sb3Agent(Path(name[len(_SB3_PREFIX) :]).expanduser(), sample, seed)
+        return Sb3Agent(read_path("the model", name[len(_SB3_PREFIX) :]), sample, seed)
     if name.lower().endswith(".zip") and os.path.isfile(name):
         raise InputError(
             f"{name} is not a checkpoint of ours. If it is a Stable-Baselines3 model that you "
@@ -88,8 +89,8 @@ def lasting_name(name: PathLike) -> PathLike:
     if is_built_in(name):
         return _LATEST.get(str(name).lower(), name)
     if str(name).lower().startswith(_SB3_PREFIX):
-        return _SB3_PREFIX + os.path.abspath(os.path.expanduser(str(name)[len(_SB3_PREFIX) :]))
-    path = os.path.expanduser(name)
+        return _SB3_PREFIX + os.path.abspath(read_path("the model", str(name)[len(_SB3_PREFIX) :]))
+    path = read_path("the agent", name)
     return os.path.abspath(path) if os.path.exists(path) else name
 
 
@@ -109,27 +110,39 @@ def _load_networks(path: Path, name: str, config: GameConfig | None) -> "Network
 
     checkpoint = read_checkpoint(path)
     networks = load_networks(checkpoint, path)
-    if config is not None:
-        # The grunt is not the network's to choose, and the reward changes nothing on the table.
-        unfamiliar = [
-            f"{option}={config.to_dict()[option]}"
-            for option in ("num_players", "rounds", "max_turns", "deck")
-            if all(getattr(seen, option) != getattr(config, option) for seen in checkpoint.configs)
-        ]
-        if unfamiliar:
-            warnings.warn(
-                f"{name} never trained with {', '.join(unfamiliar)}: its moves will be legal, "
-                "but may be weaker",
-                stacklevel=3,
-            )
+    if not checkpoint.steps:
+        warnings.warn(
+            f"{name} was saved before its run's first update: it has 0 steps", stacklevel=3
+        )
+    # The grunt is not the network's to choose, and the reward changes nothing on the table.
+    unfamiliar = [
+        option
+        for option in ("num_players", "rounds", "max_turns", "deck")
+        if config and all(getattr(c, option) != getattr(config, option) for c in checkpoint.configs)
+    ]
+    if config and unfamiliar:
+        asked, known = config.to_dict(), checkpoint.configs[0].to_dict()
+        flags = " ".join(_as_flag(option, known[option]) for option in unfamiliar)
+        warnings.warn(
+            f"{name} never trained with {', '.join(f'{o}={asked[o]}' for o in unfamiliar)}: its "
+            f"moves will be legal, but may be weaker. Its own game has {flags}",
+            stacklevel=3,
+        )
     return networks
+
+
+def _as_flag(option: str, value: Any) -> str:
+    if option == "deck":
+        counts = ",".join(f"{card}={count}" for card, count in value.items())
+        return f"--deck {counts}" if counts else "no --deck"
+    return f"--{option.removeprefix('num_').replace('_', '-')} {value}"
 
 
 def _load_search(effort: str | None, config: GameConfig | None, seed: int | None) -> Agent:
     from zwijn_agents._players.search import DEFAULT_SAMPLES, MAX_SAMPLES, SearchAgent
 
-    given = DEFAULT_SAMPLES if effort is None else int(effort) if effort.isdecimal() else effort
-    samples = check_integer("the samples of search:N", given, 2, MAX_SAMPLES)
+    given = DEFAULT_SAMPLES if effort is None else effort
+    samples = read_integer("the samples of search:N", given, 2, MAX_SAMPLES)
     return SearchAgent(_load_networks(CHAMPION, "search", config), samples, seed)
 
 

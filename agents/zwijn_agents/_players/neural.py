@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike, NDArray
 
-from zwijn_agents._players.base import BatchAgent, SeededAgent, batch_of_one, check_batch
+from zwijn_agents._players.base import BatchAgent, SeededAgent, batch_of_one
 from zwijn_agents.features._decisions import Decisions, split_forced
 from zwijn_agents.networks._policy import Policy, call_policy, device_of
 from zwijn_env import InputError
@@ -74,7 +74,7 @@ class RecurrentAgent(_PolicyPlayer):
         self, observations: ArrayLike, action_masks: ArrayLike, memories: Sequence[Any]
     ) -> tuple[NDArray[np.int64], list[Any]]:
         """One action and one new memory for each row."""
-        observations, masks = check_batch(observations, action_masks)
+        observations, masks = self._check(observations, action_masks)
         memory = self._stack(memories, len(masks))
         # Copies, or one finished match's row would keep the memory of its whole batch alive.
         return self._actions(observations, masks, memory), [row.copy() for row in memory]
@@ -86,7 +86,7 @@ class RecurrentAgent(_PolicyPlayer):
         memories: Sequence[Any] | None = None,
     ) -> NDArray[np.float32]:
         """[rows, 276]: the policy's softmax. Without `memories`, it is as at a match's start."""
-        observations, masks = check_batch(observations, action_masks)
+        observations, masks = self._check(observations, action_masks)
         given = [self.new_memory()] * len(masks) if memories is None else memories
         return self._probs(observations, masks, self._stack(given, len(masks)))
 

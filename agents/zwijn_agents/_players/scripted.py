@@ -39,6 +39,8 @@ class RankingAgent(BatchAgent):
 class RandomAgent(RankingAgent):
     """Uniform over the legal actions."""
 
+    _reads_observation = False
+
     def _rank(self, observations: Array, legal: LegalMoves) -> Array:
         return np.zeros(len(legal.actions))
 

@@ -10,7 +10,7 @@ from zwijn_agents._players.base import BatchAgent
 from zwijn_agents._players.beliefs import log_plausibility
 from zwijn_agents._players.neural import NeuralAgent
 from zwijn_agents.features._critic import describe_states
-from zwijn_agents.features._decisions import split_forced
+from zwijn_agents.features._decisions import looks_unchanged, split_forced
 from zwijn_agents.networks._loading import Networks
 from zwijn_env import BatchEnv, GameConfig, Snapshot, layout
 from zwijn_env._internal import Array, sketch_position
@@ -34,6 +34,7 @@ class SearchAgent(BatchAgent):
         super().__init__(seed)
         assert networks.critic is not None
         self._player, self._critic = NeuralAgent(networks.policy), networks.critic
+        self._player._may_warn = False  # this agent does
         self._samples = samples
 
     def _choose(self, observations: Array, masks: Array) -> NDArray[np.int64]:
@@ -43,7 +44,8 @@ class SearchAgent(BatchAgent):
         candidates = odds >= _LEAST_ODDS * odds[:, :1]
         actions = ranked[:, 0].astype(np.int64)
         for row in np.flatnonzero(candidates[:, 1]):
-            actions[row] = self._search(observations[row], ranked[row, candidates[row]])
+            if looks_unchanged(observations[row : row + 1]):  # or no game can be made of it
+                actions[row] = self._search(observations[row], ranked[row, candidates[row]])
         return actions
 
     def _weigh(self, observations: Array, masks: Array) -> NDArray[np.float32]:
@@ -104,7 +106,7 @@ class SearchAgent(BatchAgent):
 
         values = win_progress(before, step.scores, rounds_left)[:, 0]
         rows = np.flatnonzero(playing)
-        with torch.inference_mode():
+        with torch.inference_mode(), torch.autocast("cpu", enabled=False):
             inputs = torch.from_numpy(describe_states(games.state(), rows, self._critic.seats))
             from_mover = self._critic(inputs).numpy()
         values[rows] = from_mover[np.arange(len(rows)), -step.player[rows] % config.num_players]

@@ -1,6 +1,7 @@
 """The checks of a run: short evaluations of its policy, which make its learning curve."""
 
 import threading
+from typing import NamedTuple
 
 from zwijn_agents._evaluation.evaluate import deal_seeds, run_table
 from zwijn_agents._players.loading import load_player
@@ -21,11 +22,24 @@ class _Stopped(Exception):
     """A signal has come, and saving goes first."""
 
 
+class _Until(NamedTuple):
+    """A watcher that breaks a check off."""
+
+    stop: threading.Event
+
+    def before(self, batch: BatchEnv, step: Step, seating: Array, actions: Array) -> None:
+        if self.stop.is_set():
+            raise _Stopped
+
+    def after(self, step: Step) -> None:
+        pass
+
+
 class Checks:
     """They draw on no generator of the run's, so they change no weight."""
 
-    def __init__(self, settings: TrainSettings, progress: Progress, stop: threading.Event) -> None:
-        self._settings, self._progress, self._stop = settings, progress, stop
+    def __init__(self, settings: TrainSettings, progress: Progress) -> None:
+        self._settings, self._progress = settings, progress
         self._config = settings.tables[0]
         self._opponents_seed = derive_seed(settings.seed, Purpose.AGENTS, 1)
         self._opponent = load_player(
@@ -33,7 +47,7 @@ class Checks:
         )
         self._next_time = progress.seconds + min(_FIRST_CHECK_SECONDS, settings.check_seconds)
 
-    def run_if_due(self, policy: Policy) -> dict[str, float]:
+    def run_if_due(self, policy: Policy, stop: threading.Event) -> dict[str, float]:
         """The win rate with its interval, or nothing."""
         settings, progress = self._settings, self._progress
         is_due = (
@@ -50,15 +64,10 @@ class Checks:
         deals = deal_seeds(seed, settings.check_matches, self._config, Purpose.PROGRESS_CHECKS)
         try:
             with progress.timing("checks"):
-                result = run_table(runners, self._config, deals, seed, watchers=[self]).agents[0]
+                result = run_table(
+                    runners, self._config, deals, seed, watchers=[_Until(stop)]
+                ).agents[0]
         except _Stopped:
             return {}
         low, high = result.win_rate_ci
         return {"win_rate": result.win_rate, "win_rate_low": low, "win_rate_high": high}
-
-    def before(self, batch: BatchEnv, step: Step, seating: Array, actions: Array) -> None:
-        if self._stop.is_set():
-            raise _Stopped
-
-    def after(self, step: Step) -> None:
-        pass

@@ -2,15 +2,16 @@
 
 import contextlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import torch
 import torch.distributed as dist
 from torch import Tensor
 
 from zwijn_agents._errors import TrainingError
+from zwijn_env import InputError
 
 _Value = TypeVar("_Value")
 # A rank that dies closes its sockets, which the others notice at once. This is for a lost host.
@@ -22,25 +23,31 @@ _WAIT_FOR_RANK_0 = timedelta(days=7)  # its checks and the user's callback may t
 def _losing_a_rank() -> Iterator[None]:
     try:
         yield
-    except torch.OutOfMemoryError:
-        raise
     except RuntimeError as error:
-        raise TrainingError(f"the ranks could not reach each other: {error}") from None
+        if "CUDA" in str(error):  # this rank's own GPU has failed
+            raise TrainingError(" ".join(str(error).split())) from None
+        raise TrainingError(f"another rank has ended or cannot be reached: {error}") from None
 
 
 class ProcessGroup:
     def __init__(self, rank: int = 0, world_size: int = 1) -> None:
         self.rank, self.world_size = rank, world_size
-        self._for_objects: Any = None
-        if world_size > 1:
-            self._for_objects = dist.new_group(backend="gloo", timeout=_WAIT_FOR_RANK_0)
+        self._for_tensors: Any = None
+
+    def use(self, device: torch.device) -> None:
+        """Get ready to exchange that device's tensors."""
+        if self.world_size > 1:
+            backend = "nccl" if device.type == "cuda" else "gloo"
+            with _losing_a_rank():
+                dist.barrier()  # rank 0 may have been reading for long
+                self._for_tensors = dist.new_group(backend=backend, timeout=_TIMEOUT)
 
     def average(self, tensors: Sequence[Tensor]) -> None:
         """Replace each tensor by its mean over the ranks."""
         if self.world_size > 1:
             flat = torch.cat([tensor.reshape(-1) for tensor in tensors])
             with _losing_a_rank():
-                dist.all_reduce(flat)
+                dist.all_reduce(flat, group=self._for_tensors)
             parts = flat.div_(self.world_size).split([tensor.numel() for tensor in tensors])
             for tensor, part in zip(tensors, parts, strict=True):
                 tensor.copy_(part.view_as(tensor))
@@ -49,7 +56,7 @@ class ProcessGroup:
         for tensor in tensors if self.world_size > 1 else ():
             received = tensor.clone(memory_format=torch.contiguous_format)
             with _losing_a_rank():
-                dist.broadcast(received, 0)
+                dist.broadcast(received, 0, self._for_tensors)
             if not torch.equal(received, tensor):
                 tensor.copy_(received)
 
@@ -58,7 +65,7 @@ class ProcessGroup:
         values: list[Any] = [value] * self.world_size if self.rank == 0 else []
         if self.world_size > 1:
             with _losing_a_rank():
-                dist.gather_object(value, values or None, 0, self._for_objects)
+                dist.gather_object(value, values or None, 0)
         return values
 
     def broadcast(self, value: _Value) -> _Value:
@@ -66,16 +73,28 @@ class ProcessGroup:
         values = [value]
         if self.world_size > 1:
             with _losing_a_rank():
-                dist.broadcast_object_list(values, 0, self._for_objects)
+                dist.broadcast_object_list(values, 0)
         return values[0]
+
+    def ask_rank_0(self, work: Callable[[], _Value]) -> _Value:
+        """What `work` returns there. If it refuses, every rank gives the same reason."""
+        answer: Any = None
+        if self.rank == 0:
+            try:
+                answer = work()
+            except (InputError, OSError) as error:
+                answer = error
+        if isinstance(answer := self.broadcast(answer), Exception):
+            raise answer
+        return cast(_Value, answer)
 
 
 @contextlib.contextmanager
-def join_group(device: torch.device) -> Iterator[ProcessGroup]:
+def join_group() -> Iterator[ProcessGroup]:
     if world_size() == 1:
         yield ProcessGroup()
         return
-    dist.init_process_group("nccl" if device.type == "cuda" else "gloo", timeout=_TIMEOUT)
+    dist.init_process_group("gloo", timeout=_WAIT_FOR_RANK_0)
     try:
         yield ProcessGroup(dist.get_rank(), dist.get_world_size())
     finally:
@@ -84,3 +103,8 @@ def join_group(device: torch.device) -> Iterator[ProcessGroup]:
 
 def world_size() -> int:
     return int(os.environ.get("WORLD_SIZE", "1")) if "RANK" in os.environ else 1
+
+
+def is_restart() -> bool:
+    """Whether torchrun has started this job again, under --max-restarts."""
+    return os.environ.get("TORCHELASTIC_RESTART_COUNT", "0") != "0"

@@ -1,4 +1,4 @@
-"""Fitting a run to its hardware."""
+"""Fitting torch to a run and its hardware."""
 
 import contextlib
 import os
@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import torch
 
+from zwijn_agents._errors import TrainingError
 from zwijn_agents._runs.distributed import world_size
 from zwijn_env import InputError
 
@@ -16,26 +17,50 @@ def choose_device(name: str) -> torch.device:
     kind, _, number = name.lower().partition(":")
     if name.lower() == "cpu":
         return torch.device("cpu")
-    if kind != "cuda" or (number and not number.isdecimal()):
+    if kind != "cuda" or (number and not (number.isdecimal() and len(number) < 4)):
         raise InputError(f"device must be cpu, cuda or cuda:N, not {name!r}")
-    index = int(number or os.environ.get("LOCAL_RANK", "0"))
-    if index >= torch.cuda.device_count():
+    if number and int(os.environ.get("LOCAL_WORLD_SIZE", "1")) > 1:
         raise InputError(
-            f"device {name} is not available: torch sees {torch.cuda.device_count()} CUDA GPUs; "
-            "use cpu"
+            f"device {name} would put all ranks of torchrun on one GPU; give cuda, so that each "
+            "takes its own, and choose the GPUs with CUDA_VISIBLE_DEVICES"
         )
-    torch.cuda.set_device(index)
-    return torch.device("cuda", index)
+    index, count = int(number or os.environ.get("LOCAL_RANK", "0")), torch.cuda.device_count()
+    try:
+        if index < count:
+            torch.cuda.set_device(index)
+            return torch.device("cuda", index)
+        cause = f"GPU number {index} is wanted, and torch sees {count}"
+        if not count and not torch.backends.cuda.is_built():
+            cause = f"torch {torch.__version__} was built without CUDA; install a CUDA build"
+        elif not count:
+            torch.cuda.init()  # this raises the real cause, such as an old driver
+    except (RuntimeError, AssertionError) as error:
+        cause = " ".join(str(error).split())
+    raise InputError(f"device {name} is not available: {cause}")
 
 
 @contextlib.contextmanager
-def torch_threads(threads: int | None) -> Iterator[None]:
-    """Set torch's threads for a run, and give the caller theirs back."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(
-        threads or (1 if world_size() > 1 else min(before, _MOST_DEFAULT_THREADS))
-    )
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
+def torch_for_training(threads: int | None, device: torch.device) -> Iterator[None]:
+    """Set aside the caller's threads, default type and device, autocast and `no_grad`."""
+    with contextlib.ExitStack() as stack:
+        stack.callback(torch.set_num_threads, before := torch.get_num_threads())
+        default = 1 if world_size() > 1 else min(before, _MOST_DEFAULT_THREADS)
+        torch.set_num_threads(threads or default)
+        if torch.get_default_dtype() != torch.float32:
+            stack.callback(torch.set_default_dtype, torch.get_default_dtype())
+            torch.set_default_dtype(torch.float32)
+        if torch.get_default_device().type != "cpu":
+            stack.enter_context(torch.device("cpu"))
+        stack.enter_context(torch.inference_mode(False))
+        stack.enter_context(torch.enable_grad())
+        stack.enter_context(torch.autocast(device.type, enabled=False))
+        try:
+            yield
+        except RuntimeError as error:
+            # Only some of torch's failures to allocate have a class of their own.
+            if not any(words in str(error) for words in ("out of memory", "can't allocate")):
+                raise
+            cause = " ".join(str(error).split())[:300]
+            raise TrainingError(
+                f"{device} is out of memory; lower games or the widths: {cause}"
+            ) from None

@@ -1,21 +1,20 @@
-"""A run's metrics, as CSV, for TensorBoard and as a picture."""
+"""A run's metrics, as CSV, for TensorBoard and as a picture. None of them may end the run."""
 
+import contextlib
 import csv
 import io
-import os
-import time
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-from matplotlib.figure import Figure
-from tensorboard.compat.proto.event_pb2 import Event, SessionLog
-from tensorboard.compat.proto.summary_pb2 import Summary
-from tensorboard.summary.writer.record_writer import RecordWriter
+from torch.utils.tensorboard import SummaryWriter
 
+from zwijn_agents._figures import draw_figure
 from zwijn_agents._files import MEBIBYTE, read_text, write_atomically
+from zwijn_agents._runs.folder import METRICS_FILE, set_aside
 from zwijn_env import InputError
 
-METRICS_FILE = "metrics.csv"
 CURVE_FILE = "curve.png"
 COLUMNS = (
     *("steps", "seconds", "policy_loss", "value_loss", "entropy", "kl"),
@@ -24,39 +23,60 @@ COLUMNS = (
 
 
 def read_metrics(folder: Path) -> list[dict[str, float]]:
-    """The rows of a run, without their empty cells."""
-    path = folder / METRICS_FILE
+    """The rows of a run, without their empty cells and without any column that the user added."""
+    return [_numbers(row) for row in _read_cells(folder / METRICS_FILE)[1]]
+
+
+def _numbers(row: Mapping[str, str]) -> dict[str, float]:
+    return {name: float(row[name]) for name in COLUMNS if row.get(name)}
+
+
+def _read_cells(path: Path) -> tuple[list[str], list[dict[str, str]]]:
+    """The header and the rows."""
     if not path.exists():
-        return []
-    lines = read_text(path, limit=1024 * MEBIBYTE).split("\n")[:-1]  # a kill may cut off the last
+        return list(COLUMNS), []
+    text = read_text(path, limit=1024 * MEBIBYTE)
     try:
-        rows = [{k: float(v) for k, v in row.items() if v} for row in csv.DictReader(lines)]
-        return [row for row in rows if row and row["steps"] >= 0]
-    except (KeyError, TypeError, ValueError, csv.Error):
-        raise InputError(f"{path} is not as training wrote it; move it away to go on") from None
+        reader = csv.DictReader(io.StringIO(text))
+        rows, header = [row for row in reader if any(row.values())], list(reader.fieldnames or ())
+        if rows and not text.endswith("\n") and rows[-1].get(COLUMNS[-1]) is None:
+            rows.pop()  # a kill has cut it off
+        is_whole = set(COLUMNS) <= set(header) and len(set(header)) == len(header)
+        if is_whole and all(None not in row and _numbers(row)["steps"] >= 0 for row in rows):
+            return header, rows
+    except (KeyError, ValueError, csv.Error):
+        pass
+    raise InputError(f"{path} is not as training wrote it")
 
 
 class MetricsLog:
     """Goes on after `steps`. Later rows belong to work that no checkpoint kept, and are dropped."""
 
     def __init__(self, folder: Path, steps: int) -> None:
-        self._folder = folder
-        kept = [row for row in read_metrics(folder) if row["steps"] <= steps]
-        self._checks = [row for row in kept if "win_rate" in row]
-        lines = [",".join(COLUMNS) + "\n", *map(_csv_line, kept)]
-        write_atomically(folder / METRICS_FILE, "".join(lines).encode())
-        # One event file, written here and now: TensorBoard's own writer fails in another thread.
-        name = f"events.out.tfevents.{time.time_ns() // 10**9}.{steps}.{os.getpid()}"
-        self._events = folder / "tensorboard" / name
-        self._events.parent.mkdir(exist_ok=True)
-        start = SessionLog(status=SessionLog.START)  # hides what earlier files logged from here on
-        self._add_event(Event(file_version="brain.Event:2"))
-        self._add_event(Event(step=steps + 1, session_log=start))
+        self._folder, self._failed = folder, set[str]()
+        try:
+            self._header, rows = _read_cells(folder / METRICS_FILE)
+        except InputError:
+            set_aside(folder / METRICS_FILE, "is not as training wrote it")
+            self._header, rows = list(COLUMNS), []
+        kept = [row for row in rows if float(row["steps"]) <= steps]
+        self._checks = [_numbers(row) for row in kept if all(row.get(n) for n in COLUMNS[-3:])]
+        self._unwritten = self._csv([{name: name for name in self._header}, *kept])
+        self._has_begun = False
+        self._write_csv()
+        self._board: SummaryWriter | None = None
+        with self._optional("tensorboard"):
+            self._board = SummaryWriter(str(folder / "tensorboard"), purge_step=steps + 1)
 
     def add(self, row: Mapping[str, float]) -> None:
-        _append(self._folder / METRICS_FILE, _csv_line(row).encode())
-        values = [Summary.Value(tag=k, simple_value=v) for k, v in row.items() if k != "steps"]
-        self._add_event(Event(step=int(row["steps"]), summary=Summary(value=values)))
+        cells = {name: f"{row[name]:.6g}" for name in COLUMNS if name in row}
+        self._unwritten += self._csv([cells | {"steps": str(int(row["steps"]))}])
+        self._write_csv()
+        if self._board and "tensorboard" not in self._failed:
+            with self._optional("tensorboard"):
+                for name in row.keys() - {"steps"}:
+                    self._board.add_scalar(name, row[name], int(row["steps"]))
+                self._board.flush()
         if "win_rate" in row:
             self._checks.append(dict(row))
 
@@ -67,32 +87,52 @@ class MetricsLog:
             [row[name] * scale for row in self._checks]
             for name, scale in (("steps", 1e-6), *((name, 100) for name in COLUMNS[-3:]))
         )
-        figure = Figure(figsize=(7, 4), layout="constrained")
-        axes = figure.subplots()
-        axes.plot(steps, rate, marker=".", label="policy")
-        axes.fill_between(steps, low, high, alpha=0.2, label="95% interval")
-        axes.axhline(100 / num_players, color="grey", linestyle=":", label="an equal share")
-        axes.set(xlabel="million steps", ylabel="% won")
-        axes.set_title(f"against {opponent}, {num_players} players", parse_math=False)
-        axes.legend(loc="lower right")
-        picture = io.BytesIO()
-        figure.savefig(picture, format="png", dpi=110)
-        write_atomically(self._folder / CURVE_FILE, picture.getvalue())
 
-    def _add_event(self, event: Event) -> None:
-        event.wall_time, record = time.time(), io.BytesIO()
-        RecordWriter(record).write(event.SerializeToString())
-        _append(self._events, record.getvalue())
+        def draw(figure: Any) -> None:
+            axes = figure.subplots()
+            axes.plot(steps, rate, marker=".", label="policy")
+            axes.fill_between(steps, low, high, alpha=0.2, label="95% interval")
+            axes.axhline(100 / num_players, color="grey", linestyle=":", label="an equal share")
+            axes.set(xlabel="million steps", ylabel="% won")
+            axes.set_title(f"against {opponent}, {num_players} players", parse_math=False)
+            axes.legend(loc="lower right")
 
+        with self._optional(CURVE_FILE):
+            write_atomically(self._folder / CURVE_FILE, draw_figure(draw, (7, 4)))
 
-def _append(path: Path, data: bytes) -> None:
-    try:
-        with path.open("ab") as file:
-            file.write(data)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from None
+    def close(self) -> None:
+        self._write_csv()
+        if self._unwritten:
+            with self._optional("metrics-unwritten.csv"):
+                write_atomically(self._folder / "metrics-unwritten.csv", self._unwritten)
+        if self._board:
+            with self._optional("tensorboard"):
+                self._board.close()
 
+    def _csv(self, rows: Sequence[Mapping[str, str]]) -> bytes:
+        text = io.StringIO()
+        csv.DictWriter(text, self._header, lineterminator="\n").writerows(rows)
+        return text.getvalue().encode(errors="surrogateescape")
 
-def _csv_line(row: Mapping[str, float]) -> str:
-    cells = (f"{row[name]:.6g}" if name in row else "" for name in COLUMNS[1:])
-    return ",".join([str(int(row["steps"])), *cells]) + "\n"
+    def _write_csv(self) -> None:
+        """What cannot be written now, as while a spreadsheet has the file open, waits."""
+        path = self._folder / METRICS_FILE
+        with self._optional(METRICS_FILE):
+            if not self._has_begun:
+                write_atomically(path, self._unwritten)
+            elif self._unwritten:
+                with path.open("ab") as file:
+                    file.write(self._unwritten)
+            self._has_begun, self._unwritten = True, b""
+
+    @contextlib.contextmanager
+    def _optional(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            if name not in self._failed:
+                self._failed.add(name)
+                warnings.warn(
+                    f"cannot write {self._folder / name}, and training goes on: {error}",
+                    stacklevel=1,
+                )

@@ -1,12 +1,13 @@
 """What watches a run: the progress bar, the checks and the metrics."""
 
+import re
 import shlex
 import sys
+import threading
 from collections.abc import Mapping
 from pathlib import Path
 
-from tqdm import tqdm
-
+from zwijn_agents._console import ProgressBar, tell
 from zwijn_agents._runs.checks import Checks
 from zwijn_agents._runs.metrics import MetricsLog
 from zwijn_agents._runs.progress import Progress
@@ -25,28 +26,21 @@ class Monitor:
         self._log = MetricsLog(folder, progress.steps)
         self._checks, self._opponent = checks, printable(str(settings.check_against))
         self._standing = ""
-        self._bar = tqdm(
-            total=100,
-            initial=100 * progress.share_done(settings),
-            smoothing=0,
-            disable=not show,
-            mininterval=0.5 if sys.stderr.isatty() else 10,
-            miniters=0,
-            bar_format="{percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}",
-        )
+        self._bar = ProgressBar("training", 1, show, progress.share_done(settings))
 
-    def record(self, metrics: Mapping[str, float], policy: Policy) -> dict[str, float]:
+    def record(
+        self, metrics: Mapping[str, float], policy: Policy, stop: threading.Event
+    ) -> dict[str, float]:
         """Log an update, with a check if one is due, and return its row."""
         progress, settings = self._progress, self._settings
         row = {"steps": progress.steps, "seconds": progress.seconds, **metrics}
-        row |= self._checks.run_if_due(policy)
+        row |= self._checks.run_if_due(policy, stop)
         self._log.add(row)
         if "win_rate" in row:
             self._standing = f", wins {row['win_rate']:.0%} against {self._opponent}"
         speed = progress.steps / progress.seconds
         status = f"{progress.steps / 1e6:.2f}M steps, {speed / 1e3:.0f}k/s{self._standing}"
-        self._bar.set_postfix_str(status, refresh=False)
-        self._bar.update(100 * progress.share_done(settings) - self._bar.n)
+        self._bar.set(progress.share_done(settings), status)
         return row
 
     def draw_curve(self) -> None:
@@ -54,16 +48,25 @@ class Monitor:
 
     def close(self) -> None:
         self._bar.close()
+        self._log.close()
 
     def say_how_it_ended(self) -> None:
         if not self._show:
             return
         self._bar.close()
         progress = self._progress
-        print(f"Time went to: {progress.time_shares()}.", file=sys.stderr)
+        tell(f"training {progress.share_done(self._settings):.0%}{self._standing}")
+        tell(f"Time went to: {progress.time_shares()}.")
         done = f"{progress.steps:,} steps in {progress.seconds:.0f} s are saved in {self._folder}."
         if progress.share_done(self._settings) < 1:
-            done += f" Go on with: zwijn train --resume {shlex.quote(str(self._folder))}"
+            done += f" Go on with: zwijn train --resume {_quoted(str(self._folder))}"
         else:
             done += " The run is finished."
-        print(done, file=sys.stderr)
+        tell(done)
+
+
+def _quoted(text: str) -> str:
+    """For this system's shell. cmd.exe knows only double quotes."""
+    if sys.platform != "win32":
+        return shlex.quote(text)
+    return text if re.fullmatch(r"[\w.:/\\-]+", text) else f'"{text}"'

@@ -11,30 +11,34 @@ from zwijn_agents._seeds import Purpose, derive_seed
 from zwijn_agents._training.settings import TrainSettings
 from zwijn_agents._training.soap import Soap
 from zwijn_agents.features._decisions import Decisions
-from zwijn_agents.networks._built_in import Critic
+from zwijn_agents.networks._built_in import BUILT_IN, Critic
 from zwijn_agents.networks._generator import seeded_torch
 from zwijn_agents.networks._making import find_class, make_policy
 from zwijn_agents.networks._policy import call_policy, log_softmax_by_row
 from zwijn_env._internal import Array
 
 
-def uses_bfloat16(precision: str, device: torch.device) -> bool:
-    """Under "auto", only on a GPU that computes in it.
+def uses_bfloat16(precision: str, device: torch.device, is_built_in: bool) -> bool:
+    """Under "auto", only on a GPU that computes in it, for a network with float32 logits.
 
     A processor builds and keeps a bfloat16 kernel for every new shape, and the number of legal
     moves changes at every step. That is slower than float32, and takes more memory.
     """
     if precision != "auto":
         return precision == "bfloat16"
-    return device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return (
+        is_built_in
+        and device.type == "cuda"
+        and torch.cuda.is_bf16_supported(including_emulation=False)
+    )
 
 
 class Learner:
     def __init__(self, settings: TrainSettings, device: torch.device) -> None:
         self.device = device
-        self._bfloat16 = uses_bfloat16(settings.precision, device)
         assert settings.policy is not None
         kind = find_class(settings.policy)
+        self._bfloat16 = uses_bfloat16(settings.precision, device, kind._architecture in BUILT_IN)
         with seeded_torch(derive_seed(settings.seed, Purpose.WEIGHTS)):
             self.policy = make_policy(kind, settings._network_options).to(device)
             self.critic = Critic(settings.critic_layers, max(settings.players)).to(device)

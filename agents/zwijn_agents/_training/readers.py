@@ -6,21 +6,48 @@ import json
 import os
 import re
 from collections.abc import Callable, Mapping
+from decimal import Decimal
 from typing import Any, TypeAlias
 
-import numpy as np
-
+from zwijn_agents._files import read_path
 from zwijn_agents._numbers import as_integer, read_integer, read_number
 from zwijn_env import InputError
 from zwijn_env._internal import (
     MAX_PLAYERS,
     MIN_PLAYERS,
+    as_scalar,
     check_choice,
     shown,
 )
 
 # Takes a setting's name, and its value or a flag's text. Returns the value, checked.
 Reader: TypeAlias = Callable[[str, Any], Any]
+
+
+# What Stable-Baselines3, CleanRL and RLlib call our settings.
+OTHER_LIBRARIES_NAMES = {
+    alias: name
+    for name, aliases in {
+        "steps": "total_timesteps timesteps total_steps",
+        "players": "num_players",
+        "games": "n_envs num_envs",
+        "rollout_steps": "n_steps num_steps rollout_fragment_length",
+        "epochs": "n_epochs num_epochs update_epochs num_sgd_iter",
+        "optimiser": "optimizer",
+        "learning_rate": "lr",
+        "gae_lambda": "lambda lambda_ lam",
+        "clip": "clip_range clip_coef clip_param",
+        "entropy": "ent_coef entropy_coef entropy_coeff",
+        "kl_penalty": "kl_coef kl_coeff",
+        "max_grad_norm": "grad_clip",
+        "layers": "net_arch fcnet_hiddens",
+        "policy_options": "policy_kwargs",
+        "check_steps": "eval_freq",
+        "check_matches": "n_eval_episodes",
+        "keep_steps": "save_freq",
+    }.items()
+    for alias in aliases.split()
+}
 
 
 def integer(low: int, high: int | None = None) -> Reader:
@@ -41,21 +68,25 @@ def choice(*choices: str) -> Reader:
 
 
 def read_text(name: str, value: Any) -> str:
+    """A name or a path. `read_path` makes a path of it where it is used."""
     if not isinstance(value, str | os.PathLike) or value == "":
         raise InputError(f"{name} must be text, not {shown(value)}")
-    if any(character < " " for character in os.fspath(value)):
+    if any(character < " " for character in os.fsdecode(value)):
         raise InputError(
             f"{name} holds a control character: {shown(value)}. In TOML, write a path with / or "
             "in single quotes"
         )
     # A path must not turn into a built-in agent's name.
-    return value if isinstance(value, str) else os.path.join(os.curdir, value)
+    text = value if isinstance(value, str) else os.path.join(os.curdir, read_path(name, value))
+    # In a locale without accents, those of a flag arrive as bytes. A file holds them as text.
+    return text.encode(errors="surrogateescape").decode(errors="surrogateescape")
 
 
 def _as_list(value: Any) -> list[Any]:
     """From a list, a flag's "1,2" or one value."""
     parts = value.split(",") if isinstance(value, str) else value
-    return list(parts) if isinstance(parts, list | tuple) else [parts]
+    parts = parts.tolist() if hasattr(parts, "tolist") else parts
+    return list(parts) if isinstance(parts, list | tuple | range) else [parts]
 
 
 def read_layers(name: str, value: Any) -> tuple[int, ...]:
@@ -83,16 +114,20 @@ def read_table_sizes(name: str, value: Any) -> tuple[int, ...]:
 
 def read_deck(name: str, value: Any) -> Any:
     """Card counts as a mapping, from a flag's "boar=0,10=6". `GameConfig` checks them."""
-    if not isinstance(value, str):
+    if not isinstance(value, str | Mapping):
         return value
-    entries = [re.split("[=:]", entry) for entry in value.split(",")]
+    entries: Any = (
+        value.items()
+        if isinstance(value, Mapping)
+        else [re.split("[=:]", entry) for entry in value.split(",")]
+    )
     if any(len(entry) != 2 for entry in entries) or len(dict(entries)) < len(entries):
         raise InputError(f"{name} must name each card once, as boar=0,10=6, not {shown(value)}")
     return {card: as_integer(f"the count of {card}", count) for card, count in entries}
 
 
 def read_switch(name: str, value: Any) -> bool:
-    if not isinstance(value, bool | np.bool_):
+    if not isinstance(as_scalar(value), bool):
         raise InputError(f"{name} must be true or false, not {shown(value)}")
     return bool(value)
 
@@ -127,12 +162,16 @@ def read_options(name: str, value: Any) -> dict[str, Any] | None:
     if not isinstance(value, Mapping) or not all(isinstance(key, str) for key in value):
         raise InputError(f"{name} must map the names of options to values, not {shown(value)}")
     try:
-        return json.loads(json.dumps(dict(value), default=lambda given: given.tolist())) or None
-    except (AttributeError, TypeError, ValueError):
+        return json.loads(json.dumps(dict(value), default=_as_json)) or None
+    except (AttributeError, TypeError, ValueError, RecursionError):
         raise InputError(
             f"{name} are stored with the run, so they may hold numbers, text, true, false, None "
             f"and lists of those, not {shown(value)}"
         ) from None
+
+
+def _as_json(value: Any) -> Any:
+    return float(value) if isinstance(value, Decimal) else value.tolist()
 
 
 def _option_value(text: str) -> Any:
@@ -140,5 +179,5 @@ def _option_value(text: str) -> Any:
         return ast.literal_eval(
             text.capitalize() if text.lower() in ("true", "false", "none") else text
         )
-    except (SyntaxError, ValueError):
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
         return text

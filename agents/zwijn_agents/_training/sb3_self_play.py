@@ -31,18 +31,15 @@ MODEL_FILE = "model.zip"
 @contextlib.contextmanager
 def _library_globals(seed: int, device: torch.device) -> Iterator[None]:
     """The library draws on global generators. Seed them, and give the caller theirs back."""
-    python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
-    validated = torch.distributions.Distribution._validate_args
-    torch.distributions.Distribution.set_default_validate_args(False)  # they are slow
-    try:
-        with seeded_torch(seed % 2**32, device):
-            random.seed(seed % 2**32)
-            np.random.seed(seed % 2**32)  # noqa: NPY002
-            yield
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)  # noqa: NPY002
-        torch.distributions.Distribution.set_default_validate_args(validated)
+    with seeded_torch(seed % 2**32, device), contextlib.ExitStack() as stack:
+        distribution = torch.distributions.Distribution
+        stack.callback(distribution.set_default_validate_args, distribution._validate_args)
+        stack.callback(random.setstate, random.getstate())
+        stack.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
+        distribution.set_default_validate_args(False)  # they are slow
+        random.seed(seed % 2**32)
+        np.random.seed(seed % 2**32)  # noqa: NPY002
+        yield
 
 
 class Sb3SelfPlay(Algorithm):
@@ -120,12 +117,17 @@ class Sb3SelfPlay(Algorithm):
 
 def _make_model(env: ZwijnVecEnv, settings: TrainSettings, device: torch.device) -> MaskablePPO:
     widths = {"pi": list(settings.layers), "vf": [(width + 1) // 2 for width in settings.layers]}
+    moves = settings.games * settings.rollout_steps
+    batch_size = min(settings.batch_size, moves)
+    while moves % batch_size == 1:  # a last minibatch of one move has no standard deviation
+        batch_size += 1
     model = MaskablePPO(
         "MlpPolicy",
         env,
         learning_rate=settings.learning_rate,
         n_steps=settings.rollout_steps,
-        batch_size=min(settings.batch_size, settings.games * settings.rollout_steps),
+        batch_size=batch_size,
+        normalize_advantage=moves > 1,
         n_epochs=settings.epochs,
         gamma=settings.gamma,
         gae_lambda=settings.gae_lambda,

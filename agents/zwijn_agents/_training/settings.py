@@ -1,7 +1,8 @@
 """Every setting of a training run. Flags, TOML files and docs all follow from this dataclass."""
 
 import copy
-from collections.abc import Mapping
+import json
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from itertools import accumulate, pairwise
 from typing import Any, Self
@@ -177,7 +178,9 @@ class TrainSettings:
         _by_algo(0.08, 0.02), readers.number(), "the entropy bonus at the start"
     )
     final_entropy: float = _setting(
-        _by_algo(0.01, 0.005), readers.number(), "the entropy bonus at the end; it changes linearly"
+        _by_algo(0.01, 0.005),
+        readers.number(),
+        "the entropy bonus at the end, reached linearly; if unset, it is at most entropy",
     )
     kl_penalty: float = _setting(
         0.0,
@@ -235,15 +238,21 @@ class TrainSettings:
     precision: str = _setting(
         "auto",
         readers.choice("auto", "float32", "bfloat16"),
-        "float32, bfloat16, or auto: bfloat16 on a GPU that has it, and float32 elsewhere",
+        "float32, bfloat16, or auto: bfloat16 for a built-in network on a GPU that has it",
         only="ppo",
     )
+
+    def __new__(cls, **settings: Any) -> Self:
+        check_names(settings)  # so that a keyword gets the advice that a flag or a file gets
+        return super().__new__(cls)
 
     def __post_init__(self) -> None:
         for setting in fields(self):  # algo is the first
             name, facts, value = setting.name, setting.metadata, getattr(self, setting.name)
             if value is None and isinstance(facts["default"], dict):
                 value = facts["default"][self.algo]
+                if name == "final_entropy":  # the bonus rises only if that is asked for
+                    value = min(value, self.entropy)
             if value is not None or setting.default is not None:
                 value = facts["read"](name, value)
             object.__setattr__(self, name, value)
@@ -298,6 +307,12 @@ class TrainSettings:
             return copy.deepcopy(dict(self.policy_options or {}))
         return {name: list(getattr(self, name)) for name in _BUILT_IN_SETTINGS[self.policy]}
 
+    def _as_data(self) -> dict[str, Any]:
+        """All settings but `out`, as JSON data."""
+        values = {name: getattr(self, name) for name in SETTING_NAMES if name != "out"}
+        data: dict[str, Any] = json.loads(json.dumps(values, default=_name))
+        return data
+
     def _unused_because(self, name: str) -> str | None:
         """Why this run has no use for a setting, or None if it has."""
         only = _FIELDS[name].metadata["only"]
@@ -317,13 +332,13 @@ class TrainSettings:
     @classmethod
     def from_toml(cls, path: PathLike, **changes: Any) -> Self:
         """The settings in a file, with `changes`. A new budget replaces the file's."""
-        check_keys("setting", changes, SETTING_NAMES)
+        check_names(changes)
         for name, value in changes.items():  # first, so that the file is not blamed for them
             if value is not None:
                 _FIELDS[name].metadata["read"](name, value)
         values = settings_file.read(path)
         try:
-            check_keys("setting", values, SETTING_NAMES)
+            check_names(values)
             if "algo" in values and changes.get("algo", values["algo"]) != values["algo"]:
                 raise InputError(f"its settings are for algo {values['algo']}")
             if changes.keys() & {"minutes", "steps"}:
@@ -352,6 +367,13 @@ GROUPS = {
     "check_seconds": "checks and checkpoints",
     "device": "the machine",
 }
+
+
+def check_names(names: Iterable[str]) -> None:
+    for name in names:
+        if ours := readers.OTHER_LIBRARIES_NAMES.get(name):
+            raise InputError(f"unknown setting {name!r}; did you mean {ours!r}?")
+    check_keys("setting", names, SETTING_NAMES)
 
 
 def _name(policy: str | type) -> str:

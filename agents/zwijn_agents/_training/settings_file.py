@@ -1,31 +1,44 @@
 """The TOML file of a run's settings."""
 
 import json
-import os
+import re
 import tomllib
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any
 
 import tomli_w
 
-from zwijn_agents._files import PathLike, read_text
+from zwijn_agents._files import PathLike, check_decoded, read_path, read_text
 from zwijn_env import InputError
 from zwijn_env._internal import shown
 
 SETTINGS_FORMAT = 1
+_MOST_DOTS = 1000
 
 
 def read(path: PathLike) -> dict[str, Any]:
     """The file's values by their settings' names. `TrainSettings` checks them."""
-    if os.path.isdir(path):
+    if read_path("the settings file", path).is_dir():
         raise InputError(f"{path} is a folder; give a TOML file, such as its settings.toml")
-    text = read_text(path).replace("\N{NO-BREAK SPACE}", " ")
+    text = read_text(path)
+    # The parser's time and memory grow with the square of a dotted key's parts.
+    if len(re.findall("[.=]", re.sub(r"(?m)^[ \t]*#.*", "", text))) > _MOST_DOTS:
+        raise InputError(
+            f"{path} has over {_MOST_DOTS:,} dots and equals signs outside its comment lines"
+        )
     try:
-        values = _normal_keys(tomllib.loads(text))
+        values = _normal_keys(tomllib.loads(text, parse_float=Decimal))  # so that 1.000 is not 1.0
+        for name, value in values.items():
+            check_decoded(name, json.dumps(value, ensure_ascii=False, default=str))
     except RecursionError:
         raise InputError(f"{path}: its values are nested too deeply") from None
     except tomllib.TOMLDecodeError as error:
         hint = "in TOML, text such as '2-6' or a path goes in single quotes"
+        if "\N{NO-BREAK SPACE}" in text:
+            hint = "the file has a no-break space, which TOML does not take for a space"
+        elif re.search(r"=\s*\d+,\d", text):
+            hint = "write a number as 1.5, and a list as [1, 5]"
         raise InputError(f"{path}: {error}; {hint}") from None
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
@@ -35,6 +48,12 @@ def read(path: PathLike) -> dict[str, Any]:
             f"{path}: its format is {shown(version)}, and this release reads {SETTINGS_FORMAT}"
         )
     return values
+
+
+def is_as_written(path: PathLike) -> bool:
+    """Whether writing its values again would lose nothing, such as a comment."""
+    text = read_text(path)
+    return tomli_w.dumps(tomllib.loads(text)) == text
 
 
 def dumps(values: Mapping[str, Any]) -> str:

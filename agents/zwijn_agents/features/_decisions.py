@@ -13,6 +13,11 @@ from zwijn_env._internal import Array, at, kernel
 from zwijn_env.actions import NUM_ACTIONS
 from zwijn_env.layout import OBSERVATION_SIZE
 
+_ROWS_LOOKED_AT = 16  # a wrapper changes every row, and looking at all would slow a batch
+_LOWEST, _HIGHEST = at.BOUNDS
+_DIVISORS = np.concatenate([np.full(f.stop - f.start, f.divisor, "f4") for f in at.FIELDS.values()])
+_DIVISORS[at.LATEST_MOVES.start : at.LATEST_MOVES.stop] = at.MOVE_ACTION.divisor  # their largest
+
 
 class Features(NamedTuple):
     """A batch as the move scorer reads it. The legal moves are listed row by row."""
@@ -45,6 +50,24 @@ def as_batch(observations: ArrayLike, action_masks: ArrayLike) -> tuple[Array, A
             f"(rows, {NUM_ACTIONS}), not {rows.shape} and {masks.shape}"
         )
     return rows, np.ascontiguousarray(masks != 0)
+
+
+@kernel
+def looks_unchanged(observations: Array) -> bool:
+    """Whether some rows, from all over a batch, have the whole numbers that the game writes."""
+    fits = True
+    for row in range(0, len(observations), len(observations) // _ROWS_LOOKED_AT + 1):
+        observation, tops, cards = observations[row], 0.0, 0.0
+        for index in range(OBSERVATION_SIZE):
+            fact = observation[index] * _DIVISORS[index]
+            fits &= (fact == np.floor(fact)) & (_LOWEST[index] <= observation[index])
+            fits &= observation[index] <= _HIGHEST[index]
+        for index in range(at.TOP.start, at.TOP.stop):
+            tops += observation[index]
+        for index in range(at.HAND.start, at.HAND.stop):
+            cards += observation[index]
+        fits &= (tops == 1) & (cards == observation[at.HAND_SIZES.start] * at.HAND_SIZES.divisor)
+    return fits
 
 
 class Decisions:

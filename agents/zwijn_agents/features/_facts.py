@@ -98,7 +98,10 @@ def cards_to_shed(hand: Array) -> int:
 
 @inlined
 def finishing_tops(hand: Array, matches: int, pairs: int) -> int:
-    """The set of tops on which a hand, with these playable tops, goes out in one turn."""
+    """The set of tops on which a hand, with these playable tops, goes out in one turn.
+
+    It misses going out by handing over a dung heap. Stored networks and `expert-v0` depend on that.
+    """
     count = cards_to_shed(hand)
     if count == 1:
         return ALL_TOPS if hand[FARMER] + hand[LUCKY] > 0 else matches

@@ -50,9 +50,11 @@ class MoveScorer(Policy):
 
     def forward(self, inputs: Inputs) -> Tensor:
         moves = inputs.moves
-        mixed = self.situation(inputs.situation).index_select(0, inputs.move_rows)
-        mixed = mixed.addmm_(moves.to(mixed.dtype), self.move.weight.to(mixed.dtype).T)
-        return _with_float32_output(self.head, mixed.relu_()).squeeze(1)
+        # Never in bfloat16: a trained scorer's logits are small differences of large sums.
+        with torch.autocast(moves.device.type, enabled=False):
+            mixed = self.situation(inputs.situation).index_select(0, inputs.move_rows)
+            logits: Tensor = self.head(mixed.addmm_(moves, self.move.weight.T).relu_())
+        return logits.squeeze(1)
 
 
 class Perceptron(Policy):
@@ -62,7 +64,7 @@ class Perceptron(Policy):
 
     def __init__(self, layers: Sequence[int] = (128, 128)) -> None:
         super().__init__()
-        self.layers = _mlp([OBSERVATION_SIZE, *layers, NUM_ACTIONS], last_gain=0.01)
+        self.layers = _mlp([OBSERVATION_SIZE, *layers, NUM_ACTIONS])
 
     def forward(self, inputs: Inputs) -> Tensor:
         return _with_float32_output(self.layers, inputs.observation)

@@ -59,7 +59,9 @@ def set_weights(networks: Mapping[str, nn.Module], weights: Mapping[str, Array])
     """The weights must fit: ask `find_misfits` first."""
     for prefix, network in networks.items():
         names = network.state_dict()
-        network.load_state_dict({name: torch.tensor(weights[f"{prefix}.{name}"]) for name in names})
+        network.load_state_dict(
+            {name: torch.tensor(weights[f"{prefix}.{name}"], device="cpu") for name in names}
+        )
 
 
 def is_finite(network: nn.Module) -> bool:
@@ -80,7 +82,7 @@ def load_networks(checkpoint: Checkpoint, source: object) -> Networks:
             kind = defined_class(name)
         except InputError as error:
             raise InputError(f"{source}: {error}") from None
-        with seeded_torch(0):
+        with seeded_torch(0), torch.device("cpu"):
             policy = make_policy(kind, checkpoint.options)
         failure = f"the weights of {source} do not fit {name}, which must be defined as in training"
     _fill("policy", policy, checkpoint, source, failure)

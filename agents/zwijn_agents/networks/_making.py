@@ -74,10 +74,14 @@ def make_policy(kind: type[Policy], options: Mapping[str, Any]) -> Policy:
     arguments = _check_options(kind, options)
     with users_code(f"the network {kind._architecture}"):
         policy = kind(**arguments).eval()
+    if torch.get_default_dtype() != torch.float32:  # the inputs are float32 all the same
+        policy.float()
     _check_form(policy)
     step = BatchEnv(_TRIAL_ROWS, seed=0).reset()
     trial = Decisions(step.observation, step.action_mask.view(bool), np.arange(_TRIAL_ROWS))
-    memory = torch.zeros(_TRIAL_ROWS, policy.memory_size, device=device_of(policy))
+    memory = torch.zeros(
+        _TRIAL_ROWS, policy.memory_size, dtype=torch.float32, device=device_of(policy)
+    )
     with torch.no_grad():  # this also gives lazy modules their weights
         logits, _ = call_policy(policy, trial, memory)
     if not logits.isfinite().all():
