@@ -4,10 +4,12 @@ import math
 
 import numpy as np
 
+from zwijn_agents._evaluation.statistics import rate_interval
 from zwijn_env._internal import Array
 
 _ELO_PER_LOGIT = 400 / math.log(10)
 _RESAMPLES = 1000
+_NORMAL_95 = 1.96
 
 
 def fit_ratings(win_rates: Array, matches: int) -> Array:
@@ -32,17 +34,24 @@ def fit_ratings(win_rates: Array, matches: int) -> Array:
 
 
 def rating_intervals(deal_wins: Array, generator: np.random.Generator) -> Array:
-    """[agents, 2]: 95% intervals, by resampling the deals of [agents, agents, deals] win rates."""
-    from scipy.stats import bootstrap
+    """[agents, 2]: 95% intervals, from [agents, agents, deals] win rates.
 
+    The ratings are fitted to many matrices, whose rates spread as their own intervals do and move
+    together as over the deals. Resampling the deals would find no spread where all are alike.
+    """
     agents, _, deals = deal_wins.shape
-    interval = bootstrap(
-        (np.arange(deals),),
-        lambda chosen: fit_ratings(deal_wins[:, :, chosen].mean(axis=2), 2 * deals),
-        vectorized=False,
-        n_resamples=_RESAMPLES,
-        batch=10,
-        method="percentile",
-        rng=generator,
-    ).confidence_interval
-    return np.stack([interval.low, interval.high], axis=1).reshape(agents, 2)
+    above = np.triu_indices(agents, 1)
+    pairings = deal_wins[above]
+    rates, (low, high) = pairings.mean(axis=1), np.transpose([rate_interval(p) for p in pairings])
+    covariance = np.cov(pairings) + 1e-9 * np.eye(len(rates))  # also for rates that never vary
+    noise = generator.multivariate_normal(0 * rates, covariance, _RESAMPLES, method="cholesky")
+    noise /= _NORMAL_95 * np.sqrt(covariance.diagonal())
+    drawn = (rates + noise * np.where(noise > 0, high - rates, rates - low)).clip(0, 1)
+
+    def fit(upper: Array) -> Array:
+        matrix = np.zeros((agents, agents))
+        matrix[above], matrix.T[above] = upper, 1 - upper
+        return fit_ratings(matrix, 2 * deals)
+
+    ends, best = np.percentile([fit(upper) for upper in drawn], [2.5, 97.5], axis=0), fit(rates)
+    return np.stack([np.minimum(ends[0], best), np.maximum(ends[1], best)], axis=1)

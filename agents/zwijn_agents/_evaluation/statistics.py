@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from zwijn_env._internal import Array
 
 
@@ -9,6 +11,19 @@ def _critical_value(samples: int) -> float:
     from scipy.special import stdtrit  # slow to import
 
     return float(stdtrit(samples - 1, 0.975))
+
+
+def _dispersion(shares: Array) -> float:
+    """The shares' variance, as a part of that of coin flips with their mean.
+
+    Where nearly all are alike, the rare others may not have shown yet. So up to two shares of 1
+    and two of 0 are added, weighted by the chance that two shares are the same.
+    """
+    counts = np.unique(shares.round(9), return_counts=True)[1]
+    extra = 2 * np.square(counts / len(shares)).sum()
+    total = len(shares) + 2 * extra
+    mean, mean_square = (shares.sum() + extra) / total, (np.square(shares).sum() + extra) / total
+    return float((mean_square - mean**2) / (mean * (1 - mean)))
 
 
 def rate_interval(shares: Array) -> tuple[float, float]:
@@ -19,8 +34,7 @@ def rate_interval(shares: Array) -> tuple[float, float]:
     """
     if len(shares) < 2:
         return 0.0, 1.0
-    rate, error_squared = float(shares.mean()), float(shares.var(ddof=1)) / len(shares)
-    flips = rate * (1 - rate) / error_squared if error_squared > 1e-20 else len(shares)
+    rate, flips = float(shares.mean()), (len(shares) - 1) / _dispersion(shares)
     weight = _critical_value(len(shares)) ** 2 / flips
     centre = (rate + weight / 2) / (1 + weight)
     margin = math.sqrt(weight * rate * (1 - rate) + weight**2 / 4) / (1 + weight)
