@@ -11,7 +11,8 @@ from zwijn_agents._play.hint import Hint, RankedMove, hint
 from zwijn_agents._play.positions import load_position
 from zwijn_agents._players.base import Agent, MemoryAgent
 from zwijn_agents._players.loading import load_agent
-from zwijn_agents._records.file import append_records, read_records
+from zwijn_agents._records.append import append_records
+from zwijn_agents._records.file import read_records
 from zwijn_agents._records.record import Record
 from zwijn_agents._runs.api import resume, train
 from zwijn_agents._studies.exploit import Exploit, exploit

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from zwijn_agents import hint, load_agent, load_position
-from zwijn_env import GameConfig, redeal, zwijn_v0
+from zwijn_env import GameConfig, InputError, redeal, zwijn_v0
 
 SEEN = ["--hand", "3,5,9,boar", "--top", "8", "--others", "4,2"]
 POSITION = {"hands": [[3, 5, 9, "boar"], [1, 2, 4, 6], [7, "farmer"]], "top": 8}
@@ -35,6 +35,14 @@ def test_flags_and_a_file_give_one_answer(zwijn):
     assert "3 under 5 (3 + 5 = 8)" in zwijn("hint", *SEEN).out
     spoken = ["--hand", "3", "5", "9", "Everzwijn", "--top", "acht", "--others", "4", "2"]
     assert ranking(zwijn, *spoken) == ranking(zwijn, *SEEN)
+
+
+def test_a_list_flag_adds_up_and_of_another_the_last_counts(zwijn):
+    twice = "--hand 3,5 --hand 9 boar --others 4 --others 2 --top 2 --top 8 --round 9 --round 2"
+    twice += " --laid 1 --laid 1,2 --scores 0 --scores 50,9"
+    once = zwijn("hint", *SEEN, "--round=2", "--laid=1,1,2", "--scores=0,50,9")
+    assert zwijn("hint", *twice.split()) == once
+    assert once.status == 0
 
 
 def test_all_that_a_seat_sees_reaches_the_agent(zwijn):
@@ -72,13 +80,14 @@ def test_a_grunt_that_is_due_is_ranked(zwijn):
         ([*SEEN, "--hand=3,11"], "--hand: pigs go from 1 to 10"),
         ([*SEEN, "--hand=3,5,pig"], "'pig' is not a card"),
         ([*SEEN, "--pending=boar", "--deck=boar=1"], "the deck has 1"),
-        ([*SEEN, "--hand=dung"], "not a dung heap"),
+        ([*SEEN[2:], "--hand=dung"], "not a dung heap"),
         ([*SEEN, "--hand=lucky,lucky,lucky,lucky"], "the deck has 3"),
         ([*SEEN, "--top=boar"], "--top must be"),
         ([*SEEN, "--others=0"], "each of --others"),
         ([*SEEN, "--others=1,1,1,1,1,1"], "number of --others"),
-        ([*SEEN, "--others=40,40"], "the others hold 80"),
+        ([*SEEN[:4], "--others=40,40"], "the others hold 80"),
         ([*SEEN, "--round=5"], "--round must be an integer from 1 to 4"),
+        ([*SEEN, "--scores=0,0,1.000"], "write it as 1000"),
         ([*SEEN, "--scores=1,2"], "scores"),
         ([*SEEN, "--pending=7"], "farmer or boar"),
         (["p.json", "--top=8"], "not both"),
@@ -117,12 +126,16 @@ def test_a_position_reads_the_same_however_it_was_saved(save, tmp_path):
         ("[" * 100_000, "nested more than 32"),
         (" " * 2**21, "limit of 1 MiB"),
         ('{"top": 8, "Top": 7}', "given twice"),
+        ("[" * 5000, "nested more than 32"),
+        ('{"top":\N{NO-BREAK SPACE}8}', "line 1: .*NO-BREAK SPACE, at column 8"),
+        ('{"top": "\udce9\udce9n"}', "not in UTF-8"),
+        ('{"top": ' + "1" * 5000 + "}", "thousands of digits"),
         ("[1]", "must hold a JSON object"),
         ('{"actions": [0]}\n{"actions": [0]}\n', "holds records"),
     ],
-    ids=range(7),
+    ids=range(11),
 )
 def test_a_bad_file_is_refused_with_its_cause(text, cause, tmp_path):
-    (tmp_path / "p.json").write_text(text)
-    with pytest.raises(ValueError, match=cause):
+    (tmp_path / "p.json").write_text(text, "utf-8", "surrogateescape")
+    with pytest.raises(InputError, match=cause):
         load_position(tmp_path / "p.json")

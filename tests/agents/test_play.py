@@ -190,6 +190,20 @@ def test_an_agents_fault_does_not_show_the_hands(zwijn, typing):
     assert "Legal" not in err
 
 
+@pytest.mark.parametrize(("piece", "cause"), [("\0", "over 1 MiB"), ("y\n", "1,000 lines")])
+def test_input_without_end_is_refused_before_it_is_held(piece, cause, zwijn, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", endless := io.StringIO(piece * 2**22))
+    status, _, err = zwijn("play", "greedy")
+    assert (status, cause in err) == (2, True)
+    assert endless.tell() <= 2**20 + 1
+
+
+def test_moves_may_come_from_a_file_that_notepad_saved(zwijn, monkeypatch):
+    saved = io.BytesIO("draw\r\n".encode("utf-8-sig"))
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(saved, "utf-8"))
+    assert "* you drew" in zwijn("play", "greedy", "--seed=1").out
+
+
 def test_colour_is_for_terminals_unless_asked_for(zwijn, typing):
     for flags, coloured in ([], False), (["--color=always"], True):
         typing()
@@ -218,7 +232,7 @@ def test_a_long_hand_wraps():
     [
         (["greedy", "greedy", "--players=5"], "make 3 players, not 5"),
         (["--players=7"], "from 2 to 6"),
-        (["greedy", "--record=."], "directory"),
+        (["greedy", "--record=."], "is a folder"),
     ],
 )
 def test_a_mistake_is_refused_before_the_match(flags, cause, zwijn, typing):

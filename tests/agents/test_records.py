@@ -12,7 +12,7 @@ from PIL import Image
 from zwijn_agents import append_records, evaluate, read_records
 from zwijn_agents._play import replay
 from zwijn_agents._records import file as record_file
-from zwijn_env import GameConfig
+from zwijn_env import BatchEnv, GameConfig
 
 CONFIG = GameConfig(num_players=3, rounds=2, grunt="manual", max_turns=40, deck={"boar": 2})
 
@@ -58,6 +58,8 @@ def test_matches_of_several_batches_and_options_share_a_file(zwijn, saved):
         lambda text: text.encode("utf-8-sig"),
         lambda text: text.encode("utf-16"),
         lambda text: ("\ufeff" + text).encode("utf-16-be"),
+        lambda text: text.encode("utf-16-le"),
+        lambda text: text.encode("utf-32"),
         lambda text: ("\n" + text).replace("\n", "\r\n \r\n").encode(),
         lambda text: text.replace("\n", "\r").encode(),
         lambda text: text.replace("\n", "\n\ufeff").encode(),
@@ -90,6 +92,10 @@ def changed(**changes):
         (changed(seed="7"), "illegal"),
         (changed(seed=1.5), "seed must be"),
         (changed(format=2), "format is 2"),
+        (changed(format=1.0), "format must be an integer, as 1, not 1.0"),
+        (lambda line: line.replace("greedy", "caf\udce9"), "not in UTF-8"),
+        (lambda line: "[" + "0," * 100_000, "it has no 'actions'"),
+        (lambda line: "[" + "{}," * 20_000 + "{}]", "over 10,000 lists"),
         (changed(env_version=1), "env_version is 1"),
         (changed(players=["one"]), "one name for each seat"),
         (changed(game_options={"rounds": 0}), "rounds must be"),
@@ -98,7 +104,8 @@ def changed(**changes):
 )
 def test_a_damaged_line_is_named_and_the_other_matches_load(damage, cause, played, tmp_path):
     _, records, lines = played
-    (path := tmp_path / "m.jsonl").write_text("\n".join([lines[0], "", damage(lines[1]), lines[2]]))
+    text = "\n".join([lines[0], "", damage(lines[1]), lines[2]])
+    (path := tmp_path / "m.jsonl").write_text(text, "utf-8", "surrogateescape")
     with pytest.warns(UserWarning, match=f"line 3: .*{cause}"):
         assert list(read_records(path)) == [records[0], records[2]]
 
@@ -118,6 +125,7 @@ def test_a_cut_off_file_still_shows_and_takes_matches(zwijn, saved):
         (lambda file: None, "holds no match"),
         (lambda file: file.truncate(2**30 + 1), "limit of 1,024 MiB"),
         (lambda file: file.truncate(2**25), "line 1: it is longer than 16 MiB"),
+        (lambda file: file.write(b"x" * (2**24 + 1)), "line 1: it is longer than 16 MiB"),
         (lambda file: file.write(b'{"hands": [[1], [2]], "top": 3}'), "a position"),
     ],
 )
@@ -134,6 +142,48 @@ def test_reading_stops_after_too_many_damaged_lines(zwijn, saved):
     status, _, err = zwijn("replay", "m.jsonl")
     assert (status, len(err.splitlines())) == (0, 20)
     assert "reading stops here" in err
+
+
+def test_no_line_is_parsed_after_the_20th_damaged_one_and_none_is_a_match(
+    zwijn, saved, monkeypatch
+):
+    with open("m.jsonl", "a") as file:
+        file.write((json.dumps([0] * 1000) + "\n") * 100)
+    parsed, parse = [], record_file.parse_json
+    monkeypatch.setattr(record_file, "parse_json", lambda text: parsed.append(1) or parse(text))
+    status, _, err = zwijn("replay", "m.jsonl", "--match=30")
+    assert (status, len(parsed)) == (2, 26)
+    assert "holds 6 matches that can be read (besides 20 damaged lines), and no match 30" in err
+    assert zwijn("replay", "m.jsonl").out.startswith("Match 1 of 6 (besides 20 damaged lines),")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("short", [20, 200])
+def test_the_work_of_reading_follows_the_moves_in_the_file(short, tmp_path, monkeypatch):
+    path, rounds = tmp_path / "m.jsonl", GameConfig(2, rounds=40)
+    evaluate(["greedy", "random"], rounds, matches=2, record=path)
+    long = next(read_records(path))
+    append_records(path, [replace(long, actions=(), scores=(0, 0), over=False)] * short)
+    stepped, step = [], BatchEnv.step
+    monkeypatch.setattr(BatchEnv, "step", lambda b, *a: stepped.append(b.num_games) or step(b, *a))
+    moves = sum(len(record.actions) for record in read_records(path))
+    assert moves <= sum(stepped) <= 2 * moves
+
+
+def test_a_name_stays_as_it_is(saved):
+    names = ["a\N{NO-BREAK SPACE}b\ufeff", '"Over":TRUE', "[NULL één"]
+    line = json.dumps(saved[0].to_dict() | {"players": names}, ensure_ascii=False)
+    Path("m.jsonl").write_text(line, "utf-8")
+    assert list(next(read_records("m.jsonl")).players) == names
+
+
+def test_a_file_cut_off_within_a_character_still_reads_and_grows(saved):
+    Path("m.jsonl").write_bytes(Path("m.jsonl").read_text().encode("utf-16")[:-31])
+    with pytest.warns(UserWarning, match="line 6"):
+        assert list(read_records("m.jsonl")) == saved[:5]
+    append_records("m.jsonl", saved[5:])
+    with pytest.warns(UserWarning, match="line 6"):
+        assert list(read_records("m.jsonl")) == saved
 
 
 def test_nothing_is_written_that_could_not_be_read(saved, monkeypatch):
@@ -199,6 +249,7 @@ def test_a_gif_has_the_pictures_of_the_match(zwijn, saved):
         ("--seat=3", "from 0 to 2"),
         ("--round=3", "from 1 to 2"),
         ("--gif=m.jsonl", "ends in .gif"),
+        ("--gif=m.gif/", "is a folder"),
         ("--fps=nan", "--fps must be"),
         ("--gif=long.gif", "choose one --round"),
     ],

@@ -6,6 +6,7 @@ from typing import Any
 
 from zwijn_agents import hint, load_position
 from zwijn_agents._cli.options import AGENT_HELP, add_house_rule_flags, game_config, print_result
+from zwijn_agents._numbers import as_integer, read_integer
 from zwijn_agents._play.positions import lay_out_cards
 from zwijn_agents._play.words import read_cards, read_phrase
 from zwijn_env import Card, GameConfig, InputError
@@ -20,6 +21,7 @@ _SEEN = {
     "scores": "the points of the finished rounds, yours first (default: zeros)",
     "round": "the round, from 1 (default: 1)",
 }
+_LISTS = ("hand", "others", "laid", "scores")  # given twice, these add up
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the ranking as JSON")
     group = parser.add_argument_group("instead of a file, what you see")
     for name, text in _SEEN.items():
-        group.add_argument(f"--{name}", nargs="+", metavar="X", help=text)
+        action = "extend" if name in _LISTS else "store"
+        group.add_argument(f"--{name}", nargs="+", action=action, metavar="X", help=text)
     add_house_rule_flags(parser)
 
 
@@ -55,7 +58,7 @@ def _from_seen(
             f"give {', '.join(missing)}, as --hand 3,5,9,boar --top 8 --others 4,2; or give "
             "a position file"
         )
-    others = [check_integer("each of --others", n, 1, MAX_DECK) for n in _numbers(seen["others"])]
+    others = [check_integer("each of --others", n, 1, MAX_DECK) for n in _numbers("others", seen)]
     check_integer("the number of --others", len(others), 1, MAX_PLAYERS - 1)
     config = game_config(arguments, len(others) + 1)
     hand = _cards("hand", seen)
@@ -66,19 +69,15 @@ def _from_seen(
         raise InputError(f"--pending must be farmer or boar, not {shown(seen['pending'])}")
     position = lay_out_cards(config, hand, *_top(seen["top"]), others, laid + pending)
     position["pending"] = pending[0] if pending else None
-    (round_now, *more) = _numbers(seen.get("round", "1")) or [None]
-    position["round"] = (
-        check_integer("--round", seen["round"] if more else round_now, 1, config.rounds) - 1
-    )
+    position["round"] = read_integer("--round", seen.get("round", 1), 1, config.rounds) - 1
     if "scores" in seen:
-        position["scores"] = _numbers(seen["scores"])
+        position["scores"] = _numbers("scores", seen)
     return config, position
 
 
-def _numbers(text: str) -> list[Any]:
+def _numbers(name: str, seen: dict[str, str]) -> list[Any]:
     """A word that is no number stays text, for the check that follows to name."""
-    words = re.findall(r"[^\s,;]+", text)
-    return [int(word) if re.fullmatch(r"[+-]?[0-9]{1,9}", word) else word for word in words]
+    return [as_integer(f"--{name}", word) for word in re.findall(r"[^\s,;]+", seen[name])]
 
 
 def _cards(name: str, seen: dict[str, str]) -> list[Card]:

@@ -51,7 +51,8 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError("standard input is closed, so no move can be read")
     if isinstance(sys.stdin, io.TextIOWrapper):
         with contextlib.suppress(io.UnsupportedOperation):
-            sys.stdin.reconfigure(errors="replace")
+            encoding = None if sys.stdin.isatty() else "utf-8-sig"  # as editors save moves
+            sys.stdin.reconfigure(encoding=encoding, errors="replace")
     if sys.stdin.isatty():
         with contextlib.suppress(ImportError):
             import readline  # noqa: F401  # gives input() its arrow keys

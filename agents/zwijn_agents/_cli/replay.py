@@ -2,10 +2,10 @@
 
 import argparse
 import warnings
-from pathlib import Path
 
 from zwijn_agents import Record
-from zwijn_agents._play.replay import replay_text, write_gif
+from zwijn_agents._files import check_output, read_path
+from zwijn_agents._play.replay import replay_text, rounds_of, write_gif
 from zwijn_agents._play.story import seat_names
 from zwijn_agents._records.file import LINES_AT_ONCE, read_entries, tell_fault
 from zwijn_env import InputError
@@ -19,13 +19,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--match", type=int, default=1, help="which, from 1 (default: 1)")
     parser.add_argument("--round", type=int, help="only this round, from 1")
     parser.add_argument("--seat", type=int, help="only this seat's hand, from 0 (default: all)")
-    parser.add_argument("--gif", type=Path, metavar="FILE", help="write or replace this file")
+    parser.add_argument("--gif", metavar="FILE", help="write or replace this file")
     parser.add_argument("--fps", type=float, default=1.0, help="moves a second (default: 1)")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if arguments.gif and arguments.gif.suffix.lower() != ".gif":
-        raise InputError(f"--gif takes a name that ends in .gif, not {arguments.gif}")
+    gif = None
+    if arguments.gif is not None:
+        if read_path("--gif", arguments.gif).suffix.lower() != ".gif":
+            raise InputError(f"--gif takes a name that ends in .gif, not {arguments.gif}")
+        gif = check_output("--gif", arguments.gif, "a GIF", b"GIF8")
     if not _LEAST_FPS <= arguments.fps <= _MOST_FPS:
         raise InputError(f"--fps must be from {_LEAST_FPS} to {_MOST_FPS}, not {arguments.fps}")
     record, count = _find_match(arguments.file, check_integer("--match", arguments.match, 1))
@@ -33,10 +36,12 @@ def run(arguments: argparse.Namespace) -> None:
     if seat is not None:
         check_integer("--seat", seat, 0, record.config.num_players - 1)
     if arguments.round is not None:
-        only_round = check_integer("--round", arguments.round, 1, _rounds_begun(record)) - 1
+        only_round = arguments.round - 1
+        if only_round not in rounds_of(record):
+            check_integer("--round", arguments.round, 1, max(rounds_of(record)) + 1)
 
-    if arguments.gif:
-        frames = write_gif(record, arguments.gif.expanduser(), seat, only_round, arguments.fps)
+    if gif:
+        frames = write_gif(record, gif, seat, only_round, arguments.fps)
         print(f"Wrote {frames} frames to {arguments.gif}")
         return
     players = ", ".join(f"{seat} is {name}" for seat, name in enumerate(seat_names(record.players)))
@@ -47,21 +52,21 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _find_match(path: str, number: int) -> tuple[Record, str]:
     """That match, and how many there are. A damaged line keeps its number."""
-    record, count = None, 0
-    for count, entry in enumerate(read_entries(path), start=1):
-        if count == number:
-            if entry.record is None:
-                raise InputError(tell_fault(path, entry))
-            record = entry.record
-        elif entry.record is None:
+    record, matches, damaged = None, 0, 0
+    for place, entry in enumerate(read_entries(path), start=1):
+        if entry.record is None and place == number:
+            raise InputError(tell_fault(path, entry))
+        if entry.record is None:
+            damaged += 1
             warnings.warn(tell_fault(path, entry), stacklevel=1)
-        if record and count == number + LINES_AT_ONCE:  # a large file is not read to its end
-            return record, f"{count:,} or more"
+        else:
+            matches += 1
+            record = entry.record if place == number else record
+        if record and place == number + LINES_AT_ONCE:  # a large file is not read to its end
+            return record, f"{matches:,} or more"
+    held = f"{matches:,} match{'es' * (matches > 1)}" if matches else "no match"
+    besides = f" (besides {damaged:,} damaged line{'s' * (damaged > 1)})" * (damaged > 0)
     if record is None:
-        held = f"{count:,} match{'es' * (count > 1)} that can be read, and no match {number}"
-        raise InputError(f"{path} holds {held if count else 'no match'}")
-    return record, f"{count:,}"
-
-
-def _rounds_begun(record: Record) -> int:
-    return 1 + max(int(env.infos[env.possible_agents[0]]["round"]) for env in record.replay())
+        missing = f", and no match {number}" * (matches > 0)
+        raise InputError(f"{path} holds {held} that can be read{besides}{missing}")
+    return record, f"{matches:,}{besides}"

@@ -1,7 +1,7 @@
 """Who wins at one table, and how sure that is."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -12,6 +12,7 @@ from zwijn_agents._console import ProgressBar
 from zwijn_agents._evaluation.arena import Watcher, play_deals
 from zwijn_agents._evaluation.statistics import rate_interval
 from zwijn_agents._files import PathLike
+from zwijn_agents._numbers import as_integer, read_integer
 from zwijn_agents._odds import win_shares
 from zwijn_agents._players.loading import AgentLike, load_player
 from zwijn_agents._players.runner import Runner
@@ -19,7 +20,7 @@ from zwijn_agents._records.recorder import Recorder
 from zwijn_agents._seeds import Purpose, derive_seed, derive_seeds
 from zwijn_agents._text import format_columns, percent_with_interval, printable
 from zwijn_env import ENV_VERSION, GameConfig, InputError
-from zwijn_env._internal import check_integer, check_seed, make_config
+from zwijn_env._internal import check_seed, make_config
 
 MAX_MATCHES = 10_000_000
 
@@ -98,7 +99,7 @@ def evaluate(
     file to which the matches are added. With `sample`, the runs and checkpoints that are named
     draw their moves from their softmax.
     """
-    config = make_config(config, {})
+    config, seed = make_config(config, {}), check_seed(as_integer("seed", seed))
     check_agent_list(agents)
     if len(agents) not in (2, config.num_players):
         wanted = " or ".join(map(str, sorted({2, config.num_players})))
@@ -107,8 +108,11 @@ def evaluate(
         )
     deals = deal_seeds(seed, matches, config)
     runners = make_runners(agents, seed, config, sample)
-    watchers = [] if record is None else [Recorder(record, [runner.name for runner in runners])]
-    return run_table(runners, config, deals, seed, progress, watchers)
+    if record is None:
+        return run_table(runners, config, deals, seed, progress)
+    names = [runner.name for runner in runners]
+    with Recorder(record, names, config, len(deals) * config.num_players) as recorder:
+        return run_table(runners, config, deals, seed, progress, [recorder])
 
 
 def check_agent_list(agents: Sequence[AgentLike]) -> None:
@@ -119,7 +123,7 @@ def check_agent_list(agents: Sequence[AgentLike]) -> None:
 def deal_seeds(
     seed: int, matches: int, config: GameConfig, purpose: Purpose = Purpose.EVALUATION_DEALS
 ) -> NDArray[np.uint64]:
-    deals = -(-check_integer("matches", matches, 1, MAX_MATCHES) // config.num_players)
+    deals = -(-read_integer("matches", matches, 1, MAX_MATCHES) // config.num_players)
     return derive_seeds(seed, purpose, deals)
 
 
@@ -141,13 +145,22 @@ def run_table(
     watchers: Sequence[Watcher] = (),
 ) -> Evaluation:
     """Evaluate runners on these deals. The last runner takes all the seats that are left."""
-    seats = config.num_players
-    lineup = np.minimum(np.arange(seats), len(runners) - 1)
-    label = " v ".join(runner.name for runner in runners)
-    total = len(deals) * seats
-    with ProgressBar(printable(label), total, progress) as bar:
-        scores = play_deals(runners, lineup.tolist(), config, deals, bar.add, watchers)
+    label = printable(" v ".join(runner.name for runner in runners))
+    with ProgressBar(label, len(deals) * config.num_players, progress) as bar:
+        return play_table(runners, config, deals, seed, bar.add, watchers)
 
+
+def play_table(
+    runners: Sequence[Runner],
+    config: GameConfig,
+    deals: NDArray[np.uint64],
+    seed: int,
+    on_finished: Callable[[int], object],
+    watchers: Sequence[Watcher] = (),
+) -> Evaluation:
+    """`run_table` without a bar of its own, for work that takes many tables."""
+    lineup = np.minimum(np.arange(config.num_players), len(runners) - 1)
+    scores = play_deals(runners, lineup.tolist(), config, deals, on_finished, watchers)
     wins, points = (
         np.stack([x[:, :, lineup == i].mean(axis=(1, 2)) for i in range(len(runners))], axis=1)
         for x in (win_shares(scores), scores)

@@ -18,8 +18,9 @@ from zwijn_agents._play.screen import Screen
 from zwijn_agents._play.story import ends_round, seat_names, tell_scores, tell_turn
 from zwijn_agents._players.loading import load_player
 from zwijn_agents._players.runner import Runner
-from zwijn_agents._records.file import append_records
+from zwijn_agents._records.append import append_records, check_record_file
 from zwijn_agents._records.record import Record
+from zwijn_agents._records.recorder import expected_length
 from zwijn_agents._seeds import Purpose, derive_seed
 from zwijn_env import BatchEnv, GameConfig, View
 from zwijn_env._internal import check_seed
@@ -38,9 +39,9 @@ def play_match(
 ) -> None:
     """`opponents` has an agent for each other seat. A match that is left is recorded too."""
     seed = secrets.randbelow(10**9) if seed is None else check_seed(seed)
-    match = _Match(opponents, config, seed, screen, sample)
     if record is not None:
-        append_records(record, [])  # refuses now, and not after the match
+        check_record_file(record, expected_length(config, ("you", *opponents)))
+    match = _Match(opponents, config, seed, screen, sample)
     try:
         with _exiting_on_signals():
             match.play()

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import product
 from string import ascii_lowercase
 
+from zwijn_agents._files import MEBIBYTE
 from zwijn_agents._play.hint import Hint
 from zwijn_agents._play.moves import find_moves, name_move, number_victim
 from zwijn_agents._play.rules_text import HELP, rules_text
@@ -19,10 +20,15 @@ _LABELS = [*_LETTERS, *map("".join, product(_LETTERS, repeat=2))]
 _LISTED_UNASKED = 12
 _HINTS_SHOWN = 3
 _MOST_GRUNTS = 2
+_MOST_LINES = 1000  # for one move, where they come from a file or a pipe
 
 
 class Leaving(Exception):
     """The person quit, or the input has ended."""
+
+
+class _EndlessInputError(InputError):
+    """Asking again would not help."""
 
 
 class Person:
@@ -32,17 +38,20 @@ class Person:
         self, config: GameConfig, names: Sequence[str], screen: Screen, advise: Callable[[], Hint]
     ) -> None:
         self._config, self._names, self._screen, self._advise = config, names, screen, advise
-        self._grunts, self._has_listed = 0, False
+        self._grunts, self._has_listed, self._lines = 0, False, 0
 
     def choose(self, view: View) -> Move:
         if view.grunt_due:  # a question would be a reminder
             return Move(Kind.GRUNT, grunts=self._grunts)
         self._show_table(view)
+        self._lines = 0
         while True:
             self._grunts = 0
             try:
                 if move := self._take_line(view):
                     return move
+            except _EndlessInputError:
+                raise
             except InputError as error:
                 print(f"No: {error}.".replace("?.", "?"))
 
@@ -69,19 +78,30 @@ class Person:
     def _ask(self, prompt: str) -> str:
         """A line in lower case. Its grunts are counted, and taken out."""
         try:
-            line = input(prompt)
+            line = input(prompt) if sys.stdin.isatty() else self._read_piped(prompt)
         except EOFError:
             print()
             raise Leaving from None
-        if not sys.stdin.isatty():  # no terminal has echoed the line's end
-            print()
         if len(line) > MAX_LINE_LENGTH:
             raise InputError(f"that is longer than {MAX_LINE_LENGTH} characters")
-        line, grunts = take_grunts(line.lstrip("\ufeff"))
+        line, grunts = take_grunts(line)
         if grunts > _MOST_GRUNTS:
             raise InputError("nobody grunts more than twice")
         self._grunts = grunts or self._grunts
         return line
+
+    def _read_piped(self, prompt: str) -> str:
+        """As `input`, which would hold a line of any length."""
+        print(prompt, end="", flush=True)
+        if not (line := sys.stdin.readline(MEBIBYTE + 1)):
+            raise EOFError
+        print()  # no terminal has echoed the line's end
+        self._lines += 1
+        if len(line) > MEBIBYTE:
+            raise _EndlessInputError("standard input has a line of over 1 MiB, which is no move")
+        if self._lines > _MOST_LINES:
+            raise _EndlessInputError(f"standard input has {_MOST_LINES:,} lines without a move")
+        return line.rstrip("\r\n")
 
     def _obey(self, line: str, view: View, options: Sequence[Move] = ()) -> bool:
         """Carry out a command, if the line is one. `options` are those of an open question."""

@@ -1,12 +1,11 @@
 """Positions from people: in a file, or as the little that one seat sees."""
 
-import json
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 from zwijn_agents._files import PathLike, read_text
-from zwijn_agents._json import parse_json
+from zwijn_agents._json import NotJsonError, parse_json
 from zwijn_env import CARDS, Card, GameConfig, InputError
 from zwijn_env._internal import count_cards, fill_hands
 
@@ -15,21 +14,18 @@ def load_position(path: PathLike) -> dict[str, Any]:
     """A position from a JSON file, in any letter case. The game checks it when it is used."""
     # No value of a position depends on its case.
     text = read_text(path).lower()
+    if not text.strip():
+        raise InputError(f"{path} is empty")
+    if '"actions"' in text:
+        raise InputError(f"{path} holds records, not a position; `zwijn replay` shows those")
     try:
         position = parse_json(text)
-    except json.JSONDecodeError as error:
-        cause = f"line {error.lineno}: it is not JSON ({error.msg}, at column {error.colno})"
-        if not text.strip():
-            raise InputError(f"{path} is empty") from None
-        if '"actions"' not in text:
-            raise InputError(f"{path}, {cause}") from None
-        position = {"actions": []}
-    except ValueError as error:
+    except NotJsonError as error:
+        raise InputError(f"{path}, line {error.line}: {error}") from None
+    except InputError as error:
         raise InputError(f"{path}: {error}") from None
     if not isinstance(position, dict):
         raise InputError(f"{path} must hold a JSON object with 'hands' and 'top'")
-    if "actions" in position:
-        raise InputError(f"{path} holds records, not a position; `zwijn replay` shows those")
     return position
 
 

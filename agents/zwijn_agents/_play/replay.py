@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -39,29 +40,37 @@ def replay_text(record: Record, seat: int | None, only_round: int | None) -> Ite
         yield "\nThe match was left before its end."
 
 
+def rounds_of(record: Record) -> Iterator[int]:
+    """The round, from 0, at the start and after each move."""
+    return (int(env.infos[env.possible_agents[0]]["round"]) for env in record.replay())
+
+
 def write_gif(
     record: Record, path: Path, seat: int | None, only_round: int | None, fps: float
 ) -> int:
     """Write a frame for each move, and return how many."""
     from PIL import Image
 
-    rounds = [env.infos[env.possible_agents[0]]["round"] for env in record.replay()]
-    # A round's last move is seen in the first frame of the next.
-    wanted = [
-        index
-        for index, now in enumerate(rounds)
-        if only_round in (None, now, rounds[max(index - 1, 0)])
-    ]
-    if len(wanted) > MAX_FRAMES:
-        raise InputError(
-            f"that takes {len(wanted):,} frames, and a GIF may have {MAX_FRAMES:,}; choose one "
-            "--round, or read it as text"
-        )
+    rounds: list[int] = []
+    wanted = []
+    for index, now in enumerate(rounds_of(record)):
+        rounds.append(now)
+        # A round's last move is seen in the first frame of the next.
+        if only_round in (None, now, rounds[max(index - 1, 0)]):
+            wanted.append(index)
+        elif wanted:
+            break
+        if len(wanted) > MAX_FRAMES:
+            raise InputError(
+                f"that takes more than the {MAX_FRAMES:,} frames that a GIF may have; choose one "
+                "--round, or read it as text"
+            )
 
     def pictures(indices: list[int]) -> Iterator[Any]:
         names, chosen = seat_names(record.players), set(indices)
         states = record.replay(render_mode="rgb_array", render_seat=seat, render_names=names)
-        return (Image.fromarray(env.render()) for i, env in enumerate(states) if i in chosen)
+        begun = enumerate(islice(states, wanted[-1] + 1))
+        return (Image.fromarray(env.render()) for i, env in begun if i in chosen)
 
     # With one palette, a frame need store only what has changed.
     palette = _shared_palette(list(pictures(wanted[:: -max(len(wanted) // _PALETTE_FRAMES, 1)])))
@@ -70,7 +79,6 @@ def write_gif(
     durations = [round(1000 / fps) * (_PAUSE if pause else 1) for pause in pauses]
     data = io.BytesIO()
     first.save(data, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
-    path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, data.getvalue())
     return len(wanted)
 

@@ -1,5 +1,6 @@
 """One match as its seed and its moves."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -21,6 +22,8 @@ from zwijn_env.actions import NUM_ACTIONS
 
 RECORD_FORMAT = 1
 
+_ACTIONS = frozenset(range(NUM_ACTIONS))
+_SHORT = 512  # moves
 _KEYS = ("format", "env_version", "game_options", "players", "seed", "over", "scores", "actions")
 
 
@@ -80,7 +83,7 @@ class Record:
             )
         for key, known in (("format", RECORD_FORMAT), ("env_version", ENV_VERSION)):
             if not is_integer(data.get(key, known)):
-                raise InputError(f"{key} must be a number, not {shown(data[key])}")
+                raise InputError(f"{key} must be an integer, as {known}, not {shown(data[key])}")
             if data.get(key, known) != known:
                 raise InputError(f"its {key} is {shown(data[key])}, and this release reads {known}")
         check_keys("key", data, _KEYS)
@@ -119,17 +122,20 @@ def _is_list(value: object, length: int) -> bool:
 def _read_actions(actions: object) -> tuple[int, ...]:
     if not isinstance(actions, list):
         raise InputError(f"actions must be a list, not {shown(actions)}")
-    for number, action in enumerate(actions, start=1):
-        if type(action) is not int or not 0 <= action < NUM_ACTIONS:
-            check_integer(f"move {number}", action, 0, NUM_ACTIONS - 1)
+    if set(map(type, actions)) - {int} or not set(actions) <= _ACTIONS:  # quick, for long lines
+        for number, action in enumerate(actions, start=1):
+            if type(action) is not int or action not in _ACTIONS:
+                check_integer(f"move {number}", action, 0, NUM_ACTIONS - 1)
     return tuple(actions)
 
 
 def find_faults(records: Sequence[Record]) -> list[str | None]:
     """For each record, why it does not replay to the end that it states, or None if it does."""
+    groups = defaultdict(list)  # by length too: a batch takes as many steps as its longest match
+    for place, record in enumerate(records):
+        groups[record.config, (len(record.actions) // _SHORT).bit_length()].append(place)
     faults: dict[int, str] = {}
-    for config in {record.config for record in records}:
-        places = [place for place, record in enumerate(records) if record.config == config]
+    for (config, _), places in groups.items():
         found = _replay_together([records[place] for place in places], config)
         faults |= {places[game]: fault for game, fault in found.items()}
     return [faults.get(place) for place in range(len(records))]

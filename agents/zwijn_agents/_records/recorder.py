@@ -1,44 +1,107 @@
 """Keeping the matches of an arena."""
 
+import contextlib
+import warnings
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 
 from zwijn_agents._files import PathLike
-from zwijn_agents._records.file import append_records
+from zwijn_agents._records.append import append_records, as_line, check_record_file
+from zwijn_agents._records.file import read_lines
 from zwijn_agents._records.record import Record
-from zwijn_env import BatchEnv, Step
+from zwijn_env import BatchEnv, GameConfig, InputError, Step
 from zwijn_env._internal import Array
 from zwijn_env.actions import NUM_ACTIONS
 
+_TURNS_A_SEAT = 6  # in a round; even strong players take a little more
+
+
+def expected_length(config: GameConfig, names: Sequence[str]) -> int:
+    """A low guess at the characters of one match's line."""
+    seats = config.num_players
+    moves = config.rounds * min(config.max_turns, _TURNS_A_SEAT * seats)
+    return len(as_line(Record(config, tuple(names), 10**18, (10,) * moves, (0,) * seats)))
+
 
 class Recorder:
-    """A watcher that adds each batch's matches to a file, in the order of their deals."""
+    """A watcher that adds each batch's matches to a file, in the order of their deals.
 
-    def __init__(self, path: PathLike, names: Sequence[str]) -> None:
-        append_records(path, [])  # refuses now, and not after the matches
-        self._path, self._names = path, names
+    However its `with` block ends, every match that was finished is in the file, once.
+    """
+
+    def __init__(
+        self, path: PathLike, names: Sequence[str], config: GameConfig, matches: int
+    ) -> None:
+        seated = [*names, *[names[-1]] * (config.num_players - len(names))]
+        self._path = check_record_file(path, matches * expected_length(config, seated))
+        self._names, self._config, self._matches = names, config, matches
         self._moves: list[Array] = []
+        self._played = self._written = self._distinct = self._characters = 0
+        self._was_there = False
 
     def before(self, batch: BatchEnv, step: Step, seating: Array, actions: Array) -> None:
-        self._batch, self._seating = batch, seating
+        if not self._moves:
+            self._seeds, self._seating, self._step = batch.seeds.copy(), seating, step
         self._moves.append(actions.astype(np.int16))
 
     def after(self, step: Step) -> None:
-        if not step.done.all():
-            return
-        games = zip(
-            self._seating, self._batch.seeds, np.transpose(self._moves), step.scores, strict=True
-        )
-        records = (
+        self._step = step
+        if step.done.all():
+            self._write_finished()
+            to_come = (self._matches - self._played) * self._characters / self._played
+            check_record_file(self._path, to_come)  # the matches so far tell more than a guess
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        if self._moves:
+            self._write_finished()
+        if error is None:
+            for message in self._tell_repeats():
+                warnings.warn(message, stacklevel=3)
+
+    def _write_finished(self) -> None:
+        played = [
             Record(
-                self._batch.config,
-                tuple(self._names[index] for index in seating),
-                int(seed),
+                self._config,
+                tuple(self._names[index] for index in self._seating[game]),
+                int(self._seeds[game]),
                 tuple(moves[moves < NUM_ACTIONS].tolist()),  # a finished game is given no action
-                tuple(scores.tolist()),
+                tuple(self._step.scores[game].tolist()),
             )
-            for seating, seed, moves, scores in games
-        )
+            for game, moves in enumerate(np.transpose(self._moves))
+            if self._step.done[game]
+        ]
+        records = list(dict.fromkeys(played))
+        if records and not self._played and self._path.is_file():
+            with contextlib.suppress(InputError):
+                self._was_there = as_line(records[0]) in read_lines(self._path)
         append_records(self._path, records)
         self._moves = []
+        self._played += len(played)
+        self._written += len(records)
+        self._distinct += len({(record.seed, record.actions) for record in records})
+        self._characters += sum(len(as_line(record)) for record in records)
+
+    def _tell_repeats(self) -> list[str]:
+        """A match that is there twice can land on both sides of a split into training and test."""
+        path, messages = self._path, []
+        if self._written < self._played:
+            messages.append(
+                f"{path} got {self._written:,} of the {self._played:,} matches: the others were "
+                "duplicates, as equal agents play a deal alike from every seat"
+            )
+        if self._distinct < 0.75 * self._written:  # a few coincide in any short game
+            messages.append(
+                f"{self._written - self._distinct:,} matches in {path} are duplicates but for the "
+                "names; to get none, keep one match of each seed, or play runs with --sample"
+            )
+        if self._was_there:
+            messages.append(
+                f"{path} already held matches of this evaluation; to get no duplicates, give "
+                "each evaluation another --seed"
+            )
+        return messages
