@@ -155,6 +155,35 @@ def test_the_interval_takes_the_deal_as_its_unit():
     assert (high - low) / 2 == pytest.approx(1.96 * error, rel=0.02)
 
 
+@pytest.mark.parametrize(
+    ("deals", "outcomes", "chances", "most"),
+    [
+        (100, [0, 0.5, 1], [0.2, 0.6, 0.2], 0.97),
+        (300, [0, 0.25, 0.5, 0.75], [0.27, 0.49, 0.21, 0.03], 0.97),
+        (600, [0, 0.5, 1], [0.01, 0.98, 0.01], 0.985),
+        (600, [0.5, 1], [0.995, 0.005], 1),
+        (600, [0.5, 1], [0.985, 0.015], 0.985),
+        (600, [0.25, 0.5], [0.99, 0.01], 1),
+        (600, [0, 0.5], [0.99, 0.01], 0.995),
+        (600, [0, 1], [0.01, 0.99], 0.985),
+    ],
+)
+def test_intervals_cover_ordinary_nearly_equal_and_lopsided_tables(deals, outcomes, chances, most):
+    samples = np.random.default_rng(0).choice(outcomes, (1000, deals), p=chances).astype(float)
+    true = np.dot(outcomes, chances)
+    assert (
+        0.93 <= np.mean([low <= true <= high for low, high in map(rate_interval, samples)]) <= most
+    )
+
+
+@pytest.mark.parametrize(("usual", "other"), [(0.5, 1), (0.25, 0), (0, 0.5), (1, 0.5)])
+def test_the_interval_widens_smoothly_as_deals_begin_to_differ(usual, other):
+    samples = (np.where(np.arange(1800) < count, other, usual) for count in range(10))
+    widths = np.diff([rate_interval(sample.astype(float)) for sample in samples]).ravel()
+    assert (widths[1:] / widths[:-1]).tolist() == pytest.approx([1.1] * 9, abs=0.11)
+    assert 3 * abs(other - usual) / 1800 < widths[0] < 0.003
+
+
 def test_few_deals_never_claim_certainty():
     assert rate_interval(np.ones(1)) == (0, 1)
     assert rate_interval(np.ones(10)) == (pytest.approx(0.7, abs=0.1), pytest.approx(1))
@@ -203,6 +232,7 @@ def test_an_illegal_move_stops_the_evaluation_and_shows_its_position(action):
         ({"agents": [Drawer, "greedy"]}, "give an instance"),
         ({"agents": [object(), "greedy"]}, "not an agent"),
         ({"matches": 0}, "matches must be"),
+        ({"matches": "4.000"}, "write it as 4000"),
         ({"seed": -1}, "seed must be"),
         ({"config": 2}, "config must be"),
     ],

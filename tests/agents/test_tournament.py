@@ -7,10 +7,11 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from zwijn_agents import evaluate, exploit, load_agent, run_suite, tournament
+from zwijn_agents import _console, evaluate, exploit, load_agent, run_suite, tournament
 from zwijn_agents._cli.main import main
 from zwijn_agents._evaluation import arena, ratings, suite
 from zwijn_agents._evaluation.evaluate import deal_seeds
+from zwijn_agents._evaluation.statistics import rate_interval
 from zwijn_agents._evaluation.style import StyleCounter
 from zwijn_agents._seeds import Purpose
 from zwijn_env import BatchEnv, GameConfig, View, actions
@@ -65,6 +66,32 @@ def test_about_95_percent_of_rating_intervals_cover_equal_agents(monkeypatch):
         low, high = ratings.rating_intervals(matrix, generator)[0]
         covered += low <= 0 <= high
     assert 88 <= covered <= 99
+
+
+@pytest.mark.parametrize(("usual", "others"), [(0.5, 0), (0.5, 1), (0.5, 60), (0, 0), (0, 3)])
+def test_a_ratings_interval_follows_the_win_rates_also_where_deals_are_alike(
+    usual, others, monkeypatch
+):
+    monkeypatch.setattr(ratings, "_RESAMPLES", 300)
+    wins = np.where(np.arange(200) < others, 1.0, usual)
+    matrix = np.array([[wins * np.nan, wins], [1 - wins, wins * np.nan]])
+    ends = [
+        ratings.fit_ratings(np.array([[0, rate], [1 - rate, 0]]), 400)[0]
+        for rate in rate_interval(wins)
+    ]
+    found = ratings.rating_intervals(matrix, np.random.default_rng(0))[0]
+    assert found.tolist() == pytest.approx(ends, abs=0.12 * (ends[1] - ends[0]))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["tournament greedy random expert", "evaluate greedy --suite"])
+def test_many_tables_have_one_count_of_progress_in_plain_lines(command, zwijn, monkeypatch):
+    monkeypatch.setattr(_console, "_SECONDS_BETWEEN_LINES", 0)
+    monkeypatch.setattr(suite, "_MATCHES", 12)
+    err = zwijn(*command.split(), *["--matches=12"] * ("tournament" in command)).err
+    percents = [int(line.split()[1].rstrip("%")) for line in err.split("\n")[:-1]]
+    assert percents == sorted(set(percents))
+    assert (percents[-1], len(percents) <= 11) == (100, True)
 
 
 def test_styles_agree_with_what_an_agent_counts_itself():

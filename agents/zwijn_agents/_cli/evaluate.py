@@ -13,6 +13,8 @@ from zwijn_agents._cli.options import (
 from zwijn_agents._evaluation.suite import LATEST_SUITE
 from zwijn_env import GameConfig, InputError
 
+_FIXED_BY_A_SUITE = ("players", "matches", "seed", "record", "rounds", "grunt", "max_turns", "deck")
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -58,11 +60,8 @@ def run(arguments: argparse.Namespace) -> None:
 def _run_suite(arguments: argparse.Namespace) -> None:
     if len(arguments.agents) != 1:
         raise InputError("--suite takes one agent, before it: zwijn evaluate AGENT --suite")
-    for name, value in vars(arguments).items():
-        if (
-            name not in ("agents", "suite", "json", "run", "sample", "imports")
-            and value is not None
-        ):
+    for name in _FIXED_BY_A_SUITE:
+        if getattr(arguments, name) is not None:
             raise InputError(f"a suite is fixed, so it takes no --{name.replace('_', '-')}")
     print_result(
         lambda: run_suite(

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from zwijn_agents._evaluation.evaluate import Evaluation, deal_seeds, make_runners, run_table
+from zwijn_agents._console import ProgressBar
+from zwijn_agents._evaluation.evaluate import Evaluation, deal_seeds, make_runners, play_table
 from zwijn_agents._players.loading import AgentLike
 from zwijn_agents._seeds import Purpose
 from zwijn_agents._text import format_columns, percent_with_interval, printable
@@ -65,9 +66,10 @@ def run_suite(
     """Play an agent on the suite's fixed deals, against its fixed opponents."""
     check_choice("suite", suite, (LATEST_SUITE,))
     results = []
-    for seats in _TABLE_SIZES:
-        config = GameConfig(num_players=seats)
-        deals = deal_seeds(seats, _MATCHES, config, Purpose.SUITE)
-        own, *opponents = make_runners([agent, *_OPPONENTS], seats, config, sample)
-        results += [run_table([own, other], config, deals, seats, progress) for other in opponents]
+    with ProgressBar(suite, len(_TABLE_SIZES) * len(_OPPONENTS) * _MATCHES, progress) as bar:
+        for seats in _TABLE_SIZES:
+            config = GameConfig(num_players=seats)
+            deals = deal_seeds(seats, _MATCHES, config, Purpose.SUITE)
+            own, *others = make_runners([agent, *_OPPONENTS], seats, config, sample)
+            results += [play_table([own, other], config, deals, seats, bar.add) for other in others]
     return Scorecard(suite, results[0].agents[0].name, tuple(results))

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from zwijn_agents._console import ProgressBar
 from zwijn_agents._evaluation import tournament_report
-from zwijn_agents._evaluation.evaluate import check_agent_list, deal_seeds, make_runners, run_table
+from zwijn_agents._evaluation.evaluate import check_agent_list, deal_seeds, make_runners, play_table
 from zwijn_agents._evaluation.ratings import fit_ratings, rating_intervals
 from zwijn_agents._evaluation.statistics import rate_interval
 from zwijn_agents._evaluation.style import Style, StyleCounter, summarise
 from zwijn_agents._files import PathLike
+from zwijn_agents._numbers import as_integer
 from zwijn_agents._players.loading import AgentLike
 from zwijn_agents._seeds import Purpose, derive_seed
 from zwijn_env import ENV_VERSION, GameConfig, InputError
@@ -90,7 +92,7 @@ def tournament(
     sample: bool = False,
 ) -> Tournament:
     """Play each agent against copies of each other one, `matches` times, on the same deals."""
-    config = make_config(config, {})
+    config, seed = make_config(config, {}), check_seed(as_integer("seed", seed))
     check_agent_list(agents)
     if not 2 <= len(agents) <= MAX_AGENTS:
         raise InputError(f"a tournament takes 2 to {MAX_AGENTS} agents, not {len(agents)}")
@@ -104,17 +106,20 @@ def tournament(
 
     deal_wins = np.full((count, count, len(deals)), np.nan)
     counted: list[list[tuple[StyleCounter, int]]] = [[] for _ in runners]
-    for i, j in (itertools.combinations if duel else itertools.permutations)(range(count), 2):
-        counter = StyleCounter(2)
-        for place, runner in enumerate((runners[i], runners[j])):
-            # So that no cell depends on those before it.
-            runner.player.reseed(derive_seed(seed, Purpose.AGENTS, place))
-        result = run_table([runners[i], runners[j]], config, deals, seed, progress, [counter])
-        deal_wins[i, j] = result.deal_wins[:, 0]
-        if duel:
-            deal_wins[j, i] = result.deal_wins[:, 1]
-        counted[i].append((counter, 0))
-        counted[j].append((counter, 1))
+    pairings = list((itertools.combinations if duel else itertools.permutations)(range(count), 2))
+    with ProgressBar(
+        "tournament", len(pairings) * len(deals) * config.num_players, progress
+    ) as bar:
+        for i, j in pairings:
+            pair, counter = [runners[i], runners[j]], StyleCounter(2)
+            for place, runner in enumerate(pair):  # so that no cell depends on those before it
+                runner.player.reseed(derive_seed(seed, Purpose.AGENTS, place))
+            result = play_table(pair, config, deals, seed, bar.add, [counter])
+            deal_wins[i, j] = result.deal_wins[:, 0]
+            if duel:
+                deal_wins[j, i] = result.deal_wins[:, 1]
+            counted[i].append((counter, 0))
+            counted[j].append((counter, 1))
 
     names = _tell_apart([runner.name for runner in runners])
     intervals = np.full((count, count, 2), np.nan)
@@ -123,7 +128,7 @@ def tournament(
     return Tournament(
         names=names,
         config=config,
-        seed=check_seed(seed),
+        seed=seed,
         matches=len(deals) * config.num_players,
         win_rates=deal_wins.mean(axis=2),
         win_rate_cis=intervals,

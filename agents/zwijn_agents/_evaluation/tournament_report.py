@@ -8,14 +8,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from zwijn_agents._files import PathLike
+from zwijn_agents._figures import draw_figure
+from zwijn_agents._files import PathLike, check_output, read_path, write_atomically
 from zwijn_agents._text import format_columns, percent_with_interval, printable
 from zwijn_env import InputError
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from zwijn_agents._evaluation.tournament import Tournament
 
-_PICTURE_FORMATS = ("png", "svg", "pdf")
+_OPENINGS = {".png": (b"\x89PNG",), ".svg": (b"<?xml", b"<svg"), ".pdf": (b"%PDF",)}
 
 
 def as_text(result: "Tournament") -> str:
@@ -62,6 +65,10 @@ def _as_cell_text(name: str) -> str:
     return text if text[:1].isalpha() and text.lower() not in ("true", "false") else f"'{text}"
 
 
+def check_csv(name: str, path: PathLike) -> Path:
+    return check_output(name, path, "a tournament's CSV", b'"agent","opponent","num_players",')
+
+
 def save_csv(result: "Tournament", path: PathLike) -> None:
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
@@ -70,23 +77,27 @@ def save_csv(result: "Tournament", path: PathLike) -> None:
         names = _as_cell_text(result.names[i]), _as_cell_text(result.names[j])
         figures = float(result.win_rates[i, j]), *result.win_rate_cis[i, j].tolist()
         writer.writerow([*names, result.config.num_players, result.matches, *figures])
-    Path(path).write_bytes(text.getvalue().encode())
+    write_atomically(check_csv("the CSV", path), text.getvalue().encode())
 
 
-def picture_format(path: PathLike) -> str:
-    ending = Path(path).suffix.lower().lstrip(".")
-    if ending not in _PICTURE_FORMATS:
+def check_heat_map(name: str, path: PathLike) -> Path:
+    ending = read_path(name, path).suffix.lower()
+    if ending not in _OPENINGS:
         raise InputError(f"{path} must end in .png, .svg or .pdf")
-    return ending
+    return check_output(name, path, f"a picture in {ending[1:].upper()}", *_OPENINGS[ending])
 
 
 def save_heat_map(result: "Tournament", path: PathLike) -> None:
-    from matplotlib.colors import TwoSlopeNorm  # slow to import
-    from matplotlib.figure import Figure
+    file, count = check_heat_map("the heat map", path), len(result.names)
+    inches, ending = (3 + 0.8 * count, 2 + 0.7 * count), file.suffix[1:].lower()
+    write_atomically(file, draw_figure(lambda f: _draw_heat_map(result, f), inches, ending))
 
-    ending, count, seats = picture_format(path), len(result.names), result.config.num_players
+
+def _draw_heat_map(result: "Tournament", figure: "Figure") -> None:
+    from matplotlib.colors import TwoSlopeNorm  # slow to import
+
+    count, seats = len(result.names), result.config.num_players
     labels = [printable(name if len(name) <= 30 else f"…{name[-29:]}") for name in result.names]
-    figure = Figure(figsize=(3 + 0.8 * count, 2 + 0.7 * count), layout="constrained")
     axes = figure.subplots()
     colours = TwoSlopeNorm(vcenter=100 / seats, vmin=0, vmax=100)
     image = axes.imshow(100 * result.win_rates, cmap="RdBu", norm=colours)
@@ -99,4 +110,3 @@ def save_heat_map(result: "Tournament", path: PathLike) -> None:
     axes.set_yticks(range(count), labels, parse_math=False)
     axes.set(xlabel="against", title=f"{seats} players, {result.matches:,} matches a pairing")
     figure.colorbar(image, label="% won by the row")
-    figure.savefig(path, format=ending, dpi=110)
