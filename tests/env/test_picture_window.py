@@ -2,6 +2,8 @@
 
 import copy
 import pickle
+import re
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -79,6 +81,18 @@ def test_the_user_closes_one_window_and_its_game_goes_on_unpaced(clock):
     assert on_screen(other).any()
 
 
+def test_the_program_s_own_events_stay_in_the_queue():
+    env, own = started(), pygame.Window("the program's")
+    pygame.event.clear()
+    kinds = [pygame.KEYDOWN, pygame.USEREVENT, pygame.QUIT, pygame.WINDOWCLOSE]
+    for kind in kinds:
+        pygame.event.post(pygame.Event(kind, key=pygame.K_SPACE, window=own))
+    env.step(actions.DRAW)
+    env.close()
+    assert [event.type for event in pygame.event.get() if event.type in kinds] == kinds
+    own.destroy()
+
+
 def test_close_releases_the_window_and_a_reset_opens_another():
     env = started()
     first = window_of(env)
@@ -88,6 +102,21 @@ def test_close_releases_the_window_and_a_reset_opens_another():
         first.get_surface()
     env.reset()
     assert on_screen(env).any()
+
+
+def test_a_window_opens_without_pygame_ce_s_class(monkeypatch):
+    monkeypatch.delattr(pygame, "Window")
+    env = started()
+    assert np.array_equal(on_screen(env), started("rgb_array").render())
+    pygame.event.post(pygame.Event(pygame.WINDOWCLOSE, window=window_of(env).native))
+    env.step(actions.DRAW)
+    assert window_of(env) is None
+
+
+def test_the_pictures_use_nothing_that_plain_pygame_lacks():
+    sources = "".join(path.read_text() for path in Path(window.__file__).parent.glob("*.py"))
+    only_ce = r"FRect|\.move_to\(|point_size|pygame\.Event|(sheet|frame|snout|words)\.width"
+    assert not re.search(only_ce, sources)
 
 
 def test_somebody_else_may_quit_pygame():

@@ -47,10 +47,10 @@ def face(card: Card, size: Size, stands_for: int | None = None) -> pygame.Surfac
 def back(size: Size) -> pygame.Surface:
     pen = _blank(size, p.RED)
     for left in (16, 42, 68):  # the stripes of a fairground tent
-        pen.box(p.PINK_DARK, pygame.FRect(left + 2, 6, 12, _HEIGHT - 12), radius=0)
+        pen.box(p.PINK_DARK, (left + 2, 6, 12, _HEIGHT - 12), radius=0)
     pen.dot(p.CREAM, (_WIDTH / 2, _HEIGHT / 2), 29)
     sheet = pen.finish()
-    snout = figure("snout", round(sheet.width * 0.44))
+    snout = figure("snout", round(sheet.get_width() * 0.44))
     sheet.blit(snout, snout.get_rect(center=sheet.get_rect().center))
     return sheet
 
@@ -58,8 +58,6 @@ def back(size: Size) -> pygame.Surface:
 def _blank(size: Size, field: p.Colour) -> Pen:
     pen = Pen(size, units=_WIDTH)
     pixel = _WIDTH / size[0]
-    whole = pygame.FRect(0, 0, _WIDTH, size[1] * pixel)
-    pen.box(p.INK, whole, radius=10)
-    pen.box(p.CREAM, whole.inflate(-2 * pixel, -2 * pixel), radius=10 - pixel)
-    pen.box(field, whole.inflate(-11, -11), radius=5)
+    for colour, edge, radius in (p.INK, 0, 10), (p.CREAM, pixel, 10 - pixel), (field, 5.5, 5):
+        pen.box(colour, (edge, edge, _WIDTH - 2 * edge, size[1] * pixel - 2 * edge), radius)
     return pen

@@ -9,7 +9,7 @@ from zwijn_env._cards import Card
 from zwijn_env._picture import cards
 from zwijn_env._picture import palette as p
 from zwijn_env._picture.lettering import lettering
-from zwijn_env._picture.pen import draw_box
+from zwijn_env._picture.pen import draw_box, placed
 
 _GAP = 4
 _CORNER = 27  # how much of a covered card must show
@@ -44,7 +44,7 @@ def draw_closed_hand(frame: pygame.Surface, size: int, known_dung: int, area: py
     places = _spread(backs, card, room, area.centery, widest_step=_CORNER)
     for place in places:
         frame.blit(cards.back(cards.MEDIUM), place)
-    last = places[-1] if places else card.move_to(center=room.center)
+    last = places[-1] if places else placed(card, center=room.center)
     for heap in range(1, known_dung + 1):
         frame.blit(cards.face("dung", cards.MEDIUM), last.move(heap * _CORNER, 0))
 
@@ -56,11 +56,11 @@ def _spread(
     gaps = max(count - 1, 1)
     step = min(widest_step or card.width + _GAP, (area.width - card.width) // gaps)
     first = area.centerx - step * (count - 1) // 2
-    return [card.move_to(center=(first + index * step, y)) for index in range(count)]
+    return [placed(card, center=(first + index * step, y)) for index in range(count)]
 
 
 def _draw_copies(frame: pygame.Surface, copies: int, card: pygame.Rect) -> None:
     label = lettering(f"\N{MULTIPLICATION SIGN}{copies}", 13, p.WHITE)
-    badge = label.get_rect().inflate(4, 4).move_to(bottomleft=card.inflate(-8, -10).bottomleft)
+    badge = placed(label.get_rect().inflate(4, 4), bottomleft=card.inflate(-8, -10).bottomleft)
     draw_box(frame, p.INK, badge, radius=6)
     frame.blit(label, label.get_rect(center=badge.center))

@@ -36,7 +36,8 @@ def lettering(text: str, size: int, colour: Colour, room: int | None = None) -> 
     font = pygame.font.Font(_FONT, size * _OVERSAMPLING)
     width = font.size(text)[0] / _OVERSAMPLING
     if room is not None and width > room:
-        font.point_size = int(font.point_size * max(room / width, _MOST_SHRINKING)) - 1
+        shrunk = int(size * _OVERSAMPLING * max(room / width, _MOST_SHRINKING)) - 1
+        font = pygame.font.Font(_FONT, shrunk)
         whole, kept = text, len(text)
         while font.size(text)[0] > room * _OVERSAMPLING and kept:
             kept -= 1

@@ -10,6 +10,7 @@ import pygame
 from zwijn_env._picture.palette import INK, Colour
 
 Point: TypeAlias = tuple[float, float]
+Area: TypeAlias = tuple[float, float, float, float]  # left, top, width and height
 Size: TypeAlias = tuple[int, int]
 
 _OVERSAMPLING = 4
@@ -25,7 +26,7 @@ class Pen:
             (width * _OVERSAMPLING, height * _OVERSAMPLING), pygame.SRCALPHA
         )
         self._sheet.fill((*fringe, 0))  # scaling down mixes this colour into the edges
-        self._scale = self._sheet.width / units
+        self._scale = self._sheet.get_width() / units
         self._outline = outline
 
     def line(self, colour: Colour, width: float, *points: Point) -> None:
@@ -52,7 +53,7 @@ class Pen:
     def dot(self, colour: Colour, centre: Point, radius: float) -> None:
         self.oval(colour, centre, (radius, radius), outlined=False)
 
-    def box(self, colour: Colour, area: pygame.Rect | pygame.FRect, radius: float) -> None:
+    def box(self, colour: Colour, area: Area, radius: float) -> None:
         scaled = [round(number * self._scale) for number in area]
         pygame.draw.rect(self._sheet, colour, scaled, border_radius=round(radius * self._scale))
 
@@ -66,6 +67,14 @@ def arc(centre: Point, radii: Point, start: float, stop: float) -> list[Point]:
     steps = range(_OVAL_CORNERS + 1)
     angles = [math.radians(start + (stop - start) * step / _OVAL_CORNERS) for step in steps]
     return [(x + across * math.cos(angle), y + down * math.sin(angle)) for angle in angles]
+
+
+def placed(area: pygame.Rect, **anchor: int | tuple[int, int]) -> pygame.Rect:
+    """A copy at an anchor such as `center=(x, y)`. Plain pygame lacks `Rect.move_to`."""
+    moved = area.copy()
+    for name, place in anchor.items():
+        setattr(moved, name, place)
+    return moved
 
 
 def draw_box(frame: pygame.Surface, colour: Colour, area: pygame.Rect, radius: int) -> None:
@@ -83,5 +92,5 @@ def draw_box(frame: pygame.Surface, colour: Colour, area: pygame.Rect, radius: i
 @lru_cache(maxsize=128)
 def _disc(colour: Colour, radius: int) -> pygame.Surface:
     pen = Pen((2 * radius, 2 * radius), units=2, fringe=colour)
-    pen.box(colour, pygame.Rect(0, 0, 2, 2), radius=1)
+    pen.box(colour, (0, 0, 2, 2), radius=1)
     return pen.finish()

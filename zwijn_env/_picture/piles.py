@@ -6,7 +6,7 @@ from zwijn_env._picture import cards
 from zwijn_env._picture import palette as p
 from zwijn_env._picture.figures import figure
 from zwijn_env._picture.lettering import write
-from zwijn_env._picture.pen import draw_box
+from zwijn_env._picture.pen import draw_box, placed
 from zwijn_env._picture.scene import Scene
 
 _CAPTION = 22
@@ -15,9 +15,9 @@ _CARDS_PER_LAYER, _MOST_LAYERS = 12, 4
 
 def draw_piles(frame: pygame.Surface, scene: Scene, area: pygame.Rect) -> None:
     view, y = scene.view, area.centery - _CAPTION // 2
-    draw = pygame.Rect((0, 0), cards.MEDIUM).move_to(midleft=(area.left, y))
-    specials = draw.move_to(right=area.right)
-    discard = pygame.Rect((0, 0), cards.LARGE).move_to(center=(area.centerx, y))
+    draw = placed(pygame.Rect((0, 0), cards.MEDIUM), midleft=(area.left, y))
+    specials = placed(draw, right=area.right)
+    discard = placed(pygame.Rect((0, 0), cards.LARGE), center=(area.centerx, y))
 
     _draw_stock(frame, view.draw_pile, draw)
     _draw_discards(frame, scene, discard)

@@ -6,7 +6,7 @@ from zwijn_env._picture import palette as p
 from zwijn_env._picture.figures import figure
 from zwijn_env._picture.hands import draw_closed_hand, draw_open_hand
 from zwijn_env._picture.lettering import lettering, write
-from zwijn_env._picture.pen import draw_box
+from zwijn_env._picture.pen import draw_box, placed
 from zwijn_env._picture.scene import Grunt, Scene
 
 _HEADER, _FOOTER, _PADDING, _RADIUS = 34, 30, 10, 12
@@ -60,7 +60,7 @@ def _draw_header(
     label = write(frame, "score", 12, faint, midright=(score.left - 4, y + 2))
     size = scene.view.hand_sizes[place]
     count = write(frame, str(size), 15, ink, midright=(label.left - 12, y + 1))
-    little_card = pygame.Rect(0, 0, 11, 15).move_to(midright=(count.left - 4, header.centery))
+    little_card = placed(pygame.Rect(0, 0, 11, 15), midright=(count.left - 4, header.centery))
     draw_box(frame, faint, little_card, radius=2)
     write(frame, scene.name(place), 19, ink, little_card.left - left - 8, midleft=(left, y))
 
@@ -71,7 +71,7 @@ def _draw_grunt(frame: pygame.Surface, grunt: Grunt, panel: pygame.Rect) -> None
     words, snout = lettering(grunt.words, 17, ink), figure("snout", 24)
     above = panel.centery > frame.get_rect().centery
     y = panel.top - 14 if above else panel.bottom + 14
-    bubble = pygame.Rect(0, 0, snout.width + words.width + 26, 28)
+    bubble = pygame.Rect(0, 0, snout.get_width() + words.get_width() + 26, 28)
     bubble.center = (panel.centerx, y)
     draw_box(frame, p.INK, bubble.inflate(4, 4), radius=16)
     draw_box(frame, fill, bubble, radius=14)

@@ -4,6 +4,7 @@ import os
 import sys
 import time
 import warnings
+from typing import Any
 from weakref import WeakSet
 
 import pygame
@@ -11,6 +12,8 @@ import pygame
 _INVISIBLE_DRIVERS = ("offscreen", "dummy", "evdev")
 _SIGNS_OF_A_SCREEN = ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")
 _SECONDS_BETWEEN_POLLS = 0.02
+
+_EVENTS = (pygame.WINDOWCLOSE, pygame.WINDOWEXPOSED)
 
 # A process has one queue of events, so whichever window reads it serves them all.
 _windows: "WeakSet[Window]" = WeakSet()
@@ -24,7 +27,7 @@ class Window:
         self._shown_until = 0.0
         try:
             _start_display()
-            self._window = pygame.Window("Zwijntjeskermis", size)
+            self._window = _open_window("Zwijntjeskermis", size)
         except pygame.error as error:
             # Not an error, since the checkers of PettingZoo and Gymnasium try every mode.
             warnings.warn(
@@ -43,7 +46,7 @@ class Window:
     def show(self, frame: pygame.Surface, fps: float) -> None:
         self._wait()
         if self._window is not None and self.is_open:
-            self._window.get_surface().blit(frame)
+            self._window.get_surface().blit(frame, (0, 0))
             self._window.flip()
             self._shown_until = time.monotonic() + 1 / fps
 
@@ -61,23 +64,38 @@ class Window:
 
     def _wait(self) -> None:
         while self.is_open:
-            for event in pygame.event.get():
-                for window in list(_windows):
-                    window._handle(event)
+            _serve_events()
             left = self._shown_until - time.monotonic()
             if left <= 0 or not self.is_open:
                 return
             time.sleep(min(left, _SECONDS_BETWEEN_POLLS))
 
-    def _handle(self, event: pygame.Event) -> None:
-        if self._window is None:
-            return
-        mine = getattr(event, "window", None) is self._window
-        if event.type == pygame.QUIT or (mine and event.type == pygame.WINDOWCLOSE):
+    def _take(self, event: pygame.event.Event) -> bool:
+        """Act on the event, if it is for this window."""
+        native = getattr(self._window, "native", self._window)
+        if self._window is None or getattr(event, "window", None) is not native:
+            return False
+        if event.type == pygame.WINDOWCLOSE:
             self._destroy()
-        elif mine and event.type == pygame.WINDOWEXPOSED:
+        else:
             self._window.get_surface()
             self._window.flip()
+        return True
+
+
+def _serve_events() -> None:
+    """Take the events that ask something of our windows. All others are the program's."""
+    for event in pygame.event.get(_EVENTS):
+        if not any(window._take(event) for window in list(_windows)):
+            pygame.event.post(event)
+
+
+def _open_window(title: str, size: tuple[int, int]) -> Any:
+    if hasattr(pygame, "Window"):
+        return pygame.Window(title, size)
+    from zwijn_env._picture.plain_window import PlainWindow
+
+    return PlainWindow(title, size)
 
 
 def _destroy_windows() -> None:
