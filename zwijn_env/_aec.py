@@ -1,35 +1,59 @@
 """The PettingZoo environment. It makes the usual wrappers' checks itself, which is faster."""
 
 import warnings
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypeAlias
+from collections.abc import Iterator, Sequence
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 from pettingzoo import AECEnv
+from pettingzoo.utils.env import AECIterable
 
 from zwijn_env import layout
-from zwijn_env._checks import InputError, check_choice, check_seed, is_integer, shown
+from zwijn_env._adapter import Adapter, OnIllegal, position_in, render_metadata
+from zwijn_env._checks import InputError, OrderError, as_scalar, check_seed, is_integer, shown
 from zwijn_env._config import ENV_VERSION, GameConfig, make_config
 from zwijn_env._core.games import Games, following_seeds, fresh_seed
 from zwijn_env._core.numbering import NUM_ACTIONS
-from zwijn_env._illegal import IllegalActionError, illegal_action_message
-from zwijn_env._picture.renderer import (
-    RENDER_FPS,
-    RENDER_MODES,
-    Renderer,
-    Rendering,
-    warn_of_no_mode,
-)
+from zwijn_env._illegal import IllegalActionError
+from zwijn_env._picture.renderer import Rendering
 from zwijn_env._position import read_position, write_position
 from zwijn_env._view import View
 
 Observation: TypeAlias = dict[str, NDArray[Any]]
-OnIllegal: TypeAlias = Literal["raise", "forfeit"]
 
 
-class ZwijnEnv(AECEnv[str, Observation, Any]):
+class _NotYetSet(OrderError, AttributeError):
+    pass
+
+
+class _SetByReset:
+    """Stands in for an attribute until the first reset. `__getattr__` would slow every other."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, env: object, owner: type) -> NoReturn:
+        raise _NotYetSet(f"{self._name} cannot be accessed before reset: call reset() first")
+
+
+def _set_by_reset() -> Any:
+    return _SetByReset()
+
+
+class _Turns(AECIterable[str, Observation, Any]):
+    def __iter__(self) -> Iterator[str]:  # type: ignore[override]
+        env, left = self.env, as_scalar(self.max_iter)
+        env._stepped = True
+        while env.agents and left > 0:
+            if not env._stepped:
+                raise OrderError("need to call step() or reset() in a loop over `agent_iter`")
+            env._stepped, left = False, left - 1
+            yield env.agent_selection
+
+
+class ZwijnEnv(Adapter, AECEnv[str, Observation, Any]):
     """One match of Zwijntjeskermis. Game options are keywords, or a `config`.
 
     Renderings show every hand, or with `render_seat` only what that seat sees. "ansi" returns
@@ -39,10 +63,15 @@ class ZwijnEnv(AECEnv[str, Observation, Any]):
 
     metadata = {  # noqa: RUF012
         "name": f"zwijn_v{ENV_VERSION}",
-        "render_modes": RENDER_MODES,
         "is_parallelizable": False,
-        "render_fps": RENDER_FPS,
+        **render_metadata(),
     }
+    agents: list[str] = _set_by_reset()
+    agent_selection: str = _set_by_reset()
+    rewards: dict[str, float] = _set_by_reset()
+    terminations: dict[str, bool] = _set_by_reset()
+    truncations: dict[str, bool] = _set_by_reset()
+    infos: dict[str, dict[str, Any]] = _set_by_reset()
 
     def __init__(
         self,
@@ -54,12 +83,8 @@ class ZwijnEnv(AECEnv[str, Observation, Any]):
         config: GameConfig | None = None,
         **options: Any,
     ) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
-        self.config = make_config(config, options)
-        self._renderer = Renderer(self.config.num_players, render_mode, render_seat, render_names)
-        check_choice("on_illegal", on_illegal, ("raise", "forfeit"))
-        self.render_mode, self.render_seat, self.on_illegal = render_mode, render_seat, on_illegal
-
+        game = make_config(config, options)
+        super().__init__(game, on_illegal, render_mode, render_seat, render_names)
         self.possible_agents = [f"player_{seat}" for seat in range(self.config.num_players)]
         self.action_spaces = {a: spaces.Discrete(NUM_ACTIONS) for a in self.possible_agents}
         self.observation_spaces = {a: _observation_space() for a in self.possible_agents}
@@ -67,7 +92,7 @@ class ZwijnEnv(AECEnv[str, Observation, Any]):
         self._games = Games(1, self.config)
         self._action = np.zeros(1, np.int64)
         self._started = False
-        self._over = False
+        self._stepped = False
         self._forfeiter: int | None = None
 
     def observation_space(self, agent: str) -> spaces.Space[Observation]:
@@ -85,9 +110,7 @@ class ZwijnEnv(AECEnv[str, Observation, Any]):
             match_seed = int(following_seeds(games.records["seed"])[0])
         else:
             match_seed = fresh_seed()
-        if not (options is None or isinstance(options, Mapping)):
-            raise InputError(f"options must be a dict or None, not {shown(options)}")
-        position = (options or {}).get("position")
+        position = position_in(options)
         if position is None:
             games.start(np.array([match_seed], np.uint64), games.everyone)
         else:
@@ -95,7 +118,8 @@ class ZwijnEnv(AECEnv[str, Observation, Any]):
             games.records[:] = read_position(position, self.config, match_seed, reseed=reseed)
             games.refresh(games.everyone)
 
-        self._started, self._over, self._forfeiter = True, False, None
+        self._started, self._stepped, self._forfeiter = True, True, None
+        self._skip_agent_selection: Any = None  # PettingZoo's note of the dead steps
         self.agents = list(self.possible_agents)
         self.agent_selection = self.agents[games.out.player[0]]
         self.rewards = dict.fromkeys(self.agents, 0.0)
@@ -103,40 +127,50 @@ class ZwijnEnv(AECEnv[str, Observation, Any]):
         self._rewards_are_zero = True
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
-        self._write_infos()
-        if self.render_mode == "human":
-            self.render()
+        self._note_facts()
+        self._update_window()
+
+    def agent_iter(self, max_iter: int = 2**63) -> AECIterable[str, Observation, Any]:
+        self._running()
+        return _Turns(self, max_iter)  # type: ignore[no-untyped-call]
 
     def step(self, action: Any) -> None:
-        games = self._running()
-        if self._over:
-            self._step_finished(action)
+        games, agent = self._running(), self.agent_selection
+        self._stepped = True
+        # A time limit ends a match through these two. After the last dead step they are empty.
+        if self.terminations.get(agent, True) or self.truncations[agent]:
+            self._step_dead(action)
             return
-        if type(action) is not int and isinstance(action, np.ndarray) and action.shape == ():
-            action = action.item()
+        if type(action) is not int:
+            action = int(action) if isinstance(action, np.integer) else as_scalar(action)
         out = games.out
-        if not (is_integer(action) and 0 <= action < NUM_ACTIONS and out.action_mask[0, action]):
+        is_number = type(action) is int or is_integer(action)
+        if not (is_number and 0 <= action < NUM_ACTIONS and out.action_mask[0, action]):
             self._refuse(action)
             return
 
-        self._cumulative_rewards[self.agent_selection] = 0.0
+        self._cumulative_rewards[agent] = 0.0
         self._action[0] = action
         games.play(self._action, games.everyone, False)
         self.agent_selection = self.possible_agents[out.player.item()]
         if out.round_done.item():
             self._pay(out.rewards[0].tolist())
-            self._write_infos()
+            self._note_facts()
             if out.done.item():
-                self._finish()
-        elif not self._rewards_are_zero:
-            self.rewards = dict.fromkeys(self.agents, 0.0)
-            self._rewards_are_zero = True
-        if self.render_mode == "human":
+                self.terminations = dict.fromkeys(self.agents, True)
+        else:
+            self._write_infos()
+            if not self._rewards_are_zero:
+                self.rewards = dict.fromkeys(self.agents, 0.0)
+                self._rewards_are_zero = True
+        if self._render_mode == "human":
             self.render()
 
     def observe(self, agent: str) -> Observation:
         games = self._running()
-        if agent == self.agent_selection and not self._over:
+        if agent == self.agent_selection and not (
+            self.terminations.get(agent, True) or self.truncations[agent]
+        ):
             out = games.out
             return {
                 "observation": out.observation[0].copy(),
@@ -160,19 +194,7 @@ class ZwijnEnv(AECEnv[str, Observation, Any]):
         return write_position(self._running().records[0])
 
     def render(self) -> Rendering:
-        if self.render_mode is None:
-            warn_of_no_mode()
-            return None
-        observer = self.render_seat or 0
-        view = View.of(self.observe(self.possible_agents[observer]))
-        if self.render_seat is None:
-            hands = dict(enumerate(self.get_position()["hands"]))
-        else:
-            hands = {observer: view.hand}
-        fps = self.metadata["render_fps"]
-        return self._renderer.render(
-            self.render_mode, view, observer, hands, forfeiter=self._forfeiter, fps=fps
-        )
+        return self._render()
 
     def close(self) -> None:
         """Close the window, if there is one."""
@@ -180,52 +202,59 @@ class ZwijnEnv(AECEnv[str, Observation, Any]):
 
     def _running(self) -> Games:
         if not self._started:
-            raise RuntimeError("call reset() first")
+            raise OrderError("call reset() first")
         return self._games
 
-    def _step_finished(self, action: object) -> None:
+    def _look(self, game: int, seat: int) -> tuple[View, dict[str, Any], int | None]:
+        view = View.of(self.observe(self.possible_agents[seat]))
+        return view, self.get_position(), self._forfeiter
+
+    def _step_dead(self, action: object) -> None:
         if not self.agents:
             warnings.warn("step() after the match has ended; call reset()", stacklevel=3)
-        elif action is None:
-            self._was_dead_step(None)
-        else:
+            return
+        if action is not None:
             raise IllegalActionError(
                 f"the match is over, so {self.agent_selection} must step None, not {shown(action)}"
             )
+        # New objects, since PettingZoo deletes from them. No match goes on with a seat empty.
+        self.agents, self.rewards = list(self.agents), dict(self.rewards)
+        self.terminations = dict(self.terminations)
+        self.truncations = {a: self.truncations[a] or not self.terminations[a] for a in self.agents}
+        self.infos = {agent: dict(info) for agent, info in self.infos.items()}
+        self._was_dead_step(None)
 
     def _refuse(self, action: object) -> None:
-        offender = self.agent_selection
-        message = f"{offender}: {illegal_action_message(action, View.of(self.observe(offender)))}"
-        if self.on_illegal == "raise":
-            raise IllegalActionError(message)
-        warnings.warn(f"{message}. The match is forfeited.", stacklevel=3)
-        games = self._games
+        games, offender = self._games, self.agent_selection
+        self._object_to(action, f"{offender}: ", games.out.observation[0], games.out.action_mask[0])
         games.records["over"] = True
         games.refresh(games.everyone)
         cost = self.config.forfeit_reward(int(games.records["round"][0]))
         self._cumulative_rewards[offender] = 0.0
         self._pay([cost if agent == offender else 0.0 for agent in self.agents])
-        self._write_infos(offender)
+        self._note_facts(offender)
         self._forfeiter = self.possible_agents.index(offender)
-        self._finish()
-        if self.render_mode == "human":
-            self.render()
+        self.terminations = dict.fromkeys(self.agents, True)
+        self._update_window()
 
     def _pay(self, rewards: list[float]) -> None:
         self.rewards = dict(zip(self.agents, rewards, strict=True))
         self._rewards_are_zero = False
         self._accumulate_rewards()
 
-    def _finish(self) -> None:
-        self._over = True
-        self.terminations = dict.fromkeys(self.agents, True)
-
-    def _write_infos(self, offender: str | None = None) -> None:
+    def _note_facts(self, offender: str | None = None) -> None:
         round_now = int(self._games.records["round"][0])
-        self.infos = {
-            agent: {"score": score, "round": round_now, "forfeited": int(agent == offender)}
+        self._facts = [
+            (agent, {"score": score, "round": round_now, "forfeited": int(agent == offender)})
             for agent, score in zip(self.agents, self._games.out.scores[0].tolist(), strict=True)
-        }
+        ]
+        self._write_infos()
+
+    def _write_infos(self) -> None:
+        """New ones for each step: callers keep them, and wrappers write in them."""
+        self.infos = infos = {}
+        for agent, facts in self._facts:
+            infos[agent] = facts.copy()
 
 
 def _observation_space() -> spaces.Space[Any]:

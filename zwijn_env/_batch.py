@@ -10,16 +10,27 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from zwijn_env._checks import InputError, as_integers, check_integer, check_seed, shown
+from zwijn_env._checks import (
+    InputError,
+    OrderError,
+    as_integers,
+    check_integer,
+    check_seed,
+    from_torch,
+    shown,
+)
 from zwijn_env._config import GameConfig, make_config
 from zwijn_env._core import kernels
 from zwijn_env._core.games import Games, RoundResults, Step, following_seeds, fresh_seed
 from zwijn_env._core.state import Array
 from zwijn_env._illegal import IllegalActionError, illegal_action_message
+from zwijn_env._memory import check_memory
 from zwijn_env._position import read_position, write_position
 from zwijn_env._view import View
 
-_MAX_GAMES = 2**24
+MAX_GAMES = 2**24
+_GAME_BYTES = 2400  # a record and its outputs
+_COPY_BYTES = 2900  # the outputs of two steps, since a caller holds one while it gets the next
 _MAX_THREADS = 256
 # Game i starts from seed + i * this, so game 0 plays what PettingZoo's does with the same seed.
 _SEED_STRIDE = np.uint64(0xD1342543DE82EF95)
@@ -67,14 +78,16 @@ class BatchEnv:
         config: GameConfig | None = None,
         **options: Any,
     ) -> None:
-        self._num_games = check_integer("num_games", num_games, 1, _MAX_GAMES)
+        self._num_games = check_integer("num_games", num_games, 1, MAX_GAMES)
         self._config = make_config(config, options)
         threads = min(check_integer("threads", threads, 1, _MAX_THREADS), self._num_games)
         edges = [self._num_games * part // threads for part in range(threads + 1)]
         self._parts = [slice(start, stop) for start, stop in pairwise(edges)]
         self._copy, self._autoreset = bool(copy), bool(autoreset)
+        size = _GAME_BYTES + _COPY_BYTES * self._copy
+        check_memory(f"num_games={self._num_games}", self._num_games * size)
         self._games = Games(self._num_games, self._config)
-        self._first_seeds = self._spread(fresh_seed() if seed is None else seed)
+        self._first_seed = None if seed is None else check_seed(seed)
         self._started = False
         self._views: Step | None = None
 
@@ -109,7 +122,7 @@ class BatchEnv:
         """
         chosen = self._check_where(where)
         if not (self._started or chosen.all()):
-            raise RuntimeError("the first reset() must start every game")
+            raise OrderError("the first reset() must start every game")
         match_seeds = self._choose_seeds(seeds, seed)
         if positions is None:
             self._games.start(match_seeds, chosen)
@@ -190,7 +203,7 @@ class BatchEnv:
 
     def _running(self) -> Games:
         if not self._started:
-            raise RuntimeError("call reset() first")
+            raise OrderError("call reset() first")
         return self._games
 
     def _result(self) -> Step:
@@ -210,9 +223,13 @@ class BatchEnv:
         if seeds is None:
             if seed is not None:
                 return self._spread(seed)
-            return following_seeds(self.seeds) if self._started else self._first_seeds
+            if self._started:
+                return following_seeds(self.seeds)
+            # Drawn only now, so that copies of a new batch part.
+            return self._spread(fresh_seed() if self._first_seed is None else self._first_seed)
         if seed is not None:
             raise InputError("give seeds or seed, not both")
+        seeds = from_torch(seeds)
         if np.shape(seeds) != (self._num_games,):
             raise InputError(
                 f"seeds must hold one seed for each of the {self._num_games} games, "
@@ -237,7 +254,7 @@ class BatchEnv:
         self._games.refresh(chosen)
 
     def _check_seats(self, seats: ArrayLike) -> Array:
-        chosen, last = np.asarray(seats), self._config.num_players - 1
+        chosen, last = np.asarray(from_torch(seats)), self._config.num_players - 1
         well_formed = chosen.dtype.kind in "iu" and chosen.shape in ((), (self._num_games,))
         if not well_formed or chosen.min() < 0 or chosen.max() > last:
             raise InputError(
@@ -249,7 +266,7 @@ class BatchEnv:
     def _check_where(self, where: ArrayLike | None) -> Array:
         if where is None:
             return self._games.everyone
-        chosen = np.array(where)
+        chosen = np.array(from_torch(where))
         if chosen.dtype != bool or chosen.shape != (self._num_games,):
             raise InputError(
                 f"where must hold one boolean for each of the {self._num_games} games, "
@@ -259,7 +276,7 @@ class BatchEnv:
 
     def _check_actions(self, actions: Any, moving: Array) -> Array:
         # Anything but an array is read item by item: NumPy would turn True or 1.0 into 1.
-        given = np.asarray(actions, dtype=None if hasattr(actions, "dtype") else object)
+        given = np.asarray(from_torch(actions), dtype=None if hasattr(actions, "dtype") else object)
         if given.shape != (self._num_games,):
             raise IllegalActionError(
                 f"actions must hold one integer for each of the {self._num_games} games, "

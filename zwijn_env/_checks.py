@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from typing import Any, TypeGuard
 
 import numpy as np
+from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
 MAX_SEED = 2**64 - 1
@@ -15,9 +16,18 @@ class InputError(ValueError):
     """A mistake in what was given: an option, a flag, a file or a move. The message says which."""
 
 
+class OrderError(RuntimeError, AssertionError, ResetNeeded):
+    """A call out of order. It is also what PettingZoo's and Gymnasium's own checks raise."""
+
+
 def as_scalar(value: Any) -> Any:
     """Python's own number for a scalar of NumPy's or torch's. Anything else stays as it is."""
     return value.item() if getattr(value, "shape", None) == () and hasattr(value, "item") else value
+
+
+def from_torch(value: Any) -> Any:
+    """An array for a tensor on any device. Anything else stays as it is."""
+    return value.numpy(force=True) if hasattr(value, "requires_grad") else value
 
 
 def is_integer(value: object) -> TypeGuard[int]:

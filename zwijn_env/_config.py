@@ -1,8 +1,8 @@
 """The game's options."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Any, Literal
+from typing import Any, Literal, NoReturn
 
 from zwijn_env._cards import (
     CARDS,
@@ -25,35 +25,32 @@ HAND_SIZE = 7
 POINTS_PER_REWARD = 100
 
 
-class _Deck(Mapping[Card, int]):
-    """The copies of every card: a mapping that is immutable and can be hashed."""
+class _Deck(dict[Card, int]):
+    """The copies of every card. It is immutable and can be hashed, and as a dict it suits JSON."""
 
-    def __init__(self, changes: object) -> None:
-        if not isinstance(changes, Mapping):
-            raise InputError(f"deck must map cards to counts, as {{10: 6}}, not {shown(changes)}")
-        counts: dict[int, int] = {}
-        for card, count in changes.items():
-            index = card_index(card)
-            if index in counts:
-                raise InputError(f"deck names the card {CARDS[index]!r} twice")
-            most = MAX_DUNG if index == DUNG else MAX_COPIES
-            counts[index] = check_integer(f"deck[{CARDS[index]!r}]", count, 0, most)
-        self._counts = {card: counts.get(i, STANDARD_DECK[i]) for i, card in enumerate(CARDS)}
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(tuple(self.values()))
 
-    def __getitem__(self, card: Card) -> int:
-        return self._counts[card]
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Deck, (dict(self),)
 
-    def __iter__(self) -> Iterator[Card]:
-        return iter(self._counts)
+    def _refuse(self, *args: object, **keywords: object) -> NoReturn:
+        raise TypeError("a GameConfig's deck cannot change")
 
-    def __len__(self) -> int:
-        return len(self._counts)
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
 
-    def __hash__(self) -> int:
-        return hash(tuple(self._counts.values()))
 
-    def __repr__(self) -> str:
-        return repr(self._counts)
+def _read_deck(changes: object) -> _Deck:
+    if not isinstance(changes, Mapping):
+        raise InputError(f"deck must map cards to counts, as {{10: 6}}, not {shown(changes)}")
+    counts: dict[int, int] = {}
+    for card, count in changes.items():
+        index = card_index(card)
+        if index in counts:
+            raise InputError(f"deck names the card {CARDS[index]!r} twice")
+        most = MAX_DUNG if index == DUNG else MAX_COPIES
+        counts[index] = check_integer(f"deck[{CARDS[index]!r}]", count, 0, most)
+    return _Deck({card: counts.get(i, STANDARD_DECK[i]) for i, card in enumerate(CARDS)})
 
 
 @dataclass(frozen=True)
@@ -79,7 +76,7 @@ class GameConfig:
             object.__setattr__(self, name, check_integer(name, getattr(self, name), low, high))
         check_choice("grunt", self.grunt, ("auto", "manual"))
         check_choice("reward", self.reward, ("win", "points"))
-        object.__setattr__(self, "deck", _Deck({} if self.deck is None else self.deck))
+        object.__setattr__(self, "deck", _read_deck({} if self.deck is None else self.deck))
         pigs = sum(self.card_counts[:NUM_VALUES])
         if pigs <= HAND_SIZE * self.num_players:  # a pig must be left to turn up
             raise InputError(
@@ -115,6 +112,8 @@ def make_config(config: GameConfig | None, options: Mapping[str, Any]) -> GameCo
     check_keys("game option", options, _OPTIONS)
     if config is None:
         return GameConfig(**options)
+    if isinstance(config, dict) and set(config) == set(_OPTIONS):  # as a spec's JSON holds one
+        config = GameConfig(**config)
     if not isinstance(config, GameConfig):
         raise InputError(f"config must be a GameConfig, not {shown(config)}")
     return replace(config, **options) if options else config

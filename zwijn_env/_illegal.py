@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from zwijn_env._cards import NUM_VALUES
-from zwijn_env._checks import InputError, is_integer, shown
+from zwijn_env._checks import InputError, as_scalar, is_integer, shown
 from zwijn_env._view import View
 from zwijn_env.actions import NUM_ACTIONS, Kind, Move, decode, spoken_sum
 
@@ -17,6 +17,7 @@ class IllegalActionError(InputError):
 
 def illegal_action_message(action: object, view: View) -> str:
     """The action, the cause, and what would be legal."""
+    action = as_scalar(action)
     if not is_integer(action) or not 0 <= action < NUM_ACTIONS:
         cause = (
             f"action {shown(action)} is illegal: it must be an integer from 0 to {NUM_ACTIONS - 1}"

@@ -1,5 +1,7 @@
 """All that `zwijn_agents` may use of this package's private parts. It is no public interface."""
 
+from zwijn_env._adapter import Adapter, OnIllegal, position_in, render_metadata
+from zwijn_env._batch import MAX_GAMES
 from zwijn_env._cards import (
     BOAR,
     DUNG,
@@ -13,12 +15,14 @@ from zwijn_env._cards import (
 )
 from zwijn_env._checks import (
     MAX_SEED,
+    OrderError,
     as_integers,
     as_scalar,
     check_choice,
     check_integer,
     check_keys,
     check_seed,
+    from_torch,
     is_integer,
     shown,
     suggest,
@@ -32,17 +36,12 @@ from zwijn_env._config import (
     make_config,
 )
 from zwijn_env._core import layout as at
+from zwijn_env._core.games import OwnsArrays, fresh_seed
 from zwijn_env._core.layout import Field
 from zwijn_env._core.rules import hand_penalty
 from zwijn_env._core.state import Array
 from zwijn_env._illegal import illegal_action_message, why_illegal
-from zwijn_env._picture.renderer import (
-    RENDER_FPS,
-    RENDER_MODES,
-    Renderer,
-    Rendering,
-    warn_of_no_mode,
-)
+from zwijn_env._memory import check_memory
 from zwijn_env._position import options_of
 from zwijn_env._redeal import fill_hands, sketch_position
 from zwijn_env._text import GRUNT_WORDS, count_cards, tell_demand, tell_move
@@ -55,6 +54,7 @@ __all__ = [
     "LUCKY",
     "MAX_DECK",
     "MAX_DUNG",
+    "MAX_GAMES",
     "MAX_PLAYERS",
     "MAX_ROUNDS",
     "MAX_SEED",
@@ -63,22 +63,25 @@ __all__ = [
     "NUM_CARDS",
     "NUM_VALUES",
     "PENALTIES",
-    "RENDER_FPS",
-    "RENDER_MODES",
+    "Adapter",
     "Array",
     "Field",
-    "Renderer",
-    "Rendering",
+    "OnIllegal",
+    "OrderError",
+    "OwnsArrays",
     "as_integers",
     "as_scalar",
     "at",
     "check_choice",
     "check_integer",
     "check_keys",
+    "check_memory",
     "check_seed",
     "compiled",
     "count_cards",
     "fill_hands",
+    "fresh_seed",
+    "from_torch",
     "hand_penalty",
     "illegal_action_message",
     "inlined",
@@ -86,11 +89,12 @@ __all__ = [
     "kernel",
     "make_config",
     "options_of",
+    "position_in",
+    "render_metadata",
     "shown",
     "sketch_position",
     "suggest",
     "tell_demand",
     "tell_move",
-    "warn_of_no_mode",
     "why_illegal",
 ]

@@ -18,7 +18,7 @@ from zwijn_env._cards import (
     card_index,
     cards_from_counts,
 )
-from zwijn_env._checks import InputError, check_choice, check_integer, check_keys, shown
+from zwijn_env._checks import InputError, as_scalar, check_choice, check_integer, check_keys, shown
 from zwijn_env._config import MAX_PLAYERS, MIN_PLAYERS, GameConfig
 from zwijn_env._core import kernels
 from zwijn_env._core.games import new_records
@@ -81,7 +81,8 @@ def options_of(position: object) -> GameConfig:
     seats = len(hands) if isinstance(hands, list | tuple) else MIN_PLAYERS
     if not MIN_PLAYERS <= seats <= MAX_PLAYERS:
         raise InputError(f"a table has {MIN_PLAYERS} to {MAX_PLAYERS} hands, not {seats}")
-    return GameConfig(seats, grunt="manual" if given.get("grunt_due") is True else "auto")
+    grunt_due = as_scalar(given.get("grunt_due")) is True
+    return GameConfig(seats, grunt="manual" if grunt_due else "auto")
 
 
 def read_position(position: object, config: GameConfig, seed: int, *, reseed: bool) -> Array:
@@ -124,7 +125,7 @@ def _read_position(position: object, config: GameConfig, seed: int, reseed: bool
 
 
 def _flag(name: str, value: object) -> bool:
-    if not isinstance(value, bool | np.bool_):
+    if not isinstance(as_scalar(value), bool):
         raise InputError(f"{name} must be true or false, not {shown(value)}")
     return bool(value)
 

@@ -6,7 +6,7 @@ import sys
 import gymnasium
 import numpy as np
 import pytest
-from gymnasium.utils.env_checker import check_env
+from gymnasium.utils.env_checker import check_env, data_equivalence
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 from zwijn_env import GameConfig, IllegalActionError, View, layout, zwijn_v0
@@ -218,18 +218,20 @@ def test_an_illegal_action_can_raise_and_then_no_game_moves():
 
 
 @pytest.mark.parametrize("options", [SHORT, {"num_players": 4, "rounds": 2, "max_turns": 1}])
-def test_the_native_vector_does_what_gymnasium_s_own_does_with_single_games(options):
-    native, looped = (
-        gymnasium.make_vec(ID, 4, mode, opponent=Highest(), reward="points", **options)
-        for mode in (None, "sync")
-    )
+@pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
+def test_the_native_vector_does_what_gymnasium_s_own_does_with_single_games(options, mode):
+    options = options | {"opponent": Highest(), "reward": "points"}
+    native = gymnasium.make_vec(ID, 4, autoreset_mode=mode, **options)
+    looped = gymnasium.make_vec(ID, 4, "sync", {"autoreset_mode": mode}, **options)
     assert isinstance(looped, SyncVectorEnv)
     assert not isinstance(native, SyncVectorEnv)
-    assert native.metadata["autoreset_mode"] is AutoresetMode.NEXT_STEP
+    assert native.metadata["autoreset_mode"] is mode
     start = native.reset(seed=[3, 4, 5, 6])
     np.testing.assert_equal(start, looped.reset(seed=[3, 4, 5, 6]))
     steps = run(native, start[1], 30)
-    np.testing.assert_equal(steps, run(looped, start[1], 30))  # so no array was overwritten either
+    assert data_equivalence(steps, run(looped, start[1], 30), exact=True)  # none was overwritten
+    again = {"seed": [1, None, 3, None]}
+    np.testing.assert_equal(native.reset(**again), looped.reset(**again))
     assert all(native.observation_space.contains(step[0]) for step in steps)
     assert sum(step[2].sum() for step in steps) >= 8
 
@@ -248,8 +250,77 @@ def test_the_step_after_the_last_ignores_its_action_and_starts_a_match():
 def test_a_reset_mask_restarts_only_those_games():
     envs = gymnasium.make_vec(ID, num_envs=3)
     before, _ = envs.reset(seed=0)
-    after, _ = envs.reset(options={"reset_mask": np.array([False, True, False])})
-    assert (before != after).any(axis=1).tolist() == [False, True, False]
+    after, infos = envs.reset(options={"reset_mask": np.array([False, True, False])})
+    assert (before != after).any(axis=1).tolist() == infos["_score"].tolist() == [0, 1, 0]
+
+
+def test_without_autoreset_a_finished_game_must_be_reset():
+    envs = gymnasium.make_vec(ID, 2, autoreset_mode="Disabled", num_players=2, rounds=1)
+    envs.reset(seed=0, options={"position": {"hands": [[4], [9, 9]], "top": 4, "draw": [1, 1]}})
+    _, _, ended, _, infos = envs.step([4, 0])
+    assert ended.tolist() == infos["is_success"].tolist() == [True, False]
+    with pytest.raises(AssertionError, match="game 0 has ended"):
+        envs.step([0, 0])
+    envs.reset(options={"reset_mask": ended})
+    assert not envs.step([0, 0])[2][0]
+
+
+def test_a_list_of_seeds_may_leave_some_out_from_the_start():
+    first, second = (
+        gymnasium.make_vec(ID, 3, opponent=Highest()).reset(seed=[1, None, 3])[0] for _ in range(2)
+    )
+    assert (first == second).all(axis=1).tolist() == [True, False, True]
+    with pytest.raises(ValueError, match="one for each of the 3 games"):
+        gymnasium.make_vec(ID, 3).reset(seed=[1, 2])
+
+
+@pytest.mark.parametrize("mode", [None, "sync"])
+def test_a_vector_s_attributes_are_read_and_set_by_game(mode):
+    envs = gymnasium.make_vec(ID, 2, mode, render_mode="ansi")
+    envs.reset(seed=[5, 6])
+    envs.set_attr("level", [1, 2])
+    envs.set_attr("opponent", ["random", "expert"])
+    envs.set_attr("render_seat", 1)
+    assert envs.get_attr("level") == (1, 2)
+    assert envs.get_attr("opponent") == ("random", "expert")
+    assert envs.call("get_wrapper_attr", "render_seat") == (1, 1)
+    assert envs.get_attr("np_random_seed") == envs.np_random_seed == (5, 6)
+    assert envs.get_attr("action_space") == (envs.single_action_space,) * 2
+    assert envs.call("render") == envs.render()
+    with pytest.raises(ValueError, match="2"):
+        envs.set_attr("level", [1, 2, 3])
+    with pytest.raises(AttributeError):
+        envs.get_attr("nonsense")
+
+
+@pytest.mark.parametrize("make", [gymnasium.make, lambda *a, **k: gymnasium.make_vec(*a, 3, **k)])
+def test_an_assigned_generator_fixes_the_deals_and_the_opponents(make):
+    def start(env, seed):
+        env.np_random = np.random.default_rng(seed)
+        return [env.reset()[0], run(env, env.reset()[1], 5)]
+
+    used, new = (make(ID, opponent="random") for _ in range(2))
+    used.reset(seed=0)
+    first = start(used, 5)
+    np.testing.assert_equal(first, start(new, 5))
+    assert (first[0] != start(new, 6)[0]).any()
+
+
+@pytest.mark.parametrize("make", [gymnasium.make, lambda *a, **k: gymnasium.make_vec(*a, 3, **k)])
+@pytest.mark.parametrize("read_first", [False, True])
+def test_the_seed_that_was_drawn_replays_the_match(make, read_first):
+    env = make(ID, opponent="random")
+    early = env.np_random_seed if read_first else None
+    first = run(env, env.reset()[1], 10)
+    assert early in (None, env.np_random_seed)
+    np.testing.assert_equal(first, run(env, env.reset(seed=env.np_random_seed)[1], 10))
+
+
+@pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec])
+def test_a_spec_with_a_config_goes_to_json_and_back(make):
+    config = GameConfig(num_players=3, deck={10: 6, "boar": 0})
+    text = make(ID, config=config).spec.to_json()
+    assert make(gymnasium.envs.registration.EnvSpec.from_json(text)).unwrapped.config == config
 
 
 def test_wrappers_of_one_game_work():

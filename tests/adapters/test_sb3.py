@@ -2,6 +2,7 @@ import json
 import runpy
 import signal
 import sys
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -14,13 +15,19 @@ from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from sb3_contrib.common.maskable.utils import get_action_masks
 from stable_baselines3 import DQN, PPO
-from stable_baselines3.common.vec_env import SubprocVecEnv, VecMonitor, VecNormalize
+from stable_baselines3.common.vec_env import (
+    DummyVecEnv,
+    SubprocVecEnv,
+    VecFrameStack,
+    VecMonitor,
+    VecNormalize,
+)
 
 from zwijn_agents import TrainSettings, evaluate, load_agent, resume, train
 from zwijn_agents._cli.main import main
 from zwijn_agents._training.sb3_self_play import Sb3SelfPlay
-from zwijn_agents.sb3 import ZwijnVecEnv
-from zwijn_env import BatchEnv, GameConfig, View
+from zwijn_agents.sb3 import SliceExtractor, ZwijnVecEnv
+from zwijn_env import BatchEnv, GameConfig, View, layout
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "maskable_ppo.py"
 SHORT = {"num_players": 2, "rounds": 2, "max_turns": 12}
@@ -93,6 +100,82 @@ def test_the_library_s_questions_are_answered():
     np.testing.assert_equal(env.env_method("action_masks", indices=2), [env.action_masks()[2]])
     assert "2 cards: 2 5" in env.env_method("render", indices=[1])[0]
     assert (env.has_attr("action_masks"), env.has_attr("nonsense")) == (True, False)
+
+
+def test_the_infos_of_resets_and_of_last_steps_are_those_of_the_library_s_own_vector():
+    near_end = {"hands": [[4], [9, 9]], "top": 4, "round": 1}
+    positions = [{"position": near_end}, {"position": near_end | {"scores": [99, 0]}}]
+    results = []
+    for env in ZwijnVecEnv(2, **SHORT), DummyVecEnv([single] * 2):
+        env.set_options(positions)
+        env.reset()
+        first = list(env.reset_infos)
+        infos = env.step(np.array([4, 4]))[3]
+        results.append([first, [info | {"terminal_observation": 0} for info in infos]])
+        assert [info["is_success"] for info in infos] == [True, False]
+        assert [info["round"] for info in env.reset_infos] == [0, 0]
+        masks = [info["action_mask"] for info in env.reset_infos]
+        np.testing.assert_array_equal(masks, get_action_masks(env))
+    np.testing.assert_equal(*results)
+
+
+def test_some_games_may_start_from_a_position():
+    env = ZwijnVecEnv(2, **SHORT)
+    env.set_options([{}, {"position": {"hands": [[4], [9]], "top": 5}}])
+    assert [len(View.of(row).hand) > 1 for row in env.reset()] == [True, False]
+
+
+def test_slices_are_taken_from_every_frame_of_a_stack():
+    env = VecFrameStack(ZwijnVecEnv(2, **SHORT), 4)
+    env.reset()
+    for _ in range(3):
+        stacked = env.step(highest(env))[0]
+    expected = stacked.reshape(2, 4, -1)[..., layout.SLICES["hand"]].reshape(2, -1)
+    for shape in (4 * 260,), (4, 260):
+        extractor = SliceExtractor(gymnasium.spaces.Box(0, 1, shape), ["hand"])
+        assert extractor.features_dim == 4 * 14
+        np.testing.assert_equal(extractor(torch.tensor(stacked).view(2, *shape)).numpy(), expected)
+    with pytest.raises(ValueError, match=r"not the shape \(1044,\)"):
+        SliceExtractor(gymnasium.spaces.Box(0, 1, (4 * 261,)))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("norm_obs", [True, False])
+def test_a_model_of_normalised_observations_warns(norm_obs, tmp_path):
+    env = VecNormalize(VecMonitor(ZwijnVecEnv(4, **SHORT)), norm_obs=norm_obs)
+    model = MaskablePPO("MlpPolicy", env, n_steps=32, n_epochs=1, **SMALL).learn(128)
+    assert model.ep_success_buffer  # what the library logs as success_rate
+    model.save(tmp_path / "model.zip")
+    with warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("always")
+        load_agent(f"sb3:{tmp_path / 'model.zip'}")
+    assert ["VecNormalize" in str(one.message) for one in said] == [True] * norm_obs
+
+
+@pytest.mark.slow
+def test_a_model_loads_without_the_module_of_its_schedules(tmp_path, monkeypatch, situations):
+    (tmp_path / "my_schedules.py").write_text("def falling(left):\n    return left / 10\n")
+    with monkeypatch.context() as patch:
+        patch.syspath_prepend(tmp_path)
+        falling = __import__("my_schedules").falling
+        model = MaskablePPO("MlpPolicy", single(), falling, clip_range=falling, **SMALL)
+        model.save(tmp_path / "model.zip")
+    del sys.modules["my_schedules"]
+    expected = model.predict(situations[0], action_masks=situations[1] > 0, deterministic=True)[0]
+    agent = load_agent(f"sb3:{tmp_path / 'model.zip'}")
+    assert agent.act_batch(*situations).tolist() == expected.tolist()
+
+
+@pytest.mark.slow
+def test_a_model_ignores_the_caller_s_autocast_and_default_dtype(run, situations):
+    name = f"sb3:{run / 'model.zip'}"
+    expected = load_agent(name).probabilities(*situations)
+    torch.set_default_dtype(torch.float64)
+    try:
+        with torch.autocast("cpu", torch.bfloat16):
+            np.testing.assert_equal(load_agent(name).probabilities(*situations), expected)
+    finally:
+        torch.set_default_dtype(torch.float32)
 
 
 def test_a_forfeit_ends_that_game_alone():

@@ -9,6 +9,7 @@ import pettingzoo
 import pytest
 from pettingzoo import test as conformance
 from pettingzoo.utils.conversions import turn_based_aec_to_parallel
+from pettingzoo.utils.wrappers import OrderEnforcingWrapper
 
 from zwijn_env import GameConfig, IllegalActionError, zwijn_v0
 
@@ -219,6 +220,57 @@ def test_observations_are_the_callers_own():
 def test_a_bad_setting_names_the_cause(options, message):
     with pytest.raises(ValueError, match=re.escape(message)):
         zwijn_v0.env(**options)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["agents", "num_agents", "agent_selection", "rewards", "terminations", "truncations", "infos"],
+)
+def test_what_a_match_sets_cannot_be_read_before_one(name):
+    with pytest.raises(AttributeError, match="cannot be accessed before reset"):
+        getattr(zwijn_v0.env(), name)
+
+
+@pytest.mark.parametrize("method", ["agent_iter", "last", "render", "state"])
+def test_a_call_before_reset_raises_what_pettingzoo_s_wrapper_does(method):
+    with pytest.raises((AssertionError, AttributeError)) as theirs:
+        getattr(OrderEnforcingWrapper(zwijn_v0.env()), method)()
+    with pytest.raises(theirs.type, match=r"call reset\(\) first"):
+        getattr(zwijn_v0.env(), method)()
+
+
+def test_a_loop_that_forgets_to_step_is_stopped():
+    env = zwijn_v0.env()
+    env.reset(seed=0)
+    with pytest.raises(AssertionError, match=r"need to call step\(\)"):
+        list(env.agent_iter(5))
+    assert len([env.step(0) for _ in env.agent_iter(5)]) == 5
+
+
+@pytest.mark.parametrize("ending", ["truncations", "terminations"])
+@pytest.mark.parametrize("everyone", [True, False])
+def test_a_match_that_a_time_limit_ends_takes_dead_steps(ending, everyone):
+    env = zwijn_v0.env(num_players=3)
+    env.reset(seed=0)
+    setattr(env, ending, {a: everyone or a == env.agent_selection for a in env.agents})
+    with pytest.raises(IllegalActionError, match="must step None"):
+        env.step(0)
+    ends = []
+    for _ in env.agent_iter(9):
+        seen, reward, terminated, truncated, info = env.last()
+        ends.append((seen["action_mask"].any(), reward, terminated or truncated, info["forfeited"]))
+        env.step(None)
+    assert ends == [(False, 0, True, 0)] * 3
+
+
+def test_no_step_changes_what_an_earlier_one_gave():
+    env, kept, copies = parallel_env(), [], []
+    table, result = env.unwrapped, env.reset(seed=0)
+    while env.agents:
+        kept.append((result, table.agents, table.rewards, table.terminations, table.infos))
+        copies.append(copy.deepcopy(kept[-1]))
+        result = env.step(dict.fromkeys(env.agents, 0))
+    np.testing.assert_equal(kept, copies)
 
 
 def test_calls_out_of_order():

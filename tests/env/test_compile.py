@@ -108,6 +108,27 @@ def test_numbas_cache_folder_is_respected(install):
     assert [path.parent for path in install.kernels()] == [install.root / "chosen/zwijn"]
 
 
+@pytest.mark.parametrize(
+    "move",
+    [
+        "core.caching = None",
+        "core.serialize = None",
+        "del core.compiler.CompileResult._rebuild",
+        "del core.compiler.CompileResult._reduce",
+    ],
+)
+def test_it_compiles_without_the_cache_if_numba_moves_a_private_name(install, answer, move):
+    if move.endswith("_rebuild"):
+        install.run()
+    script = f"from numba import core; {move}; {SMALL_KERNEL}"
+    assert install.run(script)[0] == answer
+
+
+def test_without_the_compiler_it_says_at_once_that_it_cannot_run(install):
+    process = install.start("import zwijn_env; zwijn_env.zwijn_v0.env()", NUMBA_DISABLE_JIT="1")
+    assert "InputError: the game cannot run under NUMBA_DISABLE_JIT" in process.communicate()[1]
+
+
 def test_it_plays_with_nowhere_to_cache_and_with_bounds_checked(install):
     script = """
 import numpy as np

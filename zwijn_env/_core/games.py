@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zwijn_env._cards import NUM_CARDS
+from zwijn_env._compile import check_compiler
 from zwijn_env._config import GameConfig
 from zwijn_env._core import kernels
 from zwijn_env._core.layout import OBSERVATION_SIZE, STATE_SIZE
@@ -66,10 +67,21 @@ def fresh_seed() -> int:
     return int(np.random.SeedSequence().generate_state(1, np.uint64)[0])
 
 
-class Games:
+class OwnsArrays:
+    """Unpickled arrays may be read-only, or lie in another's memory. This takes copies."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, value in state.items():
+            if isinstance(value, Step):
+                value = Step._make(array.copy() for array in value)
+            self.__dict__[name] = value.copy() if isinstance(value, np.ndarray) else value
+
+
+class Games(OwnsArrays):
     """Some games, and outputs that always describe them. It trusts its caller's arguments."""
 
     def __init__(self, count: int, config: GameConfig) -> None:
+        check_compiler()
         self.records = new_records(count, config)
         self.everyone = np.ones(count, bool)
         self.out = Step(

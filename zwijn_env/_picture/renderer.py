@@ -1,7 +1,6 @@
 """Every render mode, for the PettingZoo environment and the adapters alike."""
 
 import os
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -10,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from zwijn_env._cards import Card
-from zwijn_env._checks import InputError, check_choice, check_integer, shown
+from zwijn_env._checks import InputError, shown
 from zwijn_env._picture.scene import Scene
 from zwijn_env._text import cut_middle, table_text
 from zwijn_env._view import View
@@ -20,21 +19,13 @@ if TYPE_CHECKING:
 
 Rendering: TypeAlias = str | NDArray[np.uint8] | None
 
-RENDER_MODES = ["ansi", "human", "rgb_array"]
-RENDER_FPS = 2
 _LONGEST_NAME = 40
 
 
 class Renderer:
-    """Checks the render keywords, and owns the window. A copy opens a window of its own."""
+    """Owns the window. A copy opens a window of its own."""
 
-    def __init__(
-        self, seats: int, mode: str | None, seat: int | None, names: Sequence[str] | None
-    ) -> None:
-        check_choice("render_mode", mode, (None, *RENDER_MODES))
-        if seat is not None:
-            check_integer("render_seat", seat, 0, seats - 1)
-        self.names = _display_names(names, seats)
+    def __init__(self) -> None:
         self._window: Window | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -46,6 +37,7 @@ class Renderer:
         view: View,
         observer: int,
         hands: Mapping[int, Sequence[Card]],
+        names: tuple[str, ...],
         *,
         forfeiter: int | None,
         fps: float,
@@ -54,13 +46,13 @@ class Renderer:
         if forfeiter is not None:
             view = replace(view, to_move=None)
         if mode == "ansi":
-            return table_text(view, observer, hands, self.names)
+            return table_text(view, observer, hands, names)
 
         os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
         from zwijn_env._picture.table import HEIGHT, WIDTH, as_array, draw_table
         from zwijn_env._picture.window import Window
 
-        scene = Scene(view, observer, hands, self.names, forfeiter)
+        scene = Scene(view, observer, hands, names, forfeiter)
         if mode == "rgb_array":
             return as_array(draw_table(scene))
         if not fps > 0:
@@ -77,11 +69,7 @@ class Renderer:
             window.close()
 
 
-def warn_of_no_mode() -> None:
-    warnings.warn("render() needs a render_mode, as render_mode='ansi'", stacklevel=3)
-
-
-def _display_names(names: object, seats: int) -> tuple[str, ...]:
+def display_names(names: object, seats: int) -> tuple[str, ...]:
     """Each is one short printable line. An empty one gives way to the agent's name."""
     if names is None:
         names = [""] * seats

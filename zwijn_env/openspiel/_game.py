@@ -132,7 +132,7 @@ class ZwijnState(pyspiel.State):  # type: ignore[misc]
 
     def observe(self, player: int) -> dict[str, Any]:
         """PettingZoo's dict for that seat, which any agent takes. All zero before the deal."""
-        check_integer("player", player, 0, self.num_players() - 1)
+        player = check_integer("player", player, 0, self.num_players() - 1)
         vector, mask = np.zeros(layout.OBSERVATION_SIZE, np.float32), np.zeros(NUM_ACTIONS, np.int8)
         if self._match is not None:
             vector = self._match.batch.observe(player)[0]

@@ -1,5 +1,6 @@
 """A features extractor for Stable-Baselines3 that reads only part of the observation."""
 
+import math
 from collections.abc import Sequence
 
 import gymnasium
@@ -7,7 +8,7 @@ import numpy as np
 import torch
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
-from zwijn_env import layout
+from zwijn_env import InputError, layout
 from zwijn_env._internal import check_keys
 
 _ESSENTIALS = (
@@ -17,7 +18,10 @@ _ESSENTIALS = (
 
 
 class SliceExtractor(BaseFeaturesExtractor):
-    """Passes on the named slices alone, which makes a small network cheaper to train."""
+    """Passes on the named slices alone, which makes a small network cheaper to train.
+
+    Of stacked observations, it passes on those of every frame.
+    """
 
     def __init__(
         self, observation_space: gymnasium.Space[object], slices: Sequence[str] = _ESSENTIALS
@@ -26,8 +30,16 @@ class SliceExtractor(BaseFeaturesExtractor):
             name for name, part in layout.SLICES.items() if part.stop <= layout.OBSERVATION_SIZE
         ]
         check_keys("slice", slices, names)
-        self.columns = np.r_[tuple(layout.SLICES[name] for name in slices)]
-        super().__init__(observation_space, len(self.columns))
+        *rows, width = observation_space.shape or (0,)
+        frames, extra = divmod(width, layout.OBSERVATION_SIZE)
+        if not frames or (extra and frames > 1):  # then nothing tells where a frame begins
+            raise InputError(
+                f"SliceExtractor reads observations of {layout.OBSERVATION_SIZE} numbers, or "
+                f"stacks of them, not the shape {observation_space.shape}"
+            )
+        starts = np.arange(frames)[:, None] * layout.OBSERVATION_SIZE
+        self.columns = (starts + np.r_[tuple(layout.SLICES[name] for name in slices)]).ravel()
+        super().__init__(observation_space, math.prod(rows) * len(self.columns))
 
     def forward(self, observations: torch.Tensor) -> torch.Tensor:
-        return observations[:, self.columns]
+        return observations[..., self.columns].flatten(1)

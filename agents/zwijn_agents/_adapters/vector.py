@@ -1,5 +1,6 @@
 """Gymnasium's vector environment, as one batch."""
 
+import inspect
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,77 +9,116 @@ from gymnasium.spaces import Discrete
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from zwijn_agents._adapters.seat import LEARNER, OnIllegal, Opponents, Seat
-from zwijn_env import GameConfig, layout
-from zwijn_env._internal import RENDER_FPS, RENDER_MODES, Array, Renderer, check_choice
+from zwijn_agents._adapters.core import SeatAdapter
+from zwijn_agents._adapters.opponents import Opponent
+from zwijn_agents._adapters.seat import LEARNER
+from zwijn_env import GameConfig, InputError, layout
+from zwijn_env._internal import (
+    Array,
+    OnIllegal,
+    OrderError,
+    check_choice,
+    from_torch,
+    position_in,
+    render_metadata,
+)
 from zwijn_env.actions import NUM_ACTIONS
 
+_MODES = [mode.value for mode in AutoresetMode]
+_WRAPPERS_METHODS = ("get_wrapper_attr", "set_wrapper_attr")
 
-class SingleSeatVectorEnv(VectorEnv[Array, Array, Array]):
-    """Many of `Zwijn-v0`. The step after a match's last ignores its action, and starts the next."""
 
-    metadata = {  # noqa: RUF012
-        "render_modes": RENDER_MODES,
-        "render_fps": RENDER_FPS,
-        "autoreset_mode": AutoresetMode.NEXT_STEP,
-    }
+class SingleSeatVectorEnv(SeatAdapter, VectorEnv[Array, Array, Array]):
+    """Many of `Zwijn-v0`. By default the step after a match's last starts the next one."""
+
+    metadata = render_metadata() | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
     def __init__(
         self,
         num_envs: int = 1,
         *,
-        opponent: Opponents = "greedy",
+        opponent: Opponent = "greedy",
         on_illegal: OnIllegal = "forfeit",
         render_mode: str | None = None,
         render_seat: int | None = LEARNER,
         render_names: Sequence[str] | None = None,
+        autoreset_mode: str | AutoresetMode = AutoresetMode.NEXT_STEP,
         config: GameConfig | None = None,
         **options: Any,
     ) -> None:
-        self._seat = Seat(num_envs, opponent, on_illegal, config, options)
-        self._ended = np.zeros(num_envs, bool)
-        self.config = self._seat.config
-        self._renderer = Renderer(self.config.num_players, render_mode, render_seat, render_names)
-        self.num_envs, self.render_mode, self.render_seat = num_envs, render_mode, render_seat
+        super().__init__(
+            num_envs, opponent, on_illegal, render_mode, render_seat, render_names, config, options
+        )
+        check_choice("autoreset_mode", getattr(autoreset_mode, "value", autoreset_mode), _MODES)
+        self._mode = self.metadata["autoreset_mode"] = AutoresetMode(autoreset_mode)
+        self.num_envs = len(self._games)
+        self._ended = np.zeros(self.num_envs, bool)
         self.single_observation_space = layout.observation_space()
         self.single_action_space = Discrete(NUM_ACTIONS)
-        self.observation_space = batch_space(self.single_observation_space, num_envs)
-        self.action_space = batch_space(self.single_action_space, num_envs)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    @property
+    def autoreset_mode(self) -> AutoresetMode:
+        return self._mode
 
     def reset(
-        self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
     ) -> tuple[Array, dict[str, Any]]:
         """`seed` is one for all games, or a list. The options are "position" and "reset_mask"."""
-        where, position = (options or {}).get("reset_mask"), (options or {}).get("position")
-        positions = None if position is None else [position] * self.num_envs
-        if isinstance(seed, Sequence | np.ndarray):
-            self._seat.reset(seeds=seed, positions=positions, where=where)
-        else:
-            self._seat.reset(seed, positions=positions, where=where)
-            super().reset(seed=None if seed is None else int(seed))
-        self._ended[slice(None) if where is None else where] = False
-        if self.render_mode == "human":
-            self.render()
-        return self._seat.observations(), self._infos()
+        position, mask = position_in(options), (options or {}).get("reset_mask")
+        where = None if mask is None else np.array(from_torch(mask))
+        self._reset(seed, [position] * self.num_envs, where)
+        restarted = np.ones(self.num_envs, bool) if where is None else where
+        self._ended &= ~restarted
+        return self._seat.observations(), _marked(self._seat.facts(), restarted)
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        restarting = self._ended
-        rewards, ended = self._seat.play(actions, ~restarting)
+        seat, restarting = self._seat, self._ended
+        if self._mode is AutoresetMode.DISABLED and restarting.any():
+            raise OrderError(
+                f"game {restarting.argmax()} has ended, and autoreset is disabled: call "
+                "reset(options={'reset_mask': ...}) first"
+            )
+        rewards, ended = self._play(actions, ~restarting)
+        self._ended, infos = ended.copy(), {}
+        if ended.any() and self._mode is AutoresetMode.SAME_STEP:
+            infos = self._final_infos(ended)
+            restarting, self._ended = ended, np.zeros_like(ended)
+        elif ended.any():
+            infos = _marked({"is_success": seat.facts(ended=True)["is_success"]}, ended)
         if restarting.any():
-            self._seat.reset(where=restarting)
-        self._ended = ended.copy()
-        if self.render_mode == "human":
-            self.render()
-        return self._seat.observations(), rewards, ended, np.zeros_like(ended), self._infos()
+            seat.reset(where=restarting)
+        self._update_window()
+        infos |= _marked(seat.facts(), np.ones_like(ended))
+        return seat.observations(), rewards, ended, np.zeros_like(ended), infos
 
     def action_masks(self) -> Array:
         """[num_envs, 276], true for the legal actions."""
         return self._seat.masks().view(bool)
 
-    def call(self, name: str) -> tuple[Any, ...]:
-        """One result for each game, as Gymnasium's own vector environments give."""
-        check_choice("the name to call", name, ("action_masks", "render"))
-        return tuple(getattr(self, name)())
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """Each game's attribute of that name, or for a method its result."""
+        if name in ("observation_space", "action_space"):
+            name = f"single_{name}"
+        if inspect.ismethod(getattr(self, name, None)) or name in _WRAPPERS_METHODS:
+            return tuple(self._call(name, self._games, *args, **kwargs))
+        return tuple(self._get(name, self._games))
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """One value for all games, or a list or tuple with one for each."""
+        each = values if isinstance(values, list | tuple) else [values] * self.num_envs
+        if len(each) != self.num_envs:
+            raise InputError(
+                f"a list must hold one value for each of the {self.num_envs} games, not {len(each)}"
+            )
+        self._set(name, dict(enumerate(each)))
 
     def render(self) -> tuple[Any, ...]:
         """One result for each game. The window shows the first game alone."""
@@ -90,10 +130,16 @@ class SingleSeatVectorEnv(VectorEnv[Array, Array, Array]):
     def close_extras(self, **kwargs: Any) -> None:
         self._renderer.close()
 
-    def _render(self, game: int) -> Any:
-        fps = self.metadata["render_fps"]
-        return self._seat.render(game, self._renderer, self.render_mode, self.render_seat, fps)
+    def _final_infos(self, ended: Array) -> dict[str, Any]:
+        observations, last = self._seat.observations(), np.full(self.num_envs, None, object)
+        for game in np.flatnonzero(ended):
+            last[game] = observations[game].copy()
+        facts = self._seat.facts(ended=True)
+        for values in facts.values():
+            values[~ended] = 0
+        return _marked({"final_obs": last, "final_info": _marked(facts, ended)}, ended)
 
-    def _infos(self) -> dict[str, Any]:
-        infos = self._seat.facts() | {"action_mask": self._seat.masks()}
-        return infos | {f"_{name}": np.ones(self.num_envs, bool) for name in infos}
+
+def _marked(infos: dict[str, Any], games: Array) -> dict[str, Any]:
+    """Beside each entry, Gymnasium's mark of the games for which it holds."""
+    return infos | {f"_{name}": games.copy() for name in infos}

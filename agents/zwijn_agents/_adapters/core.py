@@ -1,0 +1,187 @@
+"""All that the environments of Gymnasium and Stable-Baselines3 share: they only shape results."""
+
+import dataclasses
+import difflib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from zwijn_agents._adapters.opponents import Opponent
+from zwijn_agents._adapters.seat import LEARNER, Seat
+from zwijn_env import GameConfig, InputError, View
+from zwijn_env._internal import (
+    Adapter,
+    Array,
+    OnIllegal,
+    as_scalar,
+    check_seed,
+    fresh_seed,
+    from_torch,
+    make_config,
+    shown,
+)
+
+_OPTIONS = frozenset(field.name for field in dataclasses.fields(GameConfig))
+_SETTINGS = ("opponent", "on_illegal", "render_mode", "render_seat", "render_names")
+_GIVEN_GENERATOR = -1  # Gymnasium's `np_random_seed` once `np_random` has been assigned
+
+
+def refuse_option(name: str) -> None:
+    """As an attribute, an option of the game would be accepted and do nothing."""
+    if name in _OPTIONS:
+        raise InputError(f"{name} cannot change in an environment; make a new one")
+
+
+class SeatAdapter(Adapter):
+    """Some games as the learner plays them, with Gymnasium's seeding and a vector's attributes."""
+
+    _np_random: np.random.Generator | None = None
+    _np_random_seed: Any = None
+
+    def __init__(
+        self,
+        num_games: int,
+        opponent: Opponent,
+        on_illegal: OnIllegal,
+        render_mode: str | None,
+        render_seat: int | None,
+        render_names: Sequence[str] | None,
+        config: GameConfig | None,
+        options: Mapping[str, Any],
+    ) -> None:
+        game = make_config(config, options)
+        Adapter.__init__(self, game, on_illegal, render_mode, render_seat, render_names)
+        self._seat = Seat(num_games, opponent, game)
+        self._games = range(self._seat.batch.num_games)
+        self._first_seeds: list[int] = []  # by game, from which its matches follow
+        self._notes: dict[str, dict[int, Any]] = {}  # the user's own attributes, by game
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        refuse_option(name)
+        super().__setattr__(name, value)
+
+    @property
+    def opponent(self) -> Opponent:
+        """The first game's. One that is assigned makes the next move, in every game."""
+        opponent: Opponent = self._seat.opponents.given[0]
+        return opponent
+
+    @opponent.setter
+    def opponent(self, opponent: Opponent) -> None:
+        self._seat.opponents.replace(dict.fromkeys(self._games, opponent))
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """Once one is assigned, each reset without a seed draws its seed from it."""
+        if self._np_random is None:
+            self._np_random = np.random.default_rng(self.np_random_seed)
+        return self._np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        if not isinstance(generator, np.random.Generator):
+            raise InputError(f"np_random must be a NumPy Generator, not {shown(generator)}")
+        self._np_random, self._np_random_seed = generator, _GIVEN_GENERATOR
+
+    @property
+    def np_random_seed(self) -> Any:
+        """The seed that was last given or drawn. `reset` replays the matches from it."""
+        if self._np_random_seed is None:
+            self._np_random_seed = fresh_seed()  # Gymnasium's own has more bits than a match's
+        return self._np_random_seed
+
+    def _reset(self, seed: Any, positions: Sequence[Any], where: Array | None = None) -> None:
+        """`seed` is one or a list, and `positions` a list. None may stand for any of them."""
+        seat, seeds = self._seat, self._read_seeds(seed)
+        drawn, is_whole = None, where is None or not seat.started
+        if is_whole and (seeds is None or (isinstance(seeds, list) and None in seeds)):
+            if self._np_random_seed == _GIVEN_GENERATOR:
+                drawn = int(self.np_random.integers(2**64, dtype=np.uint64))
+            elif not seat.started:  # only now, so that copies of a new environment part
+                drawn = self.np_random_seed
+        seat.reset(seeds, positions=positions, where=where, afresh=drawn)
+        if seeds is not None or drawn is not None:
+            latest = seat.batch.seeds.tolist()
+            for game in () if where is None else np.flatnonzero(~where):
+                latest[game] = self._first_seeds[game]
+            self._first_seeds = latest
+        if seeds is not None:
+            self._np_random_seed = tuple(self._first_seeds) if isinstance(seeds, list) else seeds
+            self._np_random = np.random.default_rng(self._np_random_seed)
+        self._update_window()
+
+    def _read_seeds(self, given: Any) -> int | list[int | None] | None:
+        seed = as_scalar(from_torch(given))
+        if isinstance(seed, str) or not isinstance(seed, Sequence | np.ndarray):
+            return None if seed is None else check_seed(seed)
+        if len(seed) != len(self._games):
+            raise InputError(
+                f"seed must be an integer, or a list with one for each of the {len(self._games)} "
+                f"games, not {shown(given)}"
+            )
+        seeds = [None if one is None else check_seed(one) for one in seed]
+        return None if seeds.count(None) == len(seeds) else seeds
+
+    def _play(self, actions: Any, where: Array | None = None) -> tuple[Array, Array]:
+        return self._seat.play(from_torch(actions), self._object_to, where)
+
+    def _look(self, game: int, seat: int) -> tuple[View, dict[str, Any], int | None]:
+        batch, forfeiter = self._seat.batch, LEARNER if self._seat.forfeited[game] else None
+        return View.of(batch.observe(seat)[game]), batch.get_position(game), forfeiter
+
+    def _infos(self, games: Array, ended: bool) -> list[dict[str, Any]]:
+        """The infos of those games, each as a single environment gives it."""
+        facts = self._seat.facts(games, ended)
+        columns = [[*map(np.copy, c)] if c.ndim > 1 else c.tolist() for c in facts.values()]
+        return [dict(zip(facts, row, strict=True)) for row in zip(*columns, strict=True)]
+
+    def _get(self, name: str, games: Sequence[int]) -> list[Any]:
+        """An attribute, as each of those games has it."""
+        if name == "opponent":
+            return [self._seat.opponents.given[game] for game in games]
+        if name == "np_random_seed" and self._first_seeds:
+            return [self._first_seeds[game] for game in games]
+        notes = self._notes.get(name, {})
+        return [notes[game] if game in notes else getattr(self, name) for game in games]
+
+    def _set(self, name: str, by_game: Mapping[int, Any]) -> None:
+        """Each game has its own opponent and the user's own attributes. The rest is shared."""
+        values = list(by_game.values())
+        for_all = len(values) == len(self._games) and all(
+            value is values[0] or (isinstance(value, str | int) and value == values[0])
+            for value in values
+        )
+        refuse_option(name)
+        if name == "opponent":
+            self._seat.opponents.replace(by_game)
+        elif name in (*_SETTINGS, "metadata", "np_random"):
+            if not for_all:
+                raise InputError(f"the games share {name}, so it is set alike for all of them")
+            setattr(self, name, values[0])
+        elif hasattr(self, name) and name not in self._notes:
+            raise InputError(f"{name} cannot change in an environment; make a new one")
+        elif meant := difflib.get_close_matches(name, _SETTINGS, n=1, cutoff=0.85):
+            raise InputError(f"setting {name!r} would do nothing; did you mean {meant[0]!r}?")
+        else:
+            self._notes.setdefault(name, {}).update(by_game)
+            if for_all:
+                setattr(self, name, values[0])
+
+    def _call(self, name: str, games: Sequence[int], /, *args: Any, **keywords: Any) -> list[Any]:
+        """A single environment's method, in each of those games."""
+
+        def set_wrapper_attr(name: str, value: Any, *, force: bool = True) -> list[bool]:
+            if is_set := force or hasattr(self, name):
+                self._set(name, dict.fromkeys(games, value))
+            return [is_set] * len(games)
+
+        methods: dict[str, Any] = {
+            "action_masks": lambda: list(self._seat.masks(np.array(games, int)).view(bool)),
+            "render": lambda: [self._render(game) for game in games],
+            "get_wrapper_attr": lambda name: self._get(name, games),
+            "set_wrapper_attr": set_wrapper_attr,
+        }
+        if name not in methods:
+            raise AttributeError(f"a game offers {', '.join(methods)}, and not {name!r}")
+        return list(methods[name](*args, **keywords))
