@@ -157,10 +157,10 @@ def test_a_file_is_replaced_behind_its_link_and_keeps_its_mode(tmp_path):
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        ("--games 1048576", "lower its games"),
-        ("--games 65536 --rollout-steps 4096", "lower its games"),
-        ("--move-layers " + ",".join(["8192"] * 16), "lower its layer widths"),
-        ("--algo sb3 --layers 8192,8192 --pool-size 256", "lower its layer widths"),
+        ("--games 1048576", "these games and"),
+        ("--games 65536 --rollout-steps 4096", "these games and"),
+        ("--move-layers " + ",".join(["8192"] * 16), "these layer widths"),
+        ("--algo sb3 --layers 8192,8192 --pool-size 256", "these layer widths"),
         ("--config dotted.toml", "over 1,000 dots"),
         ("--config /dev/zero", "limit of 1 MiB"),
         ("--init /dev/zero", "not a checkpoint"),

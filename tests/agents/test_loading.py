@@ -111,7 +111,8 @@ def rewritten(checkpoint, folder, tensors=None, **changes):
         ({"env_version": 99}, "environment version 99"),
         ({"kind": "trainer's state"}, "not a policy"),
         ({"architecture": "oracle"}, "oracle"),
-        ({"sizes": {}}, "damaged"),
+        ({"sizes": {"move_layers": [3]}}, "damaged"),
+        ({"sizes": {"widths": [3]}}, "damaged"),
         ({"game_options": [{"num_players": 9}]}, "num_players"),
     ],
 )

@@ -77,7 +77,6 @@ class Opponents(OwnsArrays):
                 f"opponent must be one agent, or a list of {others}, one for each other seat, "
                 f"not of {len(opponent)}"
             )
-        survive_fork()
         agents = opponent if is_list else [opponent]
         return [(one, Runner(load_player(one, None, self._config))) for one in agents]
 
@@ -86,5 +85,4 @@ class Opponents(OwnsArrays):
         if runner.player.can_reseed:
             runner.player.reseed(seed)
         elif isinstance(given, str | os.PathLike):
-            survive_fork()
             runner.player = load_player(given, seed, self._config)

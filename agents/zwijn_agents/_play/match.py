@@ -1,11 +1,8 @@
 """One match between a person and agents."""
 
-import contextlib
 import secrets
-import signal
-import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -43,8 +40,7 @@ def play_match(
         check_record_file(record, expected_length(config, ("you", *opponents)))
     match = _Match(opponents, config, seed, screen, sample)
     try:
-        with _exiting_on_signals():
-            match.play()
+        match.play()
     except Leaving:
         print("You left the match.")
     except AgentError as error:
@@ -54,20 +50,7 @@ def play_match(
         if record is not None and match.actions:
             append_records(record, [match.record()])
             saved = f" It is saved in {record}."
-        with contextlib.suppress(OSError):  # the terminal may be gone
-            print(f"\n--seed {seed} deals this match again.{saved}", flush=True)
-
-
-@contextlib.contextmanager
-def _exiting_on_signals() -> Iterator[None]:
-    """So that a match is still recorded when its terminal is closed, or its process ended."""
-    numbers = [getattr(signal, name) for name in ("SIGHUP", "SIGTERM") if hasattr(signal, name)]
-    before = {n: signal.signal(n, lambda number, _: sys.exit(128 + number)) for n in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+        print(f"\n--seed {seed} deals this match again.{saved}", flush=True)
 
 
 class _Match:

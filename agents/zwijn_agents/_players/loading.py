@@ -12,6 +12,7 @@ from zwijn_agents._checkpoints import read_checkpoint
 from zwijn_agents._files import PathLike, read_path
 from zwijn_agents._numbers import read_integer
 from zwijn_agents._players.base import Agent, MemoryAgent
+from zwijn_agents._players.forks import survive_fork
 from zwijn_agents._players.player import Player
 from zwijn_agents._players.scripted import ExpertAgent, GreedyAgent, RandomAgent
 from zwijn_agents._weights import CHAMPION, CHAMPION_NAMES, find_checkpoint
@@ -51,6 +52,7 @@ def load_agent(
     `sample`, a network draws its moves from its softmax instead of playing the likeliest.
     """
     seed = None if seed is None else check_seed(seed)
+    survive_fork()
     full_config = make_config(config, {})
     if not isinstance(spec, str | os.PathLike) or spec == "":
         raise InputError(f"an agent is given by a name or a path, not by {shown(spec)}")
@@ -62,7 +64,7 @@ def load_agent(
     if name.lower().startswith(_SB3_PREFIX):
         from zwijn_agents._players.sb3_model import Sb3Agent  # imports torch
 
-        return Sb3Agent(read_path("the model", name[len(_SB3_PREFIX) :]), sample, seed)
+        return Sb3Agent(name[len(_SB3_PREFIX) :], sample, seed)
     if name.lower().endswith(".zip") and os.path.isfile(name):
         raise InputError(
             f"{name} is not a checkpoint of ours. If it is a Stable-Baselines3 model that you "

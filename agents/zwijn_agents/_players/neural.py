@@ -8,6 +8,7 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 
 from zwijn_agents._players.base import BatchAgent, SeededAgent, batch_of_one
+from zwijn_agents._players.forks import survive_fork
 from zwijn_agents.features._decisions import Decisions, split_forced
 from zwijn_agents.networks._policy import Policy, call_policy, device_of
 from zwijn_env import InputError
@@ -25,6 +26,7 @@ class _PolicyPlayer(SeededAgent):
         self, observations: Array, masks: Array, memory: Array
     ) -> tuple[Array, Decisions, Array]:
         """The forced actions, the other rows and their moves' logits. This updates `memory`."""
+        survive_fork()
         actions, rows = split_forced(observations, masks, self._policy.memory_size > 0)
         decisions, device = Decisions(observations, masks, rows), device_of(self._policy)
         with torch.no_grad(), torch.autocast(device.type, enabled=False):

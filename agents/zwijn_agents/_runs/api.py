@@ -6,7 +6,7 @@ from typing import Any
 
 from zwijn_agents._files import PathLike, read_path
 from zwijn_agents._players.loading import lasting_name
-from zwijn_agents._runs.memory import check_memory
+from zwijn_agents._runs.memory import check_run_fits
 from zwijn_agents._runs.progress import Callback
 from zwijn_agents._signals import deferred_stop
 from zwijn_agents._training.settings import TrainSettings
@@ -25,7 +25,7 @@ def train(
     if not isinstance(settings, TrainSettings):
         raise InputError(f"train takes a TrainSettings, not {shown(settings)}")
     _check_callback(callback)
-    check_memory(settings)
+    check_run_fits(settings)
     # A resume must meet the same agents.
     opponent = settings.opponent and lasting_name(settings.opponent)
     checker = lasting_name(settings.check_against)

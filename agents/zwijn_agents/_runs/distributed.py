@@ -33,14 +33,15 @@ class ProcessGroup:
     def __init__(self, rank: int = 0, world_size: int = 1) -> None:
         self.rank, self.world_size = rank, world_size
         self._for_tensors: Any = None
+        self._for_objects: Any = None
+        if world_size > 1:
+            self._for_objects = dist.new_group(timeout=_WAIT_FOR_RANK_0)
 
     def use(self, device: torch.device) -> None:
         """Get ready to exchange that device's tensors."""
-        if self.world_size > 1:
-            backend = "nccl" if device.type == "cuda" else "gloo"
+        if self.world_size > 1 and device.type == "cuda":
             with _losing_a_rank():
-                dist.barrier()  # rank 0 may have been reading for long
-                self._for_tensors = dist.new_group(backend=backend, timeout=_TIMEOUT)
+                self._for_tensors = dist.new_group(backend="nccl", timeout=_TIMEOUT)
 
     def average(self, tensors: Sequence[Tensor]) -> None:
         """Replace each tensor by its mean over the ranks."""
@@ -65,7 +66,7 @@ class ProcessGroup:
         values: list[Any] = [value] * self.world_size if self.rank == 0 else []
         if self.world_size > 1:
             with _losing_a_rank():
-                dist.gather_object(value, values or None, 0)
+                dist.gather_object(value, values or None, 0, self._for_objects)
         return values
 
     def broadcast(self, value: _Value) -> _Value:
@@ -73,7 +74,7 @@ class ProcessGroup:
         values = [value]
         if self.world_size > 1:
             with _losing_a_rank():
-                dist.broadcast_object_list(values, 0)
+                dist.broadcast_object_list(values, 0, self._for_objects)
         return values[0]
 
     def ask_rank_0(self, work: Callable[[], _Value]) -> _Value:
@@ -94,9 +95,13 @@ def join_group() -> Iterator[ProcessGroup]:
     if world_size() == 1:
         yield ProcessGroup()
         return
-    dist.init_process_group("gloo", timeout=_WAIT_FOR_RANK_0)
+    with _losing_a_rank():
+        store, rank, size = next(dist.rendezvous("env://", timeout=_TIMEOUT))
+        # After a restart, torchrun's store still holds the addresses of the ranks that ended.
+        store = dist.PrefixStore(f"attempt-{restarts()}", store)
+        dist.init_process_group("gloo", timeout=_TIMEOUT, store=store, rank=rank, world_size=size)
     try:
-        yield ProcessGroup(dist.get_rank(), dist.get_world_size())
+        yield ProcessGroup(rank, size)
     finally:
         dist.destroy_process_group()
 
@@ -105,6 +110,6 @@ def world_size() -> int:
     return int(os.environ.get("WORLD_SIZE", "1")) if "RANK" in os.environ else 1
 
 
-def is_restart() -> bool:
-    """Whether torchrun has started this job again, under --max-restarts."""
-    return os.environ.get("TORCHELASTIC_RESTART_COUNT", "0") != "0"
+def restarts() -> int:
+    """How often torchrun has started this job again, under --max-restarts."""
+    return int(os.environ.get("TORCHELASTIC_RESTART_COUNT", "0"))

@@ -12,11 +12,11 @@ from zwijn_agents._checkpoints import read_checkpoint
 from zwijn_agents._runs import folder as run_folder
 from zwijn_agents._runs import resuming
 from zwijn_agents._runs.checks import Checks
-from zwijn_agents._runs.distributed import ProcessGroup, is_restart, join_group
+from zwijn_agents._runs.distributed import ProcessGroup, join_group, restarts
 from zwijn_agents._runs.folder import TrainerState
 from zwijn_agents._runs.loop import Run
 from zwijn_agents._runs.machine import choose_device, torch_for_training
-from zwijn_agents._runs.memory import check_memory
+from zwijn_agents._runs.memory import check_run_fits
 from zwijn_agents._runs.monitor import Monitor
 from zwijn_agents._runs.progress import Callback, Progress
 from zwijn_agents._signals import deferred_stop
@@ -30,9 +30,7 @@ from zwijn_env import InputError
 
 def start(settings: TrainSettings, show: bool, callback: Callback | None) -> Path:
     with join_group() as group:
-        if is_restart() and (
-            folder := group.ask_rank_0(lambda: resuming.earlier_attempt(settings))
-        ):
+        if restarts() and (folder := group.ask_rank_0(lambda: resuming.earlier_attempt(settings))):
             return _resume(folder, {}, group, show, callback)
         group.ask_rank_0(lambda: run_folder.check_unused(settings.out))
         return _live(settings, None, None, group, show, callback)
@@ -60,7 +58,7 @@ def _resume(
         settings, saved = group.ask_rank_0(lock_and_read)
         if isinstance(changes.get("policy"), type):
             settings = replace(settings, policy=changes["policy"])
-        check_memory(settings)
+        check_run_fits(settings)
         return _live(settings, folder, saved, group, show, callback)
 
 
@@ -112,7 +110,7 @@ def _make_algorithm(
         return settings, SelfPlay(settings, device, group, progress.timing, progress.updates)
     start = read_checkpoint(find_checkpoint(settings.init))
     settings = warm_start.fit_settings(settings, start)
-    check_memory(settings)
+    check_run_fits(settings)
     algorithm = SelfPlay(settings, device, group, progress.timing)
     warm_start.copy_weights(algorithm.learner, start, settings.init)
     return settings, algorithm

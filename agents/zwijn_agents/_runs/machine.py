@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import torch
 
 from zwijn_agents._errors import TrainingError
+from zwijn_agents._players.forks import survive_fork
 from zwijn_agents._runs.distributed import world_size
 from zwijn_env import InputError
 
@@ -46,6 +47,7 @@ def torch_for_training(threads: int | None, device: torch.device) -> Iterator[No
         stack.callback(torch.set_num_threads, before := torch.get_num_threads())
         default = 1 if world_size() > 1 else min(before, _MOST_DEFAULT_THREADS)
         torch.set_num_threads(threads or default)
+        survive_fork()
         if torch.get_default_dtype() != torch.float32:
             stack.callback(torch.set_default_dtype, torch.get_default_dtype())
             torch.set_default_dtype(torch.float32)

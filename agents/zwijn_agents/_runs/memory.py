@@ -1,38 +1,29 @@
 """Refusing a run that cannot fit in memory, before any is taken."""
 
-import contextlib
 import os
 from collections.abc import Sequence
 from itertools import pairwise
-from pathlib import Path
-
-import psutil
 
 from zwijn_agents._training.settings import TrainSettings
 from zwijn_agents.features._critic import critic_input_size
 from zwijn_agents.features._policy import SITUATION_SIZE
-from zwijn_env import InputError
+from zwijn_env._internal import check_memory
 from zwijn_env.actions import NUM_ACTIONS
 from zwijn_env.layout import OBSERVATION_SIZE
 
-_GIBIBYTE = 2**30
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 # Rounded down from measurements, so that a run that fits is not refused.
 _BYTES_PER_GAME, _BYTES_PER_STEP = 8_000, 2_500
 _LEGAL_MOVES = 3  # in a typical game's turn
 
 
-def check_memory(settings: TrainSettings) -> None:
+def check_run_fits(settings: TrainSettings) -> None:
     """A user's own network is not counted, since its size is not known yet."""
     steps = settings.games * settings.rollout_steps
     rollout = settings.games * _BYTES_PER_GAME + steps * _BYTES_PER_STEP
     networks = _network_bytes(settings)
-    if rollout + networks > (limit := _memory_of_a_rank()):
-        cause = "games or rollout_steps" if rollout > networks else "layer widths or pool_size"
-        raise InputError(
-            f"this run needs about {(rollout + networks) / _GIBIBYTE:,.1f} GiB of memory, and "
-            f"may have {limit / _GIBIBYTE:,.1f}; lower its {cause}"
-        )
+    cause = "games and rollout_steps" if rollout > networks else "layer widths and pool_size"
+    ranks = int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
+    check_memory(f"a run with these {cause}", ranks * (rollout + networks))
 
 
 def _network_bytes(settings: TrainSettings) -> int:
@@ -62,16 +53,3 @@ def _bytes_of(widths: Sequence[int], rows: int, snapshots: int, soap: bool) -> i
     saved += soap * sum(2 * inputs**2 + 4 * outputs**2 for inputs, outputs in pairwise(widths))
     # Saving makes two copies. Then come the gradients, and a minibatch's activations.
     return 4 * (3 * saved + weights + rows * sum(widths))
-
-
-def _memory_of_a_rank() -> int:
-    shared = [psutil.virtual_memory().total]
-    for file in _CONTAINER_LIMITS:
-        with contextlib.suppress(OSError, ValueError):  # no container, or "max"
-            shared.append(int(Path(file).read_text()))
-    limits = [min(shared) // int(os.environ.get("LOCAL_WORLD_SIZE", "1"))]
-    if hasattr(psutil, "RLIMIT_AS"):
-        limits += [
-            psutil.Process().rlimit(kind)[0] for kind in (psutil.RLIMIT_AS, psutil.RLIMIT_DATA)
-        ]
-    return min(limit for limit in limits if limit > 0)
