@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 import torch
 import torch.distributed as dist
 from torch import Tensor
+from torch.distributed.rendezvous import rendezvous
 
 from zwijn_agents._errors import TrainingError
 from zwijn_env import InputError
@@ -96,9 +97,9 @@ def join_group() -> Iterator[ProcessGroup]:
         yield ProcessGroup()
         return
     with _losing_a_rank():
-        store, rank, size = next(dist.rendezvous("env://", timeout=_TIMEOUT))
+        store, rank, size = next(rendezvous("env://", timeout=_TIMEOUT))
         # After a restart, torchrun's store still holds the addresses of the ranks that ended.
-        store = dist.PrefixStore(f"attempt-{restarts()}", store)
+        store = dist.PrefixStore(f"attempt-{restarts()}", store)  # type: ignore[attr-defined]
         dist.init_process_group("gloo", timeout=_TIMEOUT, store=store, rank=rank, world_size=size)
     try:
         yield ProcessGroup(rank, size)

@@ -103,7 +103,7 @@ class Algorithm(ABC):
             raise InputError(f"{changed[0]} was frozen, or is now")
         set_weights(self._stored, weights)
         states: dict[int, dict[str, Tensor]] = {}
-        for key in tensors.keys() - weights.keys():
+        for key in sorted(tensors.keys() - weights.keys()):
             _, index, name = key.split(".")
             state = states.setdefault(self.optimised.index(optimised[int(index)]), {})
             state[name] = torch.tensor(tensors[key])
