@@ -139,3 +139,14 @@ def test_saved_settings_read_back(settings, file):
 def test_the_saved_settings_of_a_run_repeat_it(run, zwijn, weights, tmp_path):
     assert zwijn("train", "--config", run / "settings.toml", "--out=again").status == 0
     assert weights(tmp_path / "again") == weights(run)
+
+
+def test_the_controls_have_defaults_of_their_own_which_give_way():
+    assert (TrainSettings().epochs, TrainSettings(policy="Perceptron").epochs) == (1, 3)
+    given = TrainSettings(policy="recurrent", epochs=1, entropy=0)
+    assert (given.epochs, given.entropy, given.final_entropy, given.learning_rate) == (
+        1,
+        0,
+        0,
+        8e-4,
+    )

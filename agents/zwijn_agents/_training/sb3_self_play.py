@@ -48,7 +48,7 @@ class Sb3SelfPlay(Algorithm):
     def __init__(self, settings: TrainSettings, device: torch.device, timed: Timer) -> None:
         self._settings, self._timed = settings, timed
         with _library_globals(derive_seed(settings.seed, Purpose.WEIGHTS), device):
-            self._current = Perceptron(settings.layers).requires_grad_(False)
+            self._current = Perceptron(settings.layers, output_gain=1).requires_grad_(False)
             self._pool = Pool(self._current, settings)
             opponent = settings.opponent or self._pool.agent
             if settings.sample:

@@ -26,6 +26,13 @@ _BUILT_IN_SETTINGS: Mapping[Any, tuple[str, ...]] = {
     "perceptron": ("layers",),
     "recurrent": ("layers",),
 }
+# The defaults that differ for the two networks that read the raw observation.
+_CONTROLS = ("perceptron", "recurrent")
+_TUNED_FOR_CONTROLS = {"epochs": 3, "learning_rate": 8e-4, "entropy": 0.12}
+
+
+class _Unset(int):
+    """A default that can be told from the same number given."""
 
 
 def _setting(default: Any, read: readers.Reader, doc: str, only: str | None = None) -> Any:
@@ -152,7 +159,7 @@ class TrainSettings:
     )
     rollout_steps: int = _setting(32, readers.integer(1, 4096), "steps of every game in an update")
     batch_size: int = _setting(512, readers.integer(2), "moves in a minibatch", only="sb3")
-    epochs: int = _setting(1, readers.integer(1, 100), "passes over an update's moves")
+    epochs: int = _setting(_Unset(1), readers.integer(1, 100), "passes over an update's moves")
     advantages: str = _setting(
         "gae",
         readers.choice("gae", "paired"),
@@ -247,8 +254,10 @@ class TrainSettings:
         return super().__new__(cls)
 
     def __post_init__(self) -> None:
-        for setting in fields(self):  # algo is the first
+        for setting in fields(self):  # algo and policy come before what depends on them
             name, facts, value = setting.name, setting.metadata, getattr(self, setting.name)
+            if self.policy in _CONTROLS and (value is None or isinstance(value, _Unset)):
+                value = _TUNED_FOR_CONTROLS.get(name, value)
             if value is None and isinstance(facts["default"], dict):
                 value = facts["default"][self.algo]
                 if name == "final_entropy":  # the bonus rises only if that is asked for
@@ -390,4 +399,6 @@ def describe_setting(name: str) -> str:
         notes.append(
             f"default: {','.join(map(str, default)) if isinstance(default, tuple) else default}"
         )
+    if name in _TUNED_FOR_CONTROLS:
+        notes.append(f"for {' and '.join(_CONTROLS)}: {_TUNED_FOR_CONTROLS[name]}")
     return str(facts["doc"]) + (f" ({'; '.join(notes)})" if notes else "")

@@ -62,9 +62,9 @@ class Perceptron(Policy):
 
     _architecture = "perceptron"
 
-    def __init__(self, layers: Sequence[int] = (128, 128)) -> None:
+    def __init__(self, layers: Sequence[int] = (128, 128), output_gain: float = 0.01) -> None:
         super().__init__()
-        self.layers = _mlp([OBSERVATION_SIZE, *layers, NUM_ACTIONS])
+        self.layers = _mlp([OBSERVATION_SIZE, *layers, NUM_ACTIONS], output_gain)
 
     def forward(self, inputs: Inputs) -> Tensor:
         return _with_float32_output(self.layers, inputs.observation)
