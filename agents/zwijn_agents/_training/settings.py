@@ -1,11 +1,12 @@
 """Every setting of a training run. Flags, TOML files and docs all follow from this dataclass."""
 
 import copy
+import functools
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from itertools import accumulate, pairwise
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from zwijn_agents._files import PathLike
 from zwijn_agents._training import readers, settings_file
@@ -16,6 +17,8 @@ from zwijn_env._internal import (
     MAX_TURNS,
     check_keys,
 )
+
+_Settings = TypeVar("_Settings")
 
 DEFAULT_MINUTES = 2.0
 DEFAULT_POLICY = "move-scorer"
@@ -45,6 +48,20 @@ def _by_algo(ppo: Any, sb3: Any) -> dict[str, Any]:
     return {"ppo": ppo, "sb3": sb3}
 
 
+def _checking_names(kind: type[_Settings]) -> type[_Settings]:
+    """Give an unknown keyword the advice that a flag or a file gets, and keep the signature."""
+    initialise = kind.__init__
+
+    @functools.wraps(initialise)
+    def checked(self: _Settings, **settings: Any) -> None:
+        check_names(settings)
+        initialise(self, **settings)
+
+    kind.__init__ = checked  # type: ignore[method-assign, assignment]
+    return kind
+
+
+@_checking_names
 @dataclass(frozen=True, kw_only=True)
 class TrainSettings:
     """The settings of a run, checked when made. A field also takes the text of its flag."""
@@ -248,10 +265,6 @@ class TrainSettings:
         "float32, bfloat16, or auto: bfloat16 for a built-in network on a GPU that has it",
         only="ppo",
     )
-
-    def __new__(cls, **settings: Any) -> Self:
-        check_names(settings)  # so that a keyword gets the advice that a flag or a file gets
-        return super().__new__(cls)
 
     def __post_init__(self) -> None:
         for setting in fields(self):  # algo and policy come before what depends on them
