@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from torch import nn
 from zwijn_agents import TrainSettings, evaluate, load_agent, resume, train
 from zwijn_agents.features import MOVE_NAMES, SITUATION_NAMES, describe
 from zwijn_agents.networks import MoveScorer, Perceptron, Policy
+from zwijn_agents.networks._making import frozen_copy
 from zwijn_agents.networks._policy import DEFINED
 from zwijn_env import BatchEnv, GameConfig
 
@@ -64,6 +66,17 @@ class Empty(Policy):
 
 class Plain(torch.nn.Module):
     pass
+
+class Detached(Small):
+    def forward(self, inputs):
+        return super().forward(inputs).detach()
+
+class InAList(Small):
+    def __init__(self, **options):
+        super().__init__(**options)
+        self.more = [torch.nn.Linear(276, 276)]
+    def forward(self, inputs):
+        return self.more[0](super().forward(inputs))
 
 class BadStart(Small):
     def __init__(self):
@@ -197,6 +210,38 @@ def test_any_module_trains_and_resumes_exactly(settings, tiny, weights, tmp_path
     np.testing.assert_allclose(alone[0], together[0], atol=1e-5)
 
 
+class Awkward(Policy):
+    """A transposed weight, a closure, statistics that change in play, and a bare `train`."""
+
+    def __init__(self):
+        super().__init__()
+        self.weight = nn.Parameter(torch.randn(260, 276).T / 100)
+        self.calls = nn.Parameter(torch.zeros(()), requires_grad=False)
+        self.apply_weight = lambda observation: observation @ self.weight.T
+
+    def train(self, mode=True):
+        super().train(mode)
+
+    def forward(self, inputs):
+        self.calls += 1
+        return self.apply_weight(inputs.observation).squeeze()
+
+
+def test_an_awkward_module_is_copied_saved_and_resumed_whole(tiny, weights, tmp_path):
+    common = {"policy": Awkward, "pool_share": 0.5, "pool_size": 1}
+    whole = train(tiny(out=tmp_path / "whole", check_steps=1, check_matches=2, **common))
+    parts = train(tiny(out=tmp_path / "parts", **common), callback=lambda _: False)
+    assert weights(resume(parts)) == weights(whole)
+    stored = load_file(whole / "trainer.safetensors")
+    assert stored["average.calls"] == stored["policy.calls"] > 50
+    evaluate([whole, "greedy"], TWO, matches=2)  # with batches of one row
+
+    inputs, policy = SimpleNamespace(observation=torch.ones(2, 260)), Awkward()
+    snapshot = frozen_copy(policy, {})
+    nn.init.zeros_(policy.weight)
+    assert snapshot(inputs).any()
+
+
 def test_a_copy_of_the_default_network_learns_just_as_the_default_does(
     run, tiny, weights, tmp_path
 ):
@@ -294,6 +339,10 @@ def test_a_scripts_class_is_found_when_the_script_is_imported(zwijn, tmp_path):
         ("my_nets:Small --policy-options widht=3", ["my_nets:Small", "its options are width"]),
         ("my_nets:Small --policy-options 3", ["as width=128"]),
         ("my_nets:Small --layers 3", ["my_nets:Small", "perceptron or recurrent"]),
+        ("my_nets:Detached", ["my_nets:Detached", "no gradient"]),
+        ("my_nets:InAList", ["my_nets:InAList", "nn.ModuleList"]),
+        ("my_nets:InAList --policy-options widht=3", ["my_nets:InAList", "no option 'widht'"]),
+        ("Small", ["no network is called 'Small'"]),
         ("my_nets:Needy", ["my_nets:Needy", "--policy-options depth="]),
         ("my_nets:Empty", ["my_nets:Empty", "no weights"]),
         ("my_nets:Plain", ["my_nets:Plain", "subclass of zwijn_agents.networks.Policy"]),

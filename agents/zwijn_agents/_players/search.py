@@ -81,7 +81,7 @@ class SearchAgent(BatchAgent):
         return deals.save()[picked]
 
     def _play_out(self, config: GameConfig, deals: Snapshot, candidates: Array) -> Array:
-        """[candidates, deals]: what the round is worth to seat 0 after each candidate."""
+        """[candidates, deals]: the round's value to seat 0 after each candidate."""
         games = BatchEnv(
             len(candidates) * len(deals), 0, copy=False, autoreset=False, config=config
         )

@@ -1,5 +1,6 @@
 """The checks of a run: short evaluations of its policy, which make its learning curve."""
 
+import copy
 import threading
 from typing import NamedTuple
 
@@ -62,6 +63,7 @@ class Checks:
         own = Player("the run's policy", policy_agent(policy), "the run's policy")
         runners, seed = [Runner(own), Runner(self._opponent)], settings.seed
         deals = deal_seeds(seed, settings.check_matches, self._config, Purpose.PROGRESS_CHECKS)
+        weights = copy.deepcopy(policy.state_dict())  # a module may keep statistics as it plays
         try:
             with progress.timing("checks"):
                 result = run_table(
@@ -69,5 +71,7 @@ class Checks:
                 ).agents[0]
         except _Stopped:
             return {}
+        finally:
+            policy.load_state_dict(weights)
         low, high = result.win_rate_ci
         return {"win_rate": result.win_rate, "win_rate_low": low, "win_rate_high": high}

@@ -1,1 +1,1 @@
-"""What trains and then judges."""
+"""What trains and then evaluates."""

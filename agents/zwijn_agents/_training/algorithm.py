@@ -105,6 +105,9 @@ class Algorithm(ABC):
         states: dict[int, dict[str, Tensor]] = {}
         for key in sorted(tensors.keys() - weights.keys()):
             _, index, name = key.split(".")
-            state = states.setdefault(self.optimised.index(optimised[int(index)]), {})
-            state[name] = torch.tensor(tensors[key])
+            place, value = self.optimised.index(optimised[int(index)]), torch.tensor(tensors[key])
+            weight = self._optimiser.param_groups[0]["params"][place]
+            if name.startswith("exp_avg"):  # fused Adam pairs numbers by their order in memory
+                value = torch.empty_like(weight).copy_(value.view_as(weight))
+            states.setdefault(place, {})[name] = value
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": states})

@@ -13,7 +13,7 @@ from zwijn_agents._training.soap import Soap
 from zwijn_agents.features._decisions import Decisions
 from zwijn_agents.networks._built_in import BUILT_IN, Critic
 from zwijn_agents.networks._generator import seeded_torch
-from zwijn_agents.networks._making import find_class, make_policy
+from zwijn_agents.networks._making import check_trainable, find_class, frozen_copy, make_policy
 from zwijn_agents.networks._policy import call_policy, log_softmax_by_row
 from zwijn_env._internal import Array
 
@@ -42,7 +42,9 @@ class Learner:
         with seeded_torch(derive_seed(settings.seed, Purpose.WEIGHTS)):
             self.policy = make_policy(kind, settings._network_options).to(device)
             self.critic = Critic(settings.critic_layers, max(settings.players)).to(device)
-        self.average_policy = copy.deepcopy(self.policy).requires_grad_(False)
+        if kind._architecture not in BUILT_IN:
+            check_trainable(self.policy, settings._network_options)
+        self.average_policy = frozen_copy(self.policy, settings._network_options)
         self.average_critic = copy.deepcopy(self.critic).requires_grad_(False)
         every_weight = (*self.policy.parameters(), *self.critic.parameters())
         self.weights = [weight for weight in every_weight if weight.requires_grad]
@@ -93,13 +95,14 @@ class Learner:
 
     @torch.no_grad()
     def update_averages(self, share_of_new: float) -> None:
-        """Move each averaged weight that far towards the trained one. Buffers are copied."""
+        """Move each averaged weight that far towards the trained one. The rest is copied."""
         for mean, trained in (self.average_policy, self.policy), (self.average_critic, self.critic):
             for old, new in zip(mean.parameters(), trained.parameters(), strict=True):
-                if new.requires_grad:
-                    old.lerp_(new, share_of_new)
-            for kept, latest in zip(mean.buffers(), trained.buffers(), strict=True):
-                kept.copy_(latest)
+                old.copy_(old.lerp(new, share_of_new) if new.requires_grad else new)
+            stored = mean.state_dict(keep_vars=True)
+            for name, latest in trained.named_buffers():
+                if name in stored:
+                    stored[name].copy_(latest)
 
     def _precision(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self._bfloat16)

@@ -1,8 +1,8 @@
 """Paired advantages: each move is compared with an alternative, played in a copy of the game.
 
 Both meet the same hidden cards, so their difference is less noisy than either. The policy gradient
-is half the sum, over any two moves with probabilities p and q, of p * q * (the first's lead in
-value) * (the difference of their log-probabilities' gradients). One such term, weighed as below,
+is half the sum, over any two moves with probabilities p and q, of p * q * (the difference of their
+values) * (the difference of their log-probabilities' gradients). One such term, weighed as below,
 estimates that sum without bias, and gives it exactly where there are just two moves.
 """
 
@@ -21,9 +21,9 @@ class Alternatives(NamedTuple):
     """An index into the list of legal moves, for each decision."""
     weights: Array
 
-    def advantages(self, chosen: Array, leads: Array) -> tuple[Array, Array]:
-        """Both moves and their advantages, as [2, rows], from each chosen move's lead in value."""
-        gains = self.weights * leads
+    def advantages(self, chosen: Array, gaps: Array) -> tuple[Array, Array]:
+        """Both moves and their advantages, as [2, rows], from the `gaps` between their values."""
+        gains = self.weights * gaps
         return np.stack([chosen, self.moves]), np.stack([gains, -gains])
 
 

@@ -1,12 +1,11 @@
 """A learner's earlier selves, as an opponent."""
 
-import copy
-
 import numpy as np
 
 from zwijn_agents._players.neural import policy_agent
 from zwijn_agents._training.settings import TrainSettings
 from zwijn_agents.networks import Policy
+from zwijn_agents.networks._making import frozen_copy
 
 _NEWEST_SHARE = 0.5  # of the updates are played against the newest snapshot
 
@@ -14,8 +13,9 @@ _NEWEST_SHARE = 0.5  # of the updates are played against the newest snapshot
 class Pool:
     def __init__(self, policy: Policy, settings: TrainSettings) -> None:
         self._every = settings.pool_every
-        self._playing = copy.deepcopy(policy).requires_grad_(False).eval()
-        self._snapshots = [copy.deepcopy(self._playing) for _ in range(settings.pool_size)]
+        self._playing, *self._snapshots = (
+            frozen_copy(policy, settings._network_options) for _ in range(settings.pool_size + 1)
+        )
         self.agent = policy_agent(self._playing, sample=True)
 
     @property

@@ -123,8 +123,8 @@ class PPO(NamedTuple):
                 moves, advantages = step.chosen[None], gae[t, rows][None] - mean
             else:
                 outcomes = step.rewards + values[t + 1] * ~step.done[:, None]
-                leads = outcomes[rows, movers[t, rows]] - step.alternative_values
-                moves, advantages = step.alternatives.advantages(step.chosen, leads)
+                gaps = outcomes[rows, movers[t, rows]] - step.alternative_values
+                moves, advantages = step.alternatives.advantages(step.chosen, gaps)
             has_choice = step.decisions.legal.counts > 1  # a recurrent policy sees forced moves too
             minibatches.append(
                 Minibatch(
@@ -142,7 +142,11 @@ class PPO(NamedTuple):
         return minibatches
 
     def loss(self, batch: Minibatch, entropy_bonus: float) -> tuple[Tensor, dict[str, Tensor]]:
-        """What is minimised, and the terms to log. Each is a mean over the policy's choices."""
+        """What is minimised, and the terms to log.
+
+        Each is a sum divided by the number of the policy's choices. So is the value loss, which
+        sums over every game and seat, and has no coefficient.
+        """
         clip, choices = self.settings.clip, max(batch.choices, 1)
         log_probs, _ = self.learner.log_probs(batch.turns, batch.memory, training=True)
         log_ratio = log_probs - batch.old_log_probs

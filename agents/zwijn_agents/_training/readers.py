@@ -143,7 +143,8 @@ def read_policy(name: str, value: Any) -> str | type:
             f"and not an instance), not {shown(value)}"
         )
     text = read_text(name, value).strip()
-    return text if ":" in text else text.lower().replace("_", "-")
+    plain = text.lower().replace("_", "-")
+    return plain if plain in ("move-scorer", "perceptron", "recurrent") else text
 
 
 def read_options(name: str, value: Any) -> dict[str, Any] | None:

@@ -71,7 +71,9 @@ class SelfPlay(Algorithm):
             metrics = self.ppo.update(share_done)
         if settings.optimiser == "soap":  # its bases amplify the rounding of unlike processors
             ranks.average([weight.detach() for weight in learner.weights])
-        ranks.copy_from_rank_0(list(learner.policy.buffers()))
+        ranks.copy_from_rank_0(
+            [t for t in learner.policy.state_dict(keep_vars=True).values() if not t.requires_grad]
+        )
         learner.update_averages(1 / (1 + settings.averaging * number))
         return settings.games * settings.rollout_steps * ranks.world_size, metrics
 

@@ -30,7 +30,7 @@ _BUILT_IN_SETTINGS: Mapping[Any, tuple[str, ...]] = {
     "recurrent": ("layers",),
 }
 # The defaults that differ for the two networks that read the raw observation.
-_CONTROLS = ("perceptron", "recurrent")
+CONTROLS = ("perceptron", "recurrent")
 _TUNED_FOR_CONTROLS = {"epochs": 3, "learning_rate": 8e-4, "entropy": 0.12}
 
 
@@ -269,7 +269,7 @@ class TrainSettings:
     def __post_init__(self) -> None:
         for setting in fields(self):  # algo and policy come before what depends on them
             name, facts, value = setting.name, setting.metadata, getattr(self, setting.name)
-            if self.policy in _CONTROLS and (value is None or isinstance(value, _Unset)):
+            if self.policy in CONTROLS and (value is None or isinstance(value, _Unset)):
                 value = _TUNED_FOR_CONTROLS.get(name, value)
             if value is None and isinstance(facts["default"], dict):
                 value = facts["default"][self.algo]
@@ -413,5 +413,5 @@ def describe_setting(name: str) -> str:
             f"default: {','.join(map(str, default)) if isinstance(default, tuple) else default}"
         )
     if name in _TUNED_FOR_CONTROLS:
-        notes.append(f"for {' and '.join(_CONTROLS)}: {_TUNED_FOR_CONTROLS[name]}")
+        notes.append(f"for {' and '.join(CONTROLS)}: {_TUNED_FOR_CONTROLS[name]}")
     return str(facts["doc"]) + (f" ({'; '.join(notes)})" if notes else "")

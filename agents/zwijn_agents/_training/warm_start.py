@@ -1,5 +1,6 @@
 """Starting a run from the networks of a checkpoint: the `init` setting."""
 
+import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -7,7 +8,7 @@ import torch
 
 from zwijn_agents._checkpoints import Checkpoint
 from zwijn_agents._training.learner import Learner
-from zwijn_agents._training.settings import TrainSettings
+from zwijn_agents._training.settings import CONTROLS, TrainSettings
 from zwijn_agents.networks._built_in import BUILT_IN
 from zwijn_agents.networks._loading import find_misfits, load_critic, set_weights
 from zwijn_agents.networks._making import defined_class, find_class
@@ -25,7 +26,7 @@ def fit_settings(settings: TrainSettings, start: Checkpoint) -> TrainSettings:
     widths: dict[str, Any] = {}
     options = settings.policy_options
     if is_same and policy in BUILT_IN:
-        widths |= start.options
+        widths |= {name: size for name, size in start.options.items() if name.endswith("layers")}
     elif is_same:
         options = start.options | dict(options or {})
     if start.critic_options:
@@ -33,6 +34,11 @@ def fit_settings(settings: TrainSettings, start: Checkpoint) -> TrainSettings:
     for name, width in widths.items():
         if getattr(settings, name) not in (tuple(width), getattr(TrainSettings, name)):
             raise InputError(f"init {settings.init} has {name} {width}; leave that setting out")
+    if settings.policy is None and policy in CONTROLS:
+        warnings.warn(
+            f"init {settings.init} is a {policy}; add --policy {policy} to get its tuned defaults",
+            stacklevel=1,
+        )
     return replace(settings, policy=policy, policy_options=options, **widths)
 
 

@@ -205,7 +205,7 @@ def _describe_situation(observation: Array, seats: int, unseen: int, out: Any) -
 
 @compiled
 def guess_next_hand(observation: Array, unseen: int, probs: Array) -> None:
-    """Roughly, the chance that the next player holds each card.
+    """Roughly, the probability that the next player holds each card.
 
     Who drew on a top had no such pig, so only the cards that they took since can be one.
     """
@@ -220,8 +220,8 @@ def guess_next_hand(observation: Array, unseen: int, probs: Array) -> None:
 
 
 @inlined
-def chance_of_pair(probs: Array, top: int) -> float:
-    """Roughly, the chance that a hand with these probabilities of each pig can pair on `top`."""
+def pair_probability(probs: Array, top: int) -> float:
+    """Roughly, that a hand with these probabilities of each pig can pair on `top`."""
     none = 1.0
     for low in range(1, top // 2 + 1):
         none *= 1 - probs[low - 1] * probs[top - low - 1]
@@ -272,7 +272,7 @@ def _describe_hand_left(hand: Array, top: int, probs: Array, out: Any) -> None:
 @inlined
 def _describe_replies(observation: Array, top: int, unseen: int, probs: Array, out: Any) -> None:
     next_size = read(observation, at.HAND_SIZES, 1) - read(observation, at.KNOWN_DUNG, 1)
-    pairs = chance_of_pair(probs, top) if next_size > 1 else 0.0
+    pairs = pair_probability(probs, top) if next_size > 1 else 0.0
     out.next_matches = 2 * probs[top - 1]
     out.next_pairs = 2 * pairs
     out.next_finishes = 8 * (probs[top - 1] if next_size == 1 else pairs * (next_size == 2))

@@ -89,7 +89,7 @@ class Recurrent(Policy):
 
 
 class Critic(nn.Module):
-    """From a summary of every hand, what the rest of the round is worth to each seat."""
+    """From a summary of every hand, each seat's value for the rest of the round."""
 
     def __init__(self, layers: Sequence[int], seats: int) -> None:
         super().__init__()

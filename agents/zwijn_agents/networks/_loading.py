@@ -115,5 +115,6 @@ def _fill(
     if device_of(network).type == "meta":
         network.to_empty(device="cpu").float()
     set_weights({part: network}, weights)
-    if not is_finite(network.requires_grad_(False).eval()):
+    network.requires_grad_(False).eval()
+    if not is_finite(network):
         raise InputError(f"{source} is damaged: some weights are not finite")

@@ -1,5 +1,6 @@
 """From a name to a `Policy` class, and from that to a network that has been tried."""
 
+import copy
 import inspect
 from collections.abc import Mapping
 from operator import attrgetter
@@ -12,6 +13,7 @@ from zwijn_agents._errors import users_code
 from zwijn_agents._imports import import_module
 from zwijn_agents.features._decisions import Decisions
 from zwijn_agents.networks._built_in import BUILT_IN
+from zwijn_agents.networks._generator import seeded_torch
 from zwijn_agents.networks._policy import DEFINED, Policy, call_policy, device_of
 from zwijn_env import BatchEnv, InputError
 from zwijn_env._internal import check_integer, suggest
@@ -71,35 +73,73 @@ def _is_policy(value: object) -> TypeGuard[type[Policy]]:
 
 def make_policy(kind: type[Policy], options: Mapping[str, Any]) -> Policy:
     """A new network in evaluation mode, tried on one batch. This draws on torch's generator."""
-    arguments = _check_options(kind, options)
-    with users_code(f"the network {kind._architecture}"):
-        policy = kind(**arguments).eval()
+    name, arguments = kind._architecture, _check_options(kind, options)
+    try:
+        with users_code(f"the network {name}"):
+            policy = kind(**arguments)
+            policy.eval()
+    except TypeError as error:  # a constructor may pass its keywords on to its parent's
+        for option in options:
+            if f"unexpected keyword argument {option!r}" in str(error):
+                raise InputError(f"{name} has no option {option!r}: {error}") from None
+        raise
     if torch.get_default_dtype() != torch.float32:  # the inputs are float32 all the same
         policy.float()
     _check_form(policy)
-    step = BatchEnv(_TRIAL_ROWS, seed=0).reset()
-    trial = Decisions(step.observation, step.action_mask.view(bool), np.arange(_TRIAL_ROWS))
-    memory = torch.zeros(
-        _TRIAL_ROWS, policy.memory_size, dtype=torch.float32, device=device_of(policy)
-    )
     with torch.no_grad():  # this also gives lazy modules their weights
-        logits, _ = call_policy(policy, trial, memory)
-    if not logits.isfinite().all():
-        raise InputError(f"{kind._architecture} must give every legal move a finite logit")
-    for name, value in policy.state_dict().items():
-        if not isinstance(value, torch.Tensor):
+        if not _trial_logits(policy).isfinite().all():
+            raise InputError(f"{name} must give every legal move a finite logit")
+    for key, value in policy.state_dict().items():
+        if not isinstance(value, torch.Tensor) or value.is_complex():
             raise InputError(
-                f"{kind._architecture} has {name} in its state_dict, and a checkpoint holds only "
-                "tensors; keep that in a buffer"
+                f"{name} has {key} in its state_dict, and a checkpoint holds only real tensors; "
+                "keep other state in a buffer, and complex numbers as pairs"
             )
     return policy
+
+
+def frozen_copy(policy: Policy, options: Mapping[str, Any]) -> Policy:
+    """A network with the same weights, which does not learn."""
+    if policy._architecture in BUILT_IN:
+        twin = copy.deepcopy(policy)
+    else:  # a deep copy of a closure would still call the original
+        with seeded_torch(0):
+            twin = make_policy(type(policy), options).to(device_of(policy))
+        twin.load_state_dict(policy.state_dict())
+    twin.requires_grad_(False)
+    return twin
+
+
+def check_trainable(policy: Policy, options: Mapping[str, Any]) -> None:
+    """Refuse a network that would not learn, or whose checkpoint would be another network."""
+    name, twin = policy._architecture, frozen_copy(policy, options)
+    with seeded_torch(0, device_of(policy)):
+        logits = _trial_logits(policy)
+    with seeded_torch(0, device_of(policy)):
+        twin_logits = _trial_logits(twin)
+    if not logits.requires_grad:
+        raise InputError(f"the logits of {name} carry no gradient, so it cannot learn")
+    if (logits - twin_logits).abs().max() > 1e-3 * logits.abs().max():
+        raise InputError(
+            f"{name} depends on random values that its state_dict lacks, so its checkpoint would "
+            "play otherwise. Keep layers in an nn.ModuleList, and tensors in persistent buffers"
+        )
+
+
+def _trial_logits(policy: Policy) -> torch.Tensor:
+    step = BatchEnv(_TRIAL_ROWS, seed=0).reset()
+    trial = Decisions(step.observation, step.action_mask.view(bool), np.arange(_TRIAL_ROWS))
+    size, device = (_TRIAL_ROWS, policy.memory_size), device_of(policy)
+    return call_policy(policy, trial, torch.zeros(size, dtype=torch.float32, device=device))[0]
 
 
 def _check_options(kind: type[Policy], options: Mapping[str, Any]) -> dict[str, Any]:
     """The constructor's arguments. Files have no tuples, so a list becomes one like its default."""
     parameters = inspect.signature(kind).parameters.values()
     named = {p.name: p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
-    takes_any = any(p.kind == p.VAR_KEYWORD for p in parameters)
+    takes_any = kind.__init__ is not Policy.__init__ and any(
+        p.kind == p.VAR_KEYWORD for p in parameters
+    )
     for option in options:
         if option not in named and not takes_any:
             known = f"its options are {', '.join(named)}" if named else "it takes none"

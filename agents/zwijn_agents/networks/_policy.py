@@ -97,17 +97,20 @@ def call_policy(policy: Policy, decisions: Decisions, memory: Tensor) -> tuple[T
             found = f"a memory of {_tell(logits[1])}" if is_pair else _tell(logits)
             raise InputError(
                 f"{name} has a memory_size, so its forward must return the logits and the new "
-                f"memory of shape [rows, memory_size], here {list(memory.shape)}, not {found}"
+                f"memory of shape [rows, memory_size], here {list(memory.shape)}, not {found}. "
+                "Keep several states side by side in one tensor"
             )
         logits, memory = logits
     legal = decisions.legal
-    if _shape(logits) == [len(decisions), NUM_ACTIONS]:
+    rows, moves, shape = len(decisions), len(legal.rows), _shape(logits)
+    # `squeeze()` also takes away the axis of one row, or of one move.
+    if shape == [rows, NUM_ACTIONS] or (rows == 1 and shape == [NUM_ACTIONS] != [moves]):
         places = torch.from_numpy(legal.rows * NUM_ACTIONS + legal.actions).to(memory.device)
         logits = logits.reshape(-1).index_select(0, places)
-    elif _shape(logits) not in ([len(legal.rows)], [len(legal.rows), 1]):
+    elif shape not in ([moves], [moves, 1]) and (moves, shape) != (1, []):
         raise InputError(
             f"{name} must return logits of shape [rows, {NUM_ACTIONS}], or one for each legal "
-            f"move: here [{len(decisions)}, {NUM_ACTIONS}] or [{len(legal.rows)}], not "
+            f"move: here [{rows}, {NUM_ACTIONS}] or [{moves}], not "
             f"{_tell(logits)}"
         )
     return logits.reshape(-1).float(), memory.float()
