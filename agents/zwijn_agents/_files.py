@@ -75,7 +75,7 @@ def check_output(name: str, value: object, kind: str = "", *openings: bytes) -> 
     A file that is there must be empty or of this `kind`: it must start with one of the `openings`.
     """
     path = read_path(name, value)
-    if path.is_dir() or str(value).endswith(("/", os.sep)):
+    if path.is_dir() or str(value).endswith(("/", os.sep, "/.")):
         raise InputError(f"{name} takes a file, and {value} is a directory")
     if path.exists() and not path.is_file():  # a pipe or a device, which holds nothing to lose
         return path

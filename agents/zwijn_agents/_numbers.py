@@ -9,7 +9,7 @@ from zwijn_env._internal import as_scalar, check_integer, is_integer, shown
 
 _LARGEST = 1e30
 _PLAIN = re.compile(r"[+-]?(\d[\d_]*\.?\d*|\.\d+)(e[+-]?\d{1,3})?", re.IGNORECASE)
-_IN_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,'\s])\d{3}(\1\d{3})*")
+_IN_THOUSANDS = re.compile(r"\+?[1-9]\d{0,2}([.,'\s])\d{3}(\1\d{3})*")
 _DECIMAL_COMMA = re.compile(r"\d+,\d+")
 _WITH_SUFFIX = re.compile(r"(\d+\.?\d*) ?([kmgb])", re.IGNORECASE)
 _SUFFIXES = {"k": 10**3, "m": 10**6, "g": 10**9, "b": 10**9}

@@ -11,6 +11,10 @@ _PATIENCE_SECONDS = 5.0  # after which a second Ctrl-C stops without saving
 _OTHERS = ("SIGQUIT", "SIGUSR1", "SIGUSR2", "SIGXCPU", "SIGALRM", "SIGBREAK")
 
 
+class Signalled(SystemExit):
+    """Unlike any other SystemExit, this is no fault of the code that it is raised in."""
+
+
 def _ending_signals() -> Iterator[int]:
     yield from (signal.SIGINT, signal.SIGTERM)
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
@@ -21,7 +25,7 @@ def _ending_signals() -> Iterator[int]:
 
 
 def _raise(number: int, _: object = None) -> None:
-    raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
+    raise KeyboardInterrupt if number == signal.SIGINT else Signalled(128 + number)
 
 
 @contextlib.contextmanager

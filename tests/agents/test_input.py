@@ -56,6 +56,8 @@ def test_a_value_reads_alike_by_each_route(name, text, value, by_each_route):
     ("name", "text", "words"),
     [
         ("steps", "1.000", "write it as 1000"),
+        ("steps", "10M", "write it as 10000000"),
+        ("steps", "10,000", "write it as 10000"),
         ("games", "2.048", "write it as 2048"),
         ("minutes", "1,5", "1.5"),
         ("minutes", "1e31", "from 0 to 1e+30"),
@@ -72,7 +74,7 @@ def test_a_mistake_gets_the_same_help_by_each_route(name, text, words, by_each_r
 @pytest.mark.parametrize(
     ("command", "words"),
     [
-        ("train --steps 10M", "write it as 10000000"),
+        ("train --critic-layers 1,024", "write a width as 1024"),
         ("train --steps 1,000,000", "write it as 1000000"),
         ("evaluate --matches 4.000", "write it as 4000"),
         ("tournament --max-turns 1k", "write it as 1000"),

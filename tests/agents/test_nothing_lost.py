@@ -250,3 +250,30 @@ def test_the_command_to_resume_is_quoted_for_the_systems_shell(monkeypatch):
     assert _quoted("my runs/a") == "'my runs/a'"
     monkeypatch.setattr(sys, "platform", "win32")
     assert [_quoted(r"runs\a"), _quoted(r"my runs\a&b")] == [r"runs\a", r'"my runs\a&b"']
+
+
+@pytest.mark.parametrize("failure", ["1 / 0", "sys.exit()"])
+def test_an_opponent_that_fails_costs_no_update_and_is_no_success(failure, zwijn, tiny_flags):
+    name = f"failing_{len(failure)}"
+    Path(f"{name}.py").write_text(
+        "import sys\nclass A:\n calls = 0\n def __init__(self, **_): pass\n"
+        f" def act_batch(self, _, masks):\n  self.calls += 1\n  self.calls > 20 and {failure}\n"
+        "  return masks.argmax(axis=1)\n"
+    )
+    assert zwijn("train", *tiny_flags, "--opponent", f"{name}:A", "--out=r").status == 2
+    assert summary("r")["steps"] == 1024
+    assert summary(resume("r"))["finished"]
+
+
+def test_a_run_stays_in_its_folder_when_the_program_changes_its_own(tiny, tmp_path, monkeypatch):
+    def wander(metrics):
+        os.chdir(tmp_path)
+        if metrics["steps"] == 512:
+            (tmp_path / "a" / "r" / "metrics.csv").unlink()
+
+    (tmp_path / "a").mkdir()
+    monkeypatch.chdir(tmp_path / "a")
+    train(tiny(out="r", steps=1024), callback=wander)
+    assert summary(tmp_path / "a" / "r")["finished"]
+    assert [row["steps"] for row in read_metrics(tmp_path / "a" / "r")] == [1024]
+    assert not (tmp_path / "r").exists()

@@ -222,3 +222,24 @@ def test_running_out_of_memory_while_learning_is_one_message(tiny, before_update
     before_update(2, fails_with("CUDA out of memory. Tried to allocate 2 GiB"))
     with pytest.raises(TrainingError, match="lower games"):
         train(tiny(out=tmp_path))
+
+
+def test_a_files_final_entropy_does_not_raise_an_entropy_given_beside_it(tmp_path):
+    (tmp_path / "a.toml").write_text(TrainSettings().to_toml())
+    assert TrainSettings.from_toml(tmp_path / "a.toml", entropy=0, algo="PPO").final_entropy == 0
+
+
+@slow
+def test_init_says_so_when_it_overrides_widths_that_were_given(tiny, tmp_path):
+    with pytest.warns(UserWarning, match="has move_layers") as caught:
+        train(tiny(out=tmp_path, init="champion", move_layers="64", steps=1))
+    assert len(caught) == 1
+
+
+def test_a_run_with_a_built_in_name_is_not_passed_over_in_silence(
+    checkpoint, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(checkpoint.parent, "champion")
+    with pytest.warns(UserWarning, match=r"write \./champion"):
+        load_agent("champion")

@@ -58,7 +58,8 @@ class SeatAdapter(Adapter):
         self._notes: dict[str, dict[int, Any]] = {}  # the user's own attributes, by game
 
     def __setattr__(self, name: str, value: Any) -> None:
-        refuse_option(name)
+        if type(self).__module__.startswith("zwijn_"):  # a subclass may use any name
+            refuse_option(name)
         super().__setattr__(name, value)
 
     @property
@@ -180,6 +181,7 @@ class SeatAdapter(Adapter):
             "action_masks": lambda: list(self._seat.masks(np.array(games, int)).view(bool)),
             "render": lambda: [self._render(game) for game in games],
             "get_wrapper_attr": lambda name: self._get(name, games),
+            "has_wrapper_attr": lambda name: [hasattr(self, name)] * len(games),
             "set_wrapper_attr": set_wrapper_attr,
         }
         if name not in methods:

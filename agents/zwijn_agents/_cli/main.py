@@ -114,8 +114,15 @@ def _run(arguments: Sequence[str]) -> None:
         with contextlib.redirect_stdout(sys.stderr):
             for module in parsed.imports or ():
                 import_module(module, "cannot --import it")
-        with quiet(parsed.quiet):
-            parsed.run(parsed)
+        try:
+            with quiet(parsed.quiet):
+                parsed.run(parsed)
+        except SystemExit as stop:
+            if not stop.code:
+                raise RuntimeError(
+                    "sys.exit() was called before the command had finished"
+                ) from stop
+            raise
     sys.stdout.flush()
 
 

@@ -18,6 +18,7 @@ from zwijn_agents._players.loading import AgentLike, load_player
 from zwijn_agents._players.runner import Runner
 from zwijn_agents._records.recorder import Recorder
 from zwijn_agents._seeds import Purpose, derive_seed, derive_seeds
+from zwijn_agents._signals import raising_on_signals
 from zwijn_agents._text import format_columns, percent_with_interval, printable
 from zwijn_env import ENV_VERSION, GameConfig, InputError
 from zwijn_env._internal import check_seed, make_config
@@ -111,7 +112,8 @@ def evaluate(
     if record is None:
         return run_table(runners, config, deals, seed, progress)
     names = [runner.name for runner in runners]
-    with Recorder(record, names, config, len(deals) * config.num_players) as recorder:
+    recorder = Recorder(record, names, config, len(deals) * config.num_players)
+    with raising_on_signals(), recorder:  # so that a signal keeps the finished matches too
         return run_table(runners, config, deals, seed, progress, [recorder])
 
 

@@ -19,7 +19,7 @@ from zwijn_agents._numbers import as_integer
 from zwijn_agents._players.loading import AgentLike
 from zwijn_agents._seeds import Purpose, derive_seed
 from zwijn_env import ENV_VERSION, GameConfig, InputError
-from zwijn_env._internal import check_seed, make_config
+from zwijn_env._internal import check_memory, check_seed, make_config
 
 MAX_AGENTS = 64
 
@@ -101,6 +101,7 @@ def tournament(
         raise InputError(
             f"a tournament needs two deals: give at least {2 * config.num_players} matches"
         )
+    check_memory("a tournament of this many agents and matches", 8 * len(agents) ** 2 * len(deals))
     runners = make_runners(agents, seed, config, sample)
     count, duel = len(runners), config.num_players == 2
 

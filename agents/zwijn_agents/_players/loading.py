@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from zwijn_agents._checkpoints import read_checkpoint
+from zwijn_agents._checkpoints import POLICY_FILE, read_checkpoint
 from zwijn_agents._files import PathLike, read_path
 from zwijn_agents._numbers import read_integer
 from zwijn_agents._players.base import Agent, MemoryAgent
@@ -57,6 +57,8 @@ def load_agent(
     if not isinstance(spec, str | os.PathLike) or spec == "":
         raise InputError(f"an agent is given by a name or a path, not by {shown(spec)}")
     name = os.fspath(spec)
+    if is_built_in(spec) and Path(name, POLICY_FILE).is_file():
+        warnings.warn(f"{name} is the built-in player; for the run, write ./{name}", stacklevel=2)
     if isinstance(spec, str) and name.lower() in _SCRIPTED:
         return _SCRIPTED[name.lower()](seed)
     if isinstance(spec, str) and (search := _SEARCH.fullmatch(name)):
@@ -65,7 +67,7 @@ def load_agent(
         from zwijn_agents._players.sb3_model import Sb3Agent  # imports torch
 
         return Sb3Agent(name[len(_SB3_PREFIX) :], sample, seed)
-    if name.lower().endswith(".zip") and os.path.isfile(name):
+    if name.lower().endswith(".zip") and read_path("the agent", name).is_file():
         raise InputError(
             f"{name} is not a checkpoint of ours. If it is a Stable-Baselines3 model that you "
             f"trust, give it as {_SB3_PREFIX}{name}: loading that format runs code"
@@ -158,6 +160,6 @@ def _call_factory(module: str, attribute: str, config: GameConfig, seed: int | N
     except Exception as error:
         raise InputError(
             f"cannot load the agent {name}, which is called as {attribute}(config=..., seed=...): "
-            f"{type(error).__name__}: {error}"
+            f"{type(error).__name__}: {error} (--traceback shows where)"
         ) from error
     return Player(name, agent, f"what {name} returned").completed()

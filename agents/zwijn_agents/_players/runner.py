@@ -9,6 +9,7 @@ import numpy as np
 
 from zwijn_agents._errors import AgentError
 from zwijn_agents._players.player import Player
+from zwijn_agents._signals import Signalled
 from zwijn_env import BatchEnv, Step, View
 from zwijn_env._internal import MAX_PLAYERS, Array, as_integers, illegal_action_message, shown
 from zwijn_env.actions import NUM_ACTIONS
@@ -21,7 +22,7 @@ def check_actions(actions: Any, masks: Array, games: Array) -> tuple[Array, Arra
     return checked, in_range & (masks[games, checked * in_range] != 0)
 
 
-def _tell_error(error: Exception) -> str:
+def _tell_error(error: BaseException) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames[2:] if "site-packages" not in frame.filename] or frames
     return f"raised {type(error).__name__}: {error} (at {own[-1].filename}:{own[-1].lineno})"
@@ -69,7 +70,9 @@ class Runner:
                 step.observation[games], step.action_mask[games], memories
             )
             known.update(zip(keys, memories, strict=True))
-        except Exception as error:
+        except Signalled:
+            raise
+        except (Exception, SystemExit) as error:
             if len(games) > 1:  # ask again by halves, to find the position that it fails on
                 for half in np.array_split(games, 2):
                     self._ask(batch, step, half)

@@ -41,6 +41,9 @@ def check_record_file(path: PathLike, characters: float = 0) -> Path:
 def append_records(path: PathLike, records: Iterable[Record]) -> None:
     """Add matches to the end of a file of records, which is made if there is none."""
     target = check_record_file(path)
+    records = list(records)
+    if not all(isinstance(record, Record) for record in records):
+        raise InputError("append_records takes Records; Record.from_dict makes one of a dict")
     checked = [Record.from_dict(record.to_dict()) for record in records]
     for number, fault in enumerate(find_faults(checked), start=1):
         if fault:

@@ -98,7 +98,7 @@ def _make_unnamed() -> Path:
 @contextlib.contextmanager
 def lock(path: Path) -> Iterator[None]:
     """Make the folder this process's own."""
-    file = path / _LOCK_FILE
+    file = path.absolute() / _LOCK_FILE
     try:
         try:
             held = filelock.FileLock(file).acquire(blocking=False)

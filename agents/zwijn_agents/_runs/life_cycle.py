@@ -82,12 +82,12 @@ def _live(
 
         stop = stack.enter_context(deferred_stop())
         path = folder or group.ask_rank_0(lambda: stack.enter_context(run_folder.new(settings.out)))
-        monitor = None
+        fixed, monitor = path.absolute(), None  # the program may change its folder meanwhile
         if checks:
-            run_folder.write_settings(path, settings)
+            run_folder.write_settings(fixed, settings)
             monitor = Monitor(path, settings, progress, checks, show)
             stack.callback(monitor.close)
-        Run(settings, path, algorithm, progress, group, monitor).learn(stop, callback)
+        Run(settings, fixed, algorithm, progress, group, monitor).learn(stop, callback)
     return path
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from zwijn_agents._errors import TrainingError
+from zwijn_agents._errors import AgentError, TrainingError
 from zwijn_agents._runs import folder as run_folder
 from zwijn_agents._runs.distributed import ProcessGroup
 from zwijn_agents._runs.folder import TrainerState
@@ -35,7 +35,13 @@ class Run:
         started, saved_at = time.perf_counter() - progress.seconds, progress.seconds
         last, failure = progress.share_done(settings) >= 1, None
         while not last:
-            steps, metrics = self.algorithm.update(progress.updates, progress.share_done(settings))
+            try:
+                share_done = progress.share_done(settings)
+                steps, metrics = self.algorithm.update(progress.updates, share_done)
+            except AgentError:  # an opponent failed before any learning, so the weights are sound
+                if self.group.world_size == 1:  # other ranks would be waiting for a gradient
+                    self._save()
+                raise
             progress.add_update(steps, time.perf_counter() - started)
             self._check_finite(metrics)
             stopping = any(self.group.gather(stop.is_set()))

@@ -16,6 +16,7 @@ from zwijn_agents._runs.folder import METRICS_FILE, set_aside
 from zwijn_env import InputError
 
 CURVE_FILE = "curve.png"
+_UNWRITTEN_FILE = "metrics-unwritten.csv"
 COLUMNS = (
     *("steps", "seconds", "policy_loss", "value_loss", "entropy", "kl"),
     *("win_rate", "win_rate_low", "win_rate_high"),
@@ -54,15 +55,21 @@ class MetricsLog:
 
     def __init__(self, folder: Path, steps: int) -> None:
         self._folder, self._failed = folder, set[str]()
+        self._header, rows, self._path = (
+            list(COLUMNS),
+            list[dict[str, str]](),
+            folder / METRICS_FILE,
+        )
         try:
-            self._header, rows = _read_cells(folder / METRICS_FILE)
+            self._header, rows = _read_cells(self._path)
         except InputError:
-            set_aside(folder / METRICS_FILE, "is not as training wrote it")
-            self._header, rows = list(COLUMNS), []
+            self._path = folder / _UNWRITTEN_FILE  # unless the user's file is safe
+            with self._optional(METRICS_FILE):
+                set_aside(folder / METRICS_FILE, "is not as training wrote it")
+                self._path = folder / METRICS_FILE
         kept = [row for row in rows if float(row["steps"]) <= steps]
         self._checks = [_numbers(row) for row in kept if all(row.get(n) for n in COLUMNS[-3:])]
-        self._unwritten = self._csv([{name: name for name in self._header}, *kept])
-        self._has_begun = False
+        self._unwritten, self._has_begun = self._csv(kept), False
         self._write_csv()
         self._board: SummaryWriter | None = None
         with self._optional("tensorboard"):
@@ -103,8 +110,8 @@ class MetricsLog:
     def close(self) -> None:
         self._write_csv()
         if self._unwritten:
-            with self._optional("metrics-unwritten.csv"):
-                write_atomically(self._folder / "metrics-unwritten.csv", self._unwritten)
+            with self._optional(_UNWRITTEN_FILE):
+                write_atomically(self._folder / _UNWRITTEN_FILE, self._with_header())
         if self._board:
             with self._optional("tensorboard"):
                 self._board.close()
@@ -114,14 +121,16 @@ class MetricsLog:
         csv.DictWriter(text, self._header, lineterminator="\n").writerows(rows)
         return text.getvalue().encode(errors="surrogateescape")
 
+    def _with_header(self) -> bytes:
+        return self._csv([{name: name for name in self._header}]) + self._unwritten
+
     def _write_csv(self) -> None:
         """What cannot be written now, as while a spreadsheet has the file open, waits."""
-        path = self._folder / METRICS_FILE
         with self._optional(METRICS_FILE):
-            if not self._has_begun:
-                write_atomically(path, self._unwritten)
+            if not (self._has_begun and self._path.exists()):
+                write_atomically(self._path, self._with_header())
             elif self._unwritten:
-                with path.open("ab") as file:
+                with self._path.open("ab") as file:
                     file.write(self._unwritten)
             self._has_begun, self._unwritten = True, b""
 

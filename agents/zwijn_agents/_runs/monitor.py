@@ -23,7 +23,7 @@ class Monitor:
         self, folder: Path, settings: TrainSettings, progress: Progress, checks: Checks, show: bool
     ) -> None:
         self._folder, self._settings, self._progress, self._show = folder, settings, progress, show
-        self._log = MetricsLog(folder, progress.steps)
+        self._log = MetricsLog(folder.absolute(), progress.steps)
         self._checks, self._opponent = checks, printable(str(settings.check_against))
         self._standing = ""
         self._bar = ProgressBar("training", 1, show, progress.share_done(settings))

@@ -91,6 +91,8 @@ def _as_list(value: Any) -> list[Any]:
 
 def read_layers(name: str, value: Any) -> tuple[int, ...]:
     sizes = _as_list(value)
+    if isinstance(value, str) and re.search(r",0\d\d\b", value):
+        raise InputError(f"{name} cannot be read from {shown(value)}; write a width as 1024")
     if not 1 <= len(sizes) <= 16:
         raise InputError(f"{name} must list 1 to 16 layer widths, as 128,64, not {shown(value)}")
     return tuple(read_integer(f"a width in {name}", size, 1, 8192) for size in sizes)
@@ -150,7 +152,7 @@ def read_policy(name: str, value: Any) -> str | type:
 def read_options(name: str, value: Any) -> dict[str, Any] | None:
     """A constructor's keywords as JSON data, from a mapping, JSON or "width=64,layers=[8,8]"."""
     if isinstance(value, str) and value.lstrip().startswith("{"):
-        with contextlib.suppress(json.JSONDecodeError):
+        with contextlib.suppress(ValueError, RecursionError):
             value = json.loads(value)
     if isinstance(value, str):
         entries = re.split(r"[,\s]+(?=[^\W\d][\w-]*\s*=)", value.strip())

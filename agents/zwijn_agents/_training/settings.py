@@ -4,7 +4,7 @@ import copy
 import functools
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from itertools import accumulate, pairwise
 from typing import Any, Self, TypeVar
 
@@ -275,7 +275,8 @@ class TrainSettings:
                 value = facts["default"][self.algo]
                 if name == "final_entropy":  # the bonus rises only if that is asked for
                     value = min(value, self.entropy)
-            if value is not None or setting.default is not None:
+            # A default stays the same object, so that `init` can tell it from an equal value.
+            if value is not setting.default or isinstance(value, _Unset):
                 value = facts["read"](name, value)
             object.__setattr__(self, name, value)
         if self.policy is None and self.init is None:
@@ -361,11 +362,21 @@ class TrainSettings:
         values = settings_file.read(path)
         try:
             check_names(values)
-            if "algo" in values and changes.get("algo", values["algo"]) != values["algo"]:
+            algos = {
+                str(given["algo"]).strip().lower() for given in (values, changes) if "algo" in given
+            }
+            if len(algos) > 1:
                 raise InputError(f"its settings are for algo {values['algo']}")
             if changes.keys() & {"minutes", "steps"}:
                 values |= {"minutes": None, "steps": None}
-            return cls(**values | changes)
+            settings = cls(**values | changes)
+            # A run's file spells the default out, and a default must not make the bonus rise.
+            is_default = settings.final_entropy == TrainSettings(algo=settings.algo).final_entropy
+            if is_default and "entropy" in changes and "final_entropy" not in changes:
+                return replace(
+                    settings, final_entropy=min(settings.final_entropy, settings.entropy)
+                )
+            return settings
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
 

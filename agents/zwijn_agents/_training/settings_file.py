@@ -10,6 +10,7 @@ from typing import Any
 import tomli_w
 
 from zwijn_agents._files import PathLike, check_decoded, read_path, read_text
+from zwijn_agents._numbers import as_integer
 from zwijn_env import InputError
 from zwijn_env._internal import shown
 
@@ -34,12 +35,9 @@ def read(path: PathLike) -> dict[str, Any]:
     except RecursionError:
         raise InputError(f"{path}: its values are nested too deeply") from None
     except tomllib.TOMLDecodeError as error:
-        hint = "in TOML, text such as '2-6' or a path goes in single quotes"
-        if "\N{NO-BREAK SPACE}" in text:
-            hint = "the file has a no-break space, which TOML does not take for a space"
-        elif re.search(r"=\s*\d+,\d", text):
-            hint = "write a number as 1.5, and a list as [1, 5]"
-        raise InputError(f"{path}: {error}; {hint}") from None
+        raise InputError(f"{path}: {error}; {_advice(text, str(error))}") from None
+    except ArithmeticError:
+        raise InputError(f"{path}: a number's exponent is too large") from None
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
     version = values.pop("format", SETTINGS_FORMAT)
@@ -48,6 +46,22 @@ def read(path: PathLike) -> dict[str, Any]:
             f"{path}: its format is {shown(version)}, and this release reads {SETTINGS_FORMAT}"
         )
     return values
+
+
+def _advice(text: str, error: str) -> str:
+    """For the line that the parser's error names."""
+    number = re.search(r"line (\d+)", error)
+    line = text.split("\n")[int(number[1]) - 1 if number else -1]
+    name, _, value = line.partition("#")[0].partition("=")
+    if "\N{NO-BREAK SPACE}" in line:
+        return "that line has a no-break space, which TOML does not take for a space"
+    try:
+        as_integer(name.strip(), value)
+    except InputError as misspelt:
+        return str(misspelt)
+    if re.match(r"\s*\d+,\d", value):
+        return "write a number as 1.5, and a list as [1, 5]"
+    return "in TOML, text such as '2-6' or a path goes in single quotes"
 
 
 def is_as_written(path: PathLike) -> bool:

@@ -34,6 +34,11 @@ def fit_settings(settings: TrainSettings, start: Checkpoint) -> TrainSettings:
     for name, width in widths.items():
         if getattr(settings, name) not in (tuple(width), getattr(TrainSettings, name)):
             raise InputError(f"init {settings.init} has {name} {width}; leave that setting out")
+        given = getattr(settings, name)
+        if given != tuple(width) and given is not getattr(TrainSettings, name):
+            warnings.warn(
+                f"init {settings.init} has {name} {width}, so the run does too", stacklevel=1
+            )
     if settings.policy is None and policy in CONTROLS:
         warnings.warn(
             f"init {settings.init} is a {policy}; add --policy {policy} to get its tuned defaults",
