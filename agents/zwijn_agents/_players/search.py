@@ -43,8 +43,8 @@ class SearchAgent(BatchAgent):
         odds = np.take_along_axis(probs, ranked, axis=1)
         candidates = odds >= _LEAST_ODDS * odds[:, :1]
         actions = ranked[:, 0].astype(np.int64)
-        for row in np.flatnonzero(candidates[:, 1]):
-            if looks_unchanged(observations[row : row + 1]):  # or no game can be made of it
+        if looks_unchanged(observations):  # or no game can be made of them
+            for row in np.flatnonzero(candidates[:, 1]):
                 actions[row] = self._search(observations[row], ranked[row, candidates[row]])
         return actions
 
