@@ -76,7 +76,7 @@ def check_output(name: str, value: object, kind: str = "", *openings: bytes) -> 
     """
     path = read_path(name, value)
     if path.is_dir() or str(value).endswith(("/", os.sep, "/.")):
-        raise InputError(f"{name} takes a file, and {value} is a directory")
+        raise InputError(f"{name} takes a file, and {value} is a folder (a directory)")
     if path.exists() and not path.is_file():  # a pipe or a device, which holds nothing to lose
         return path
     target = Path(os.path.realpath(path))

@@ -1,5 +1,6 @@
 """A user's network gets all that the default gets, and a mistake in one is explained."""
 
+import io
 import json
 import subprocess
 import sys
@@ -174,7 +175,7 @@ def test_a_checkpoint_never_causes_an_import(zwijn, tiny, my_nets):
 def test_its_run_works_in_every_command(command, policy, zwijn, tiny, my_nets, monkeypatch):
     train(tiny(policy=policy, out="run", steps=1))
     my_nets()
-    monkeypatch.setattr("builtins.input", lambda _: "draw")
+    monkeypatch.setattr("sys.stdin", io.StringIO("draw\n" * 20))
     status, _, err = zwijn(*command.split(), "--import", "my_nets", "--import", "json")
     assert status == 0, err
 
