@@ -1,9 +1,6 @@
 """Many games in one call."""
 
-import functools
-import os
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
 from itertools import pairwise
 from typing import Any
 
@@ -26,20 +23,16 @@ from zwijn_env._core.state import Array
 from zwijn_env._illegal import IllegalActionError, illegal_action_message
 from zwijn_env._memory import check_memory
 from zwijn_env._position import read_position, write_position
+from zwijn_env._threads import run_together
 from zwijn_env._view import View
 
 MAX_GAMES = 2**24
 _GAME_BYTES = 2400  # a record and its outputs
 _COPY_BYTES = 2900  # the outputs of two steps, since a caller holds one while it gets the next
 _MAX_THREADS = 256
+_GAMES_PER_THREAD = 1024  # at least: fewer are played sooner than a thread wakes up
 # Game i starts from seed + i * this, so game 0 plays what PettingZoo's does with the same seed.
 _SEED_STRIDE = np.uint64(0xD1342543DE82EF95)
-
-
-@functools.cache
-def _thread_pool(process_id: int, workers: int) -> ThreadPoolExecutor:
-    """One for each process, because threads do not survive a fork."""
-    return ThreadPoolExecutor(workers, thread_name_prefix="zwijn")
 
 
 class Snapshot:
@@ -80,7 +73,8 @@ class BatchEnv:
     ) -> None:
         self._num_games = check_integer("num_games", num_games, 1, MAX_GAMES)
         self._config = make_config(config, options)
-        threads = min(check_integer("threads", threads, 1, _MAX_THREADS), self._num_games)
+        most = max(self._num_games // _GAMES_PER_THREAD, 1)
+        threads = min(check_integer("threads", threads, 1, _MAX_THREADS), most)
         edges = [self._num_games * part // threads for part in range(threads + 1)]
         self._parts = [slice(start, stop) for start, stop in pairwise(edges)]
         self._copy, self._autoreset = bool(copy), bool(autoreset)
@@ -141,15 +135,9 @@ class BatchEnv:
         if len(self._parts) == 1:
             games.play(checked, moving, self._autoreset)
         else:
-            pool = _thread_pool(os.getpid(), len(self._parts) - 1)
-            job = (checked, moving, self._autoreset)
-            others = [pool.submit(games.play_part, part, *job) for part in self._parts[1:]]
-            try:
-                games.play_part(self._parts[0], *job)
-            finally:
-                wait(others)
-            for other in others:
-                other.result()
+            run_together(
+                [games.job(part, checked, moving, self._autoreset) for part in self._parts]
+            )
         return self._result()
 
     def observe(self, seats: ArrayLike) -> NDArray[np.float32]:

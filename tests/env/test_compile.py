@@ -158,12 +158,12 @@ def test_a_forked_worker_steps_with_threads():
     run_here("""
 import multiprocessing
 from zwijn_env import BatchEnv
-games = BatchEnv(8, seed=0, threads=2)
+games = BatchEnv(2048, seed=0, threads=2)
 games.reset()
-games.step([0] * 8)
+games.step([0] * 2048)
 
 def work():
-    games.step([0] * 8)
+    games.step([0] * 2048)
     assert games.get_position(7)["turn"] == 2
 
 worker = multiprocessing.get_context("fork").Process(target=work, daemon=True)
@@ -180,8 +180,8 @@ from zwijn_env import BatchEnv
 assert "torch" not in sys.modules
 import torch
 torch.set_num_threads(3)
-games = BatchEnv(8, seed=0, threads=2)
+games = BatchEnv(2048, seed=0, threads=2)
 games.reset()
-games.step(torch.zeros(8, dtype=torch.int64))
+games.step(torch.zeros(2048, dtype=torch.int64))
 assert torch.get_num_threads() == 3
 """)

@@ -1,5 +1,7 @@
 """Game records with the arrays that describe them: what every adapter is built on."""
 
+import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -106,10 +108,13 @@ class Games(OwnsArrays):
     def play(self, actions: Array, moving: Array, autoreset: bool) -> None:
         kernels.advance(self.records, actions, moving, moving, autoreset, *self.out)
 
-    def play_part(self, part: slice, actions: Array, moving: Array, autoreset: bool) -> None:
-        outputs = (array[part] for array in self.out)
-        moving = moving[part]
-        kernels.advance(self.records[part], actions[part], moving, moving, autoreset, *outputs)
+    def job(
+        self, part: slice, actions: Array, moving: Array, autoreset: bool
+    ) -> Callable[[], None]:
+        """`play` for a part of the games, ready, so that a thread needs the GIL briefly."""
+        outputs, moving = [array[part] for array in self.out], moving[part]
+        given = self.records[part], actions[part], moving, moving, autoreset
+        return functools.partial(kernels.advance, *given, *outputs)
 
     def redeal(self, seats: Array, seeds: Array) -> None:
         kernels.redeal(self.records, seats, seeds, np.empty(NUM_CARDS, np.int64))
