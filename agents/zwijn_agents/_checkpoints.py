@@ -18,6 +18,7 @@ CHECKPOINT_FORMAT = 1
 POLICY_FILE = "policy.safetensors"
 
 _HEADER_KEY = "zwijn"
+_MISFITS_SHOWN = 3
 _LONGEST_HEADER = 100_000_000  # bytes, as safetensors allows
 
 
@@ -37,6 +38,19 @@ class Checkpoint(NamedTuple):
 
     def weights_of(self, part: str) -> dict[str, Array]:
         return {key: array for key, array in self.weights.items() if key.startswith(f"{part}.")}
+
+
+def tell_misfits(needed: Mapping[str, list[int]], weights: Mapping[str, Array]) -> str:
+    """How the weights differ from the shapes that are needed, in words. Empty if they fit."""
+    stored = {name: list(array.shape) for name, array in weights.items()}
+    misfits = [
+        f"{name} is {stored.get(name, 'absent')} in the file, and "
+        f"{needed.get(name, 'absent')} in the network"
+        for name in {**needed, **stored}
+        if needed.get(name) != stored.get(name)
+    ]
+    more = [f"and {len(misfits) - _MISFITS_SHOWN} more"] if len(misfits) > _MISFITS_SHOWN else []
+    return "; ".join(misfits[:_MISFITS_SHOWN] + more)
 
 
 def _checksum(tensors: Mapping[str, Array]) -> str:

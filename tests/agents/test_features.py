@@ -9,6 +9,7 @@ import pytest
 from zwijn_agents.features import MOVE_NAMES, SITUATION_NAMES, describe
 from zwijn_agents.features import _facts as facts
 from zwijn_agents.features._decisions import Decisions, split_forced
+from zwijn_agents.features._legal import LegalMoves
 from zwijn_env import CARDS, BatchEnv, GameConfig, layout
 from zwijn_env.actions import Kind, decode
 
@@ -142,3 +143,13 @@ def test_the_public_features_have_named_columns_and_no_grunts(observe):
     assert (situation["seats_2"], situation["leader_size"]) == ([1, 1], [0, 0])
     assert (moves["kind_pair"], moves["top_5"]) == ([0, 1, 1, 0, 0], [0, 1, 0, 0, 1])
     assert moves["points_shed"] == [0, 8 / 16, 8 / 16, 13 / 16, 15 / 16]
+
+
+@pytest.mark.parametrize("share", [0, 0.02, 0.5, 1])
+def test_the_legal_moves_are_the_masks_nonzero_flags(share):
+    generator = np.random.default_rng(0)
+    masks = (generator.random((50, 276)) < share) * generator.choice([1, -128, 2], (50, 276))
+    rows = generator.permutation(50)[:30]
+    legal = LegalMoves.of(masks.astype(np.int8), rows)
+    np.testing.assert_array_equal((legal.rows, legal.actions), np.nonzero(masks[rows]))
+    np.testing.assert_array_equal(legal.counts, np.count_nonzero(masks[rows], axis=1))

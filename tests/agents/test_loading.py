@@ -132,13 +132,15 @@ def test_damaged_weights_are_refused_in_one_line(damage, checkpoint, tmp_path):
 
 
 @pytest.mark.slow
-def test_scripted_players_and_features_never_import_torch():
+def test_the_built_in_players_and_the_features_never_import_torch():
     script = """
 import sys, zwijn_env, zwijn_agents.features
 step = zwijn_env.BatchEnv(2).reset()
 zwijn_agents.features.describe(step.observation, step.action_mask)
 from zwijn_agents._cli.main import main
 assert main(["evaluate", "greedy", "random", "--matches", "4"]) == 0
+assert main(["evaluate", "champion", "search:2", "--matches=4", "--rounds=1"]) == 0
+assert main(["hint", "--hand=3,5,9", "--top=8", "--others=4"]) == 0
 assert not {"torch", "stable_baselines3"} & set(sys.modules)
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=600)

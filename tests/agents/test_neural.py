@@ -6,7 +6,12 @@ import numpy as np
 import pytest
 
 from zwijn_agents import load_agent
-from zwijn_env import GameConfig
+from zwijn_agents._checkpoints import read_checkpoint
+from zwijn_agents._players.neural import network_agent
+from zwijn_agents._players.numpy_networks import NumpyCritic
+from zwijn_agents._weights import CHAMPION
+from zwijn_agents.features._critic import describe_states
+from zwijn_env import BatchEnv, GameConfig
 
 TWO = GameConfig(num_players=2)
 TABLES = [
@@ -78,3 +83,34 @@ def test_unseen_house_rules_give_one_warning_that_names_them(checkpoint, positio
 @pytest.mark.filterwarnings("error::UserWarning")
 def test_rules_that_leave_its_choices_the_same_give_no_warning(options, checkpoint):
     load_agent(checkpoint, config=GameConfig(num_players=2, **options))
+
+
+@pytest.mark.slow
+def test_the_champion_in_numpy_makes_the_moves_and_values_that_it_makes_in_torch():
+    import torch
+
+    from zwijn_agents._players.torch_network import TorchNetwork
+    from zwijn_agents.networks._loading import load_critic, load_policy
+
+    stored, champion, games = read_checkpoint(CHAMPION), load_agent("champion"), BatchEnv(300, 0)
+    in_torch, step, differing = (
+        network_agent(TorchNetwork(load_policy(stored, ""))),
+        games.reset(),
+        0,
+    )
+    for _ in range(60):
+        batch = step.observation, step.action_mask
+        found = champion.probabilities(*batch)
+        np.testing.assert_allclose(found, in_torch.probabilities(*batch), atol=1e-4)
+        actions = champion.act_batch(*batch)
+        backwards = champion.act_batch(*(array[::-1] for array in batch))[::-1]
+        differing += (actions != backwards).sum() + (actions != in_torch.act_batch(*batch)).sum()
+        alone = [
+            champion.act({"observation": o, "action_mask": m}) for o, m in zip(*batch, strict=True)
+        ]
+        differing += (actions != alone).sum()
+        step = games.step(actions)
+    assert differing <= 2  # two moves may be closer than the rounding
+    states = describe_states(games.state(), np.arange(300), 6)
+    values = load_critic(stored, "")(torch.from_numpy(states))
+    np.testing.assert_allclose(NumpyCritic(stored, "").values(states), values, atol=1e-5)

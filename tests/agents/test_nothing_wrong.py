@@ -88,7 +88,7 @@ def test_in_bfloat16_the_logits_and_the_values_are_float32():
             learner.log_probs([decisions], np.zeros((len(decisions), 0), "f4"))[0].detach()
         )
     np.testing.assert_allclose(*found, atol=1e-4)
-    states = learner.tensor(games.states(np.arange(1024)))
+    states = learner.tensor(games.states().describe())
     with torch.autocast("cpu"):
         values = learner.critic(states)
     assert (values != values.bfloat16()).float().mean() > 0.9  # they have float32's digits

@@ -38,8 +38,8 @@ def test_copies_play_as_the_games_would_and_leave_them_alone():
         copies, *foreseen = games.play_in_copies(rows, actions[rows])
         assert games.get_state()["positions"] == before
         for expected, found in zip(foreseen, games.play(actions), strict=True):
-            assert np.array_equal(expected[rows], found[rows])
-        assert np.array_equal(copies.states(rows), games.states(rows))
+            assert np.array_equal(expected, found[rows])
+        assert np.array_equal(copies.describe(), games.states(rows).describe())
         paid += np.count_nonzero(foreseen[0])
     assert paid > 50
 

@@ -16,7 +16,7 @@ def test_the_pool_plays_only_its_latest_snapshots_and_mostly_the_newest():
     for update in range(500):
         torch.nn.init.constant_(policy.layers[0].bias, update)
         pool.next_update(policy, update, generator)
-        played.append(int(pool.agent._policy.layers[0].bias[0]))
+        played.append(int(pool.agent._network.policy.layers[0].bias[0]))
     assert set(played[:100]) == {0}
     assert set(played[400:]) == {200, 300, 400}
     assert 50 < played[400:].count(400) < 85

@@ -10,7 +10,7 @@ import torch
 from zwijn_agents import TrainSettings, seat_returns
 from zwijn_agents._training.minibatches import Minibatch
 from zwijn_agents._training.paired import Alternatives, draw_alternatives
-from zwijn_agents._training.ppo import PPO, Transition
+from zwijn_agents._training.ppo import PPO, Rollout, Transition, Valued
 from zwijn_agents.features._decisions import Decisions
 from zwijn_agents.features._legal import LegalMoves
 
@@ -24,7 +24,7 @@ def decisions(*counts):
 
 
 def ppo(learner, **settings):
-    return PPO(TrainSettings(**settings), learner, *[None] * 4)
+    return PPO(TrainSettings(**settings), learner, *[None] * 5)
 
 
 def loss_terms(chosen, advantages):
@@ -36,7 +36,9 @@ def loss_terms(chosen, advantages):
     batch = Minibatch([decisions(2, 3)], None, *given, None, returns)
     loss, terms = ppo(learner, clip=0.2, kl_penalty=3).loss(batch, entropy_bonus=0.5)
     terms["policy_loss"].backward()
-    return [term.item() for term in (*terms.values(), loss)], log_probs.grad.tolist()
+    return [
+        term.item() for term in (*terms.values(), ppo(learner).value_loss(batch), loss)
+    ], log_probs.grad.tolist()
 
 
 @pytest.mark.parametrize(
@@ -55,13 +57,13 @@ def test_the_clipped_policy_loss_and_its_gradient(chosen, advantages, loss, grad
 
 
 def test_the_value_loss_the_entropy_and_the_kl_are_per_decision():
-    (policy_loss, value_loss, entropy, kl, loss), _ = loss_terms([0, 3], [1.0, 1.0])
+    (policy_loss, entropy, kl, value_loss, loss), _ = loss_terms([0, 3], [1.0, 1.0])
     assert value_loss == pytest.approx((0.25 + 0.25 + 0.01 + 0.09) / 2)
     assert entropy == pytest.approx((0.562335 + 0.916525) / 2, abs=1e-5)
     first = 0.5 * log(0.5 / 0.75) + 0.5 * log(0.5 / 0.25)
     second = 0.2 * log(2) + 0.3 * log(0.3 / 0.33) + 0.5 * log(0.5 / 0.57)
     assert kl == pytest.approx((first + second) / 2, abs=1e-6)
-    assert loss == pytest.approx(policy_loss + value_loss - 0.5 * entropy + 3 * kl, abs=1e-6)
+    assert loss == pytest.approx(policy_loss - 0.5 * entropy + 3 * kl, abs=1e-6)
 
 
 def test_gae_credits_a_loss_on_the_other_seats_turn_and_stops_at_the_rounds_end():
@@ -87,21 +89,16 @@ def test_a_paired_advantage_is_the_weighted_lead_and_the_alternative_gets_its_op
 def test_a_rollout_becomes_normalised_advantages_and_targets_from_the_mover_on(paired):
     """The steps of the GAE test, in which the last move is forced."""
     values = np.array([[[0.2, -0.2]], [[-0.4, 0.4]], [[0.1, -0.1]], [[0.3, -0.3]]], np.float32)
-    rollout = [
-        Transition(
-            *(decisions(count), None, None, None, np.array([0]), None, np.array([seats])),
-            *(np.array([rewards], np.float32), np.array([any(rewards)])),
-            Alternatives(np.array([count - 1]), np.array([0.25])) if paired else None,
-            np.array([0.2]),
-        )
-        for count, seats, rewards in (
-            (2, [0, 1], [0, 0]),
-            (3, [1, 0], [-1, 1]),
-            (1, [0, 1], [0, 0]),
-        )
-    ]
+    seats = np.array([[[0, 1]], [[1, 0]], [[0, 1]], [[1, 0]]])
+    steps, nothing = [], np.zeros((1, 2))
+    for count, rewards in (2, nothing), (3, np.array([[-1, 1]])), (1, nothing):
+        other = Alternatives(np.array([count - 1]), np.array([0.25]), nothing, np.array([False]))
+        turn = decisions(count), None, None, None, np.array([0])
+        steps.append(Transition(*turn, other if paired else None, rewards, rewards.any(axis=1)))
+    states = [Valued(None, *state) for state in zip(seats, values, strict=True)]
+    rollout = Rollout(steps, states, [Valued(None, None, nothing + 0.2)] * 3)
     learner = SimpleNamespace(tensor=np.asarray, policy=SimpleNamespace(memory_size=0))
-    minibatches = ppo(learner, gae_lambda=0.5).advantages(rollout, values)
+    minibatches = ppo(learner, gae_lambda=0.5).advantages(rollout)
     mean, std = -1 / 30, 0.634210  # of -0.9, 0.6 and 0.2
     expected = [[-0.9 - mean], [0.6 - mean], [0]]
     if paired:  # the moves led to -0.4 and to 1, and their alternatives to 0.2

@@ -83,7 +83,7 @@ class Writer(Policy):
 
 def test_the_gradient_reaches_an_earlier_turn_through_a_whole_rollout(tiny):
     ppo = self_play(tiny(policy=Writer, rollout_steps=16))
-    batch = ppo.advantages(*ppo.collect())[0]
+    batch = ppo.advantages(ppo.collect())[0]
     assert len(batch.turns) == 8
     batch.advantages[:, : -len(batch.turns[-1])] = 0  # only the eighth turns count
     assert batch.advantages.any()
@@ -98,7 +98,7 @@ def test_sequences_hold_each_move_once_with_its_own_advantage(advantages, tiny, 
     nn.init.normal_(ppo.learner.policy.head[0].weight)
     ppo.collect()  # so that the next rollout starts with memories
     rollout = ppo.collect()
-    regrouped = ppo.advantages(*rollout)
+    regrouped = ppo.advantages(rollout)
     for batch in regrouped:
         log_probs, _ = ppo.learner.log_probs(batch.turns, batch.memory)
         np.testing.assert_allclose(log_probs.detach(), batch.old_log_probs, atol=1e-4)
@@ -108,7 +108,7 @@ def test_sequences_hold_each_move_once_with_its_own_advantage(advantages, tiny, 
         return sorted(torch.cat(parts).tolist())
 
     monkeypatch.setattr("zwijn_agents._training.ppo.by_sequence", lambda by_step, _: by_step)
-    assert listed(regrouped) == listed(ppo.advantages(*rollout))
+    assert listed(regrouped) == listed(ppo.advantages(rollout))
     assert len(listed(regrouped)) == 64 * 12
 
 

@@ -270,3 +270,10 @@ def test_auto_means_float32_on_a_processor_that_has_bfloat16(tiny, weights, tmp_
     monkeypatch.setattr("torch.cpu._is_avx512_bf16_supported", lambda: True, raising=False)
     auto, full = (train(tiny(out=tmp_path / name, precision=name)) for name in ("auto", "float32"))
     assert weights(auto) == weights(full)
+
+
+@slow
+@pytest.mark.parametrize("settings", [{}, {"advantages": "paired", "players": "2,3"}])
+def test_the_critics_own_thread_changes_no_weight(settings, tiny, weights, tmp_path):
+    one, two = (train(tiny(out=tmp_path / f"{n}", threads=n, **settings)) for n in (1, 2))
+    assert weights(one) == weights(two)

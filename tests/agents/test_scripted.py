@@ -1,10 +1,12 @@
 """The yardsticks do what their definitions say."""
 
+import hashlib
+
 import numpy as np
 import pytest
 
 from zwijn_agents import load_agent
-from zwijn_env import GameConfig, zwijn_v0
+from zwijn_env import BatchEnv, GameConfig, zwijn_v0
 
 NAMES = ["random", "greedy"]
 TWO = GameConfig(num_players=2)
@@ -102,3 +104,16 @@ def test_bad_input_is_explained(name):
         agent.act(moving["observation"])
     with pytest.raises(ValueError, match="shape"):
         agent.act_batch(moving["observation"], moving["action_mask"])
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"), [("random", "736ff17b"), ("greedy", "65d0d0d1"), ("expert", "7a5bd7cc")]
+)
+def test_a_seed_gives_the_moves_that_it_gave_in_the_first_release(name, expected):
+    games, agent, digest = BatchEnv(1024, 0, grunt="manual"), load_agent(name, 0), hashlib.sha256()
+    step = games.reset()
+    for _ in range(300):
+        actions = agent.act_batch(step.observation, step.action_mask)
+        digest.update(actions.tobytes())
+        step = games.step(actions)
+    assert digest.hexdigest()[:8] == expected

@@ -8,7 +8,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from zwijn_agents.features._decisions import as_batch, looks_unchanged
+from zwijn_agents.features._decisions import as_batch, first_without_moves, looks_unchanged
 from zwijn_env import InputError
 from zwijn_env._internal import Array
 
@@ -55,10 +55,9 @@ class SeededAgent:
     def _check(self, observations: ArrayLike, action_masks: ArrayLike) -> tuple[Array, Array]:
         """Like `as_batch`, for a batch in which every row is to move."""
         rows, legal = as_batch(observations, action_masks)
-        if not (allowed := legal.any(axis=1)).all():
+        if (row := first_without_moves(legal)) >= 0:
             raise InputError(
-                f"action mask {allowed.argmin()} allows no move: its seat is waiting, or its "
-                "match over"
+                f"action mask {row} allows no move: its seat is waiting, or its match over"
             )
         if self._may_warn and not looks_unchanged(rows):
             self._may_warn = False

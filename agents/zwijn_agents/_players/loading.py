@@ -6,21 +6,20 @@ import re
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
-from zwijn_agents._checkpoints import POLICY_FILE, read_checkpoint
+from zwijn_agents._checkpoints import POLICY_FILE, Checkpoint, read_checkpoint
 from zwijn_agents._files import PathLike, read_path
 from zwijn_agents._numbers import read_integer
 from zwijn_agents._players.base import Agent, MemoryAgent
 from zwijn_agents._players.forks import survive_fork
+from zwijn_agents._players.neural import Network, network_agent
+from zwijn_agents._players.numpy_networks import MOVE_SCORER, NumpyCritic, NumpyScorer
 from zwijn_agents._players.player import Player
 from zwijn_agents._players.scripted import ExpertAgent, GreedyAgent, RandomAgent
 from zwijn_agents._weights import CHAMPION, CHAMPION_NAMES, find_checkpoint
 from zwijn_env import GameConfig, InputError
 from zwijn_env._internal import check_seed, make_config, shown, suggest
-
-if TYPE_CHECKING:
-    from zwijn_agents.networks._loading import Networks
 
 AgentLike: TypeAlias = PathLike | Agent | MemoryAgent
 
@@ -73,9 +72,10 @@ def load_agent(
             f"trust, give it as {_SB3_PREFIX}{name}: loading that format runs code"
         )
     if os.path.exists(path := find_checkpoint(spec)):
-        from zwijn_agents._players.neural import policy_agent  # imports torch
-
-        return policy_agent(_load_networks(path, name, config).policy, sample, seed)
+        checkpoint = read_checkpoint(path)
+        network = _load_network(checkpoint, path)
+        _warn_if_unprepared(checkpoint, name, config)
+        return network_agent(network, sample, seed)
     if factory := _FACTORY.fullmatch(name):
         return _call_factory(factory[1], factory[2], full_config, seed)
     raise InputError(
@@ -108,12 +108,17 @@ def load_player(
     return Player(str(getattr(agent, "name", type(agent).__name__)), agent, shown(agent))
 
 
-def _load_networks(path: Path, name: str, config: GameConfig | None) -> "Networks":
-    """With one warning if they never saw the rules of `config`."""
-    from zwijn_agents.networks._loading import load_networks  # imports torch
+def _load_network(checkpoint: Checkpoint, path: Path) -> Network:
+    if checkpoint.architecture == MOVE_SCORER:
+        return NumpyScorer(checkpoint, path)
+    from zwijn_agents._players.torch_network import TorchNetwork  # these import torch
+    from zwijn_agents.networks._loading import load_policy
 
-    checkpoint = read_checkpoint(path)
-    networks = load_networks(checkpoint, path)
+    return TorchNetwork(load_policy(checkpoint, path))
+
+
+def _warn_if_unprepared(checkpoint: Checkpoint, name: str, config: GameConfig | None) -> None:
+    """If it is untrained, or never saw the rules of `config`."""
     if not checkpoint.steps:
         warnings.warn(
             f"{name} was saved before its run's first update: it has 0 steps", stacklevel=3
@@ -132,7 +137,6 @@ def _load_networks(path: Path, name: str, config: GameConfig | None) -> "Network
             f"moves will be legal, but may be weaker. Its own game has {flags}",
             stacklevel=3,
         )
-    return networks
 
 
 def _as_flag(option: str, value: Any) -> str:
@@ -147,7 +151,11 @@ def _load_search(effort: str | None, config: GameConfig | None, seed: int | None
 
     given = DEFAULT_SAMPLES if effort is None else effort
     samples = read_integer("the samples of search:N", given, 2, MAX_SAMPLES)
-    return SearchAgent(_load_networks(CHAMPION, "search", config), samples, seed)
+    checkpoint = read_checkpoint(CHAMPION)
+    _warn_if_unprepared(checkpoint, "search", config)
+    return SearchAgent(
+        NumpyScorer(checkpoint, CHAMPION), NumpyCritic(checkpoint, CHAMPION), samples, seed
+    )
 
 
 def _call_factory(module: str, attribute: str, config: GameConfig, seed: int | None) -> Any:

@@ -1,39 +1,45 @@
 """A network as an agent."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
-import torch
 from numpy.typing import ArrayLike, NDArray
 
 from zwijn_agents._players.base import BatchAgent, SeededAgent, batch_of_one
-from zwijn_agents._players.forks import survive_fork
+from zwijn_agents._players.numpy_networks import NumpyScorer
+from zwijn_agents._players.one_move import UNUSUAL
 from zwijn_agents.features._decisions import Decisions, split_forced
-from zwijn_agents.networks._policy import Policy, call_policy, device_of
 from zwijn_env import InputError
 from zwijn_env._internal import Array
+
+
+class Network(Protocol):
+    """A policy as an agent asks it: in NumPy, or in torch."""
+
+    memory_size: int
+
+    def logits(self, decisions: Decisions, memory: Array) -> tuple[Array, Array]:
+        """One for each legal move, and the new memory."""
 
 
 class _PolicyPlayer(SeededAgent):
     """Plays the policy's likeliest move, or with `sample` draws one by its probability."""
 
-    def __init__(self, policy: Policy, sample: bool = False, seed: int | None = None) -> None:
+    def __init__(self, network: Network, sample: bool = False, seed: int | None = None) -> None:
         super().__init__(seed)
-        self._policy, self._sample = policy, sample
+        self._network, self._sample = network, sample
 
     def _ask(
         self, observations: Array, masks: Array, memory: Array
     ) -> tuple[Array, Decisions, Array]:
         """The forced actions, the other rows and their moves' logits. This updates `memory`."""
-        survive_fork()
-        actions, rows = split_forced(observations, masks, self._policy.memory_size > 0)
-        decisions, device = Decisions(observations, masks, rows), device_of(self._policy)
-        with torch.no_grad(), torch.autocast(device.type, enabled=False):
-            remembered = torch.from_numpy(memory[rows]).to(device)
-            logits, remembered = call_policy(self._policy, decisions, remembered)
-        memory[rows] = remembered.cpu().numpy()
-        return actions, decisions, logits.cpu().numpy()
+        actions, rows = split_forced(observations, masks, self._network.memory_size > 0)
+        decisions = Decisions(observations, masks, rows)
+        if not len(rows):
+            return actions, decisions, np.zeros(0, np.float32)
+        logits, memory[rows] = self._network.logits(decisions, memory[rows])
+        return actions, decisions, logits
 
     def _actions(self, observations: Array, masks: Array, memory: Array) -> NDArray[np.int64]:
         actions, decisions, logits = self._ask(observations, masks, memory)
@@ -53,6 +59,18 @@ class _PolicyPlayer(SeededAgent):
 class NeuralAgent(_PolicyPlayer, BatchAgent):
     """A policy without memory."""
 
+    def act(self, observation: Mapping[str, Any]) -> int:
+        """The action for PettingZoo's dict of "observation" and "action_mask"."""
+        if (
+            isinstance(self._network, NumpyScorer)
+            and type(observation) is dict
+            and not self._sample
+        ):
+            seen = observation.get("observation"), observation.get("action_mask")
+            if (action := self._network.one_move.choose(*seen)) != UNUSUAL:
+                return action
+        return super().act(observation)
+
     def _choose(self, observations: Array, masks: Array) -> NDArray[np.int64]:
         return self._actions(observations, masks, np.zeros((len(masks), 0), np.float32))
 
@@ -65,7 +83,7 @@ class RecurrentAgent(_PolicyPlayer):
 
     def new_memory(self) -> NDArray[np.float32]:
         """The memory with which a match begins."""
-        return np.zeros(self._policy.memory_size, np.float32)
+        return np.zeros(self._network.memory_size, np.float32)
 
     def act_with_memory(self, observation: Mapping[str, Any], memory: Any) -> tuple[int, Any]:
         """The action, and the memory for this seat's next move."""
@@ -94,14 +112,14 @@ class RecurrentAgent(_PolicyPlayer):
 
     def _stack(self, memories: Sequence[Any], rows: int) -> Array:
         memory = np.array(memories, np.float32)
-        if rows and memory.shape != (rows, self._policy.memory_size):
+        if rows and memory.shape != (rows, self._network.memory_size):
             raise InputError(
                 f"each of the {rows} rows needs a memory, from new_memory() or from its last move"
             )
-        return memory.reshape(rows, self._policy.memory_size)
+        return memory.reshape(rows, self._network.memory_size)
 
 
-def policy_agent(
-    policy: Policy, sample: bool = False, seed: int | None = None
+def network_agent(
+    network: Network, sample: bool = False, seed: int | None = None
 ) -> NeuralAgent | RecurrentAgent:
-    return (RecurrentAgent if policy.memory_size else NeuralAgent)(policy, sample, seed)
+    return (RecurrentAgent if network.memory_size else NeuralAgent)(network, sample, seed)

@@ -1,17 +1,16 @@
 """A policy that thinks ahead, in games that it makes up from its observation."""
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from zwijn_agents._odds import win_progress
 from zwijn_agents._players.base import BatchAgent
 from zwijn_agents._players.beliefs import log_plausibility
-from zwijn_agents._players.neural import NeuralAgent
+from zwijn_agents._players.neural import Network, NeuralAgent
+from zwijn_agents._players.numpy_networks import NumpyCritic
 from zwijn_agents.features._critic import describe_states
 from zwijn_agents.features._decisions import looks_unchanged, split_forced
-from zwijn_agents.networks._loading import Networks
 from zwijn_env import BatchEnv, GameConfig, Snapshot, layout
 from zwijn_env._internal import Array, sketch_position
 
@@ -30,10 +29,11 @@ _DEALS_PER_SAMPLE = 5  # dealt uniformly, so that the plausible ones can be pick
 class SearchAgent(BatchAgent):
     """Tries the policy's likeliest moves in up to `samples` deals of the hidden cards."""
 
-    def __init__(self, networks: Networks, samples: int, seed: int | None = None) -> None:
+    def __init__(
+        self, policy: Network, critic: NumpyCritic, samples: int, seed: int | None = None
+    ) -> None:
         super().__init__(seed)
-        assert networks.critic is not None
-        self._player, self._critic = NeuralAgent(networks.policy), networks.critic
+        self._player, self._critic = NeuralAgent(policy), critic
         self._player._may_warn = False  # this agent does
         self._samples = samples
 
@@ -106,8 +106,6 @@ class SearchAgent(BatchAgent):
 
         values = win_progress(before, step.scores, rounds_left)[:, 0]
         rows = np.flatnonzero(playing)
-        with torch.inference_mode(), torch.autocast("cpu", enabled=False):
-            inputs = torch.from_numpy(describe_states(games.state(), rows, self._critic.seats))
-            from_mover = self._critic(inputs).numpy()
+        from_mover = self._critic.values(describe_states(games.state(), rows, self._critic.seats))
         values[rows] = from_mover[np.arange(len(rows)), -step.player[rows] % config.num_players]
         return values.reshape(len(candidates), len(deals))

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from zwijn_agents._evaluation.evaluate import deal_seeds, run_table
 from zwijn_agents._players.loading import load_player
-from zwijn_agents._players.neural import policy_agent
+from zwijn_agents._players.neural import network_agent
 from zwijn_agents._players.player import Player
 from zwijn_agents._players.runner import Runner
+from zwijn_agents._players.torch_network import TorchNetwork
 from zwijn_agents._runs.progress import Progress
 from zwijn_agents._seeds import Purpose, derive_seed
 from zwijn_agents._training.settings import TrainSettings
@@ -60,7 +61,7 @@ class Checks:
             return {}
         self._next_time = progress.seconds + min(progress.seconds, settings.check_seconds)
         self._opponent.reseed(self._opponents_seed)
-        own = Player("the run's policy", policy_agent(policy), "the run's policy")
+        own = Player("the run's policy", network_agent(TorchNetwork(policy)), "the run's policy")
         runners, seed = [Runner(own), Runner(self._opponent)], settings.seed
         deals = deal_seeds(seed, settings.check_matches, self._config, Purpose.PROGRESS_CHECKS)
         weights = copy.deepcopy(policy.state_dict())  # a module may keep statistics as it plays

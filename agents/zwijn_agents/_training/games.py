@@ -2,7 +2,8 @@
 
 import copy
 from collections.abc import Mapping
-from typing import Any, Self
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -15,6 +16,26 @@ from zwijn_agents.features._critic import describe_states
 from zwijn_agents.features._decisions import Decisions, split_forced
 from zwijn_env import BatchEnv, GameConfig, layout
 from zwijn_env._internal import Array
+
+
+class States(NamedTuple):
+    """Some `rows` of the games as they stood, with every hand."""
+
+    all_games: Array
+    rows: Array
+    sizes: Array
+    """[games, 1], each game's number of players."""
+    with_opponent: Array
+
+    def describe(self) -> Array:
+        """The critic's input."""
+        return describe_states(self.all_games, self.rows, int(self.sizes.max()), self.with_opponent)
+
+    def seats_from_mover(self) -> Array:
+        """[rows, seats]: the seat numbers in the order of play, that of the mover first."""
+        movers = self.all_games[self.rows, layout.SLICES["player"]].argmax(axis=1)[:, None]
+        places, sizes = np.arange(self.sizes.max()), self.sizes[self.rows]
+        return np.where(places < sizes, (movers + places) % sizes, places)
 
 
 class _SameSize:
@@ -62,7 +83,8 @@ class _SameSize:
             results, after = self.batch.round_results(), self.step.scores[ended]
             before = after - results.penalties[ended]
             rewards[ended] = win_progress(before, after, rounds_left[ended])
-            rewards += self._points_weight * results.points_rewards
+            if self._points_weight:
+                rewards += self._points_weight * results.points_rewards
         return rewards
 
 
@@ -76,25 +98,30 @@ class TrainingGames:
         opponent: AgentLike | None = None,
         memory_size: int = 0,
     ) -> None:
-        self._rows = np.split(np.arange(settings.games), np.cumsum(settings.games_by_table)[:-1])
+        edges = accumulate(settings.games_by_table, initial=0)
+        self._rows = [slice(start, stop) for start, stop in pairwise(edges)]
         self._parts = [
-            _SameSize(config, len(rows), int(seed), settings, opponent)
-            for config, rows, seed in zip(settings.tables, self._rows, seeds, strict=True)
+            _SameSize(config, games, int(seed), settings, opponent)
+            for config, games, seed in zip(
+                settings.tables, settings.games_by_table, seeds, strict=True
+            )
         ]
         self.seats = max(settings.players)
         self._sizes = np.repeat(settings.players, settings.games_by_table)[:, None]
         self._with_opponent = ~np.concatenate([part.self_play for part in self._parts])
         self._memory = np.zeros((settings.games, self.seats, memory_size), np.float32)
         self._matches_ended = np.zeros(settings.games, np.int64)
-        self._copies: Self | None = None
+        self._copies: TrainingGames | None = None
+        self._states: Array | None = None  # until the next move
 
     def observe(self) -> tuple[Array, Array]:
-        """The observations and the boolean masks, as new arrays."""
-        return self._joined("observation"), self._joined("action_mask").view(bool)
+        """The observations and the masks, until the next move."""
+        return self._joined("observation"), self._joined("action_mask")
 
     def decisions(self) -> tuple[Array, Decisions]:
         """The forced actions, and the games in which the learner's policy is to be asked."""
-        observations, masks = self.observe()
+        # A state starts with the observation, so one copy serves the policy and the critic.
+        observations, masks = self.states().all_games, self._joined("action_mask")
         actions, rows = split_forced(observations, masks, ask_anyway=self._memory.size > 0)
         learner_to_move = np.concatenate([part.learner_to_move() for part in self._parts])
         return actions, Decisions(observations, masks, rows[learner_to_move[rows]])
@@ -108,16 +135,13 @@ class TrainingGames:
     def remember(self, rows: Array, memory: Array) -> None:
         self._memory[rows, self._joined("player")[rows]] = memory
 
-    def states(self, rows: Array) -> Array:
-        """The critic's input for those rows."""
-        states = [part.batch.state() for part in self._parts]
-        joined = states[0] if len(states) == 1 else np.concatenate(states)
-        return describe_states(joined, rows, self.seats, self._with_opponent)
-
-    def seats_from_mover(self) -> Array:
-        """[games, seats]: the seat numbers in the order of play, that of the mover first."""
-        places, movers = np.arange(self.seats), self._joined("player")[:, None]
-        return np.where(places < self._sizes, (movers + places) % self._sizes, places)
+    def states(self, rows: Array | None = None) -> States:
+        """Of those rows, or of all. Later moves do not change them."""
+        if self._states is None:
+            states = [part.batch.state() for part in self._parts]
+            self._states = states[0] if len(states) == 1 else np.concatenate(states)
+        rows = np.arange(len(self._sizes)) if rows is None else rows
+        return States(self._states, rows, self._sizes, self._with_opponent)
 
     def play(self, actions: Array) -> tuple[Array, Array]:
         """Step every game. Return the rewards by seat, and where a round ended."""
@@ -127,8 +151,8 @@ class TrainingGames:
         self._matches_ended[over] += 1
         return outcome
 
-    def play_in_copies(self, rows: Array, actions: Array) -> tuple[Self, Array, Array]:
-        """Step those rows in copies of the games. Return the copies, and what `play` returns."""
+    def play_in_copies(self, rows: Array, actions: Array) -> tuple[States, Array, Array]:
+        """Step those rows in copies of the games. Return their states, rewards and round ends."""
         if self._copies is None:
             self._copies = copy.copy(self)
             self._copies._parts = [part.blank_copy() for part in self._parts]
@@ -136,13 +160,15 @@ class TrainingGames:
             blank.step = blank.batch.restore(part.batch.save())
         all_actions = np.full(len(self._sizes), -1)
         all_actions[rows] = actions
-        return self._copies, *self._copies._step(all_actions, all_actions >= 0)
+        rewards, round_done = self._copies._step(all_actions, all_actions >= 0)
+        return self._copies.states(rows), rewards[rows], round_done[rows]
 
     def warm_up(self) -> None:
         """Compile the features' kernels now, and not on the run's clock."""
         decisions = self.decisions()[1]
         decisions.legal.best(decisions.moves()[:, 0])
-        self.states(np.arange(1))
+        self.states().describe()
+        self._parts[0].batch.round_results()
 
     def start_rollout(self, generator: np.random.Generator) -> None:
         """Let all that follows depend on the games and on `generator`, which a checkpoint keeps."""
@@ -168,6 +194,7 @@ class TrainingGames:
     def set_state(self, state: Mapping[str, Any]) -> None:
         for part, positions in zip(self._parts, state["positions"], strict=True):
             part.step = part.batch.reset(positions=positions)
+        self._states = None
         if self._memory.size:
             self._memory[:] = state["memory"]
         for name, runner in self._recurrent_opponents().items():
@@ -182,11 +209,12 @@ class TrainingGames:
         }
 
     def _step(self, actions: Array, where: Array | None) -> tuple[Array, Array]:
-        rewards = np.zeros((len(actions), self.seats), np.float32)
+        rewards, self._states = np.zeros((len(actions), self.seats), np.float32), None
         for part, rows in zip(self._parts, self._rows, strict=True):
             earned = part.play(actions[rows], None if where is None else where[rows])
             rewards[rows, : part.batch.config.num_players] = earned
-        return rewards, self._joined("round_done")
+        return rewards, self._joined("round_done").copy()
 
     def _joined(self, field: str) -> Array:
-        return np.concatenate([getattr(part.step, field) for part in self._parts])
+        arrays: list[Array] = [getattr(part.step, field) for part in self._parts]
+        return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)

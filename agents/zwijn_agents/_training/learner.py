@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 import torch
@@ -73,6 +74,8 @@ class Learner:
             with self._precision():
                 more, remembered = call_policy(self.policy, turn, remembered[: len(turn)])
             logits.append(more)
+        if len(turns) == 1:
+            return log_softmax_by_row(more, self.tensor(turn.legal.rows), len(turn)), remembered
         counts = np.concatenate([turn.legal.counts for turn in turns])
         rows = self.tensor(np.repeat(np.arange(len(counts)), counts))
         return log_softmax_by_row(torch.cat(logits), rows, len(counts)), remembered
@@ -93,6 +96,16 @@ class Learner:
             gradients.append(weight.grad)
         return gradients
 
+    def descend(self, gradients: list[Tensor], learning_rate: float, max_norm: float) -> None:
+        """Clip the gradients, take the optimiser's step, and forget them."""
+        # They seldom need clipping, and this finds that out sooner than the clipping itself.
+        if torch.cat([gradient.reshape(-1) for gradient in gradients]).norm() > 0.99 * max_norm:
+            torch.nn.utils.clip_grad_norm_(self.weights, max_norm)
+        self.optimiser.param_groups[0]["lr"] = learning_rate
+        self.optimiser.step()
+        for weight in self.weights:
+            weight.grad = None
+
     @torch.no_grad()
     def update_averages(self, share_of_new: float) -> None:
         """Move each averaged weight that far towards the trained one. The rest is copied."""
@@ -104,5 +117,5 @@ class Learner:
                 if name in stored:
                     stored[name].copy_(latest)
 
-    def _precision(self) -> torch.autocast:
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=self._bfloat16)
+    def _precision(self) -> AbstractContextManager[object]:
+        return torch.autocast(self.device.type, torch.bfloat16) if self._bfloat16 else nullcontext()

@@ -41,7 +41,7 @@ def by_sequence(by_step: list[Minibatch], sequences: list[Array]) -> list[Miniba
     """
     turns = [batch.turns[0] for batch in by_step]
     observations = np.concatenate([turn.observations() for turn in turns])
-    masks = np.concatenate([turn.masks for turn in turns])
+    masks = np.concatenate([turn.masks() for turn in turns])
     memory = np.concatenate([batch.memory for batch in by_step])
     old_log_probs = torch.cat([batch.old_log_probs for batch in by_step])
     advantages = torch.cat([batch.advantages for batch in by_step], dim=1)

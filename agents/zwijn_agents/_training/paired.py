@@ -6,7 +6,7 @@ values) * (the difference of their log-probabilities' gradients). One such term,
 estimates that sum without bias, and gives it exactly where there are just two moves.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,9 @@ class Alternatives(NamedTuple):
     moves: Array
     """An index into the list of legal moves, for each decision."""
     weights: Array
+    rewards: Any = None
+    """[decisions, seats], once they have been played."""
+    done: Any = None
 
     def advantages(self, chosen: Array, gaps: Array) -> tuple[Array, Array]:
         """Both moves and their advantages, as [2, rows], from the `gaps` between their values."""

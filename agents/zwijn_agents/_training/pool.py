@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from zwijn_agents._players.neural import policy_agent
+from zwijn_agents._players.neural import network_agent
+from zwijn_agents._players.torch_network import TorchNetwork
 from zwijn_agents._training.settings import TrainSettings
 from zwijn_agents.networks import Policy
 from zwijn_agents.networks._making import frozen_copy
@@ -16,7 +17,7 @@ class Pool:
         self._playing, *self._snapshots = (
             frozen_copy(policy, settings._network_options) for _ in range(settings.pool_size + 1)
         )
-        self.agent = policy_agent(self._playing, sample=True)
+        self.agent = network_agent(TorchNetwork(self._playing), sample=True)
 
     @property
     def stored(self) -> dict[str, Policy]:

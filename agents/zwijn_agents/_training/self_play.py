@@ -11,6 +11,7 @@ from torch import nn
 from zwijn_agents._checkpoints import Checkpoint
 from zwijn_agents._seeds import Purpose, derive_seed, derive_seeds
 from zwijn_agents._training.algorithm import Algorithm, Gradients, Timer
+from zwijn_agents._training.aside import AtOnce, second_thread
 from zwijn_agents._training.games import TrainingGames
 from zwijn_agents._training.learner import Learner
 from zwijn_agents._training.pool import Pool
@@ -52,7 +53,7 @@ class SelfPlay(Algorithm):
         )
         opponent = self._pool.agent if self._pool else settings.opponent
         self._games = TrainingGames(settings, seeds, opponent, learner.policy.memory_size)
-        self.ppo = PPO(settings, learner, self._games, self._generator, gradients, timed)
+        self.ppo = PPO(settings, learner, self._games, self._generator, gradients, timed, AtOnce())
         self._games.warm_up()
 
     @property
@@ -67,8 +68,13 @@ class SelfPlay(Algorithm):
         # A user's network may draw on torch's generator. A seed for each update resumes exactly.
         seed = derive_seed(settings.seed, Purpose.DROPOUT, ranks.rank, number)
         is_built_in = learner.policy._architecture in BUILT_IN
-        with contextlib.nullcontext() if is_built_in else seeded_torch(seed, learner.device):
-            metrics = self.ppo.update(share_done)
+        with contextlib.ExitStack() as stack:
+            ppo = self.ppo
+            if not is_built_in:
+                stack.enter_context(seeded_torch(seed, learner.device))
+            if learner.device.type == "cpu" and torch.get_num_threads() > 1:
+                ppo = ppo._replace(aside=stack.enter_context(second_thread()))
+            metrics = ppo.update(share_done)
         if settings.optimiser == "soap":  # its bases amplify the rounding of unlike processors
             ranks.average([weight.detach() for weight in learner.weights])
         ranks.copy_from_rank_0(

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from zwijn_agents.features._facts import FIRST_GRUNT, read
-from zwijn_agents.features._legal import LegalMoves
+from zwijn_agents.features._legal import LegalMoves, read_only
 from zwijn_agents.features._policy import describe_rows
 from zwijn_env import InputError
-from zwijn_env._internal import Array, at, kernel
+from zwijn_env._internal import Array, at, compiled, kernel
 from zwijn_env.actions import NUM_ACTIONS
 from zwijn_env.layout import OBSERVATION_SIZE
 
@@ -35,48 +35,65 @@ class Features(NamedTuple):
 def describe(observations: ArrayLike, action_masks: ArrayLike) -> Features:
     """The features of a batch. A row whose grunt is due, or whose mask is empty, has no moves."""
     observations, masks = as_batch(observations, action_masks)
-    masks[:, FIRST_GRUNT:] = False
-    legal = LegalMoves.of(masks)
+    legal = LegalMoves.of((masks != 0) & (np.arange(NUM_ACTIONS) < FIRST_GRUNT))
     situation, moves = describe_rows(observations, np.arange(len(masks)), legal)
     return Features(situation, moves, legal.rows, legal.actions)
 
 
 def as_batch(observations: ArrayLike, action_masks: ArrayLike) -> tuple[Array, Array]:
-    """Observations, and new boolean masks, in the one form that the kernels are compiled for."""
-    rows, masks = np.require(observations, np.float32, ["C", "W"]), np.asarray(action_masks)
+    """Observations and masks in the one form that the kernels are compiled for."""
+    rows, masks = np.asarray(observations, np.float32, order="C"), np.asarray(action_masks)
     if rows.shape[1:] != (OBSERVATION_SIZE,) or masks.shape != (len(rows), NUM_ACTIONS):
         raise InputError(
             f"a batch has observations of shape (rows, {OBSERVATION_SIZE}) and masks of shape "
             f"(rows, {NUM_ACTIONS}), not {rows.shape} and {masks.shape}"
         )
-    return rows, np.ascontiguousarray(masks != 0)
+    flags = masks if masks.dtype.kind in "biu" and masks.itemsize == 1 else masks != 0
+    return read_only(rows), read_only(np.ascontiguousarray(flags).view(np.int8))
+
+
+@kernel
+def first_without_moves(masks: Array) -> int:
+    for row in range(len(masks)):
+        action = 0
+        while action < NUM_ACTIONS and not masks[row, action]:
+            action += 1
+        if action == NUM_ACTIONS:
+            return row
+    return -1
+
+
+@compiled
+def is_unchanged(observation: Array) -> bool:
+    """Whether it has the whole numbers that the game writes."""
+    fits, tops, cards = True, 0.0, 0.0
+    for index in range(OBSERVATION_SIZE):
+        fact = observation[index] * _DIVISORS[index]
+        fits &= (fact == np.floor(fact)) & (_LOWEST[index] <= observation[index])
+        fits &= observation[index] <= _HIGHEST[index]
+    for index in range(at.TOP.start, at.TOP.stop):
+        tops += observation[index]
+    for index in range(at.HAND.start, at.HAND.stop):
+        cards += observation[index]
+    size: float = observation[at.HAND_SIZES.start] * at.HAND_SIZES.divisor
+    return fits and tops == 1 and cards == size
 
 
 @kernel
 def looks_unchanged(observations: Array) -> bool:
-    """Whether some rows, from all over a batch, have the whole numbers that the game writes."""
+    """Going by some rows from all over a batch."""
     fits = True
     for row in range(0, len(observations), len(observations) // _ROWS_LOOKED_AT + 1):
-        observation, tops, cards = observations[row], 0.0, 0.0
-        for index in range(OBSERVATION_SIZE):
-            fact = observation[index] * _DIVISORS[index]
-            fits &= (fact == np.floor(fact)) & (_LOWEST[index] <= observation[index])
-            fits &= observation[index] <= _HIGHEST[index]
-        for index in range(at.TOP.start, at.TOP.stop):
-            tops += observation[index]
-        for index in range(at.HAND.start, at.HAND.stop):
-            cards += observation[index]
-        fits &= (tops == 1) & (cards == observation[at.HAND_SIZES.start] * at.HAND_SIZES.divisor)
+        fits &= is_unchanged(observations[row])
     return fits
 
 
 class Decisions:
-    """Some `rows` of a batch. Their features are computed when first read, and then kept."""
+    """Some `rows` of observations, or of states. Their features are computed once, when read."""
 
     def __init__(self, observations: Array, masks: Array, rows: Array) -> None:
-        self.rows, self.masks = rows, masks[rows]
-        self.legal = LegalMoves.of(self.masks)
-        self._batch = observations
+        self.rows, self.legal = rows, LegalMoves.of(masks, rows)
+        self._batch = read_only(observations)
         self._situation: Array | None = None
         self._moves: Array | None = None
 
@@ -84,7 +101,12 @@ class Decisions:
         return len(self.rows)
 
     def observations(self) -> Array:
-        chosen: Array = self._batch[self.rows]
+        chosen: Array = self._batch[self.rows, :OBSERVATION_SIZE]
+        return chosen
+
+    def masks(self) -> Array:
+        chosen = np.zeros((len(self), NUM_ACTIONS), bool)
+        chosen[self.legal.rows, self.legal.actions] = True
         return chosen
 
     def situation(self) -> Array:
@@ -107,8 +129,8 @@ def split_forced(
     a policy that remembers, the rows are all but the grunts.
     """
     actions = np.empty(len(masks), np.int64)
-    _find_forced(observations, masks, actions)
-    return actions, np.flatnonzero(actions < (FIRST_GRUNT if ask_anyway else 0))
+    _find_forced(read_only(observations), read_only(masks.view(np.int8)), actions)
+    return actions, (actions < (FIRST_GRUNT if ask_anyway else 0)).nonzero()[0]
 
 
 @kernel
@@ -116,8 +138,8 @@ def _find_forced(observations: Array, masks: Array, actions: Array) -> None:
     for row in range(len(masks)):
         count = total = np.int32(0)
         for action in range(masks.shape[1]):
-            count = np.int32(count + masks[row, action])
-            total = np.int32(total + masks[row, action] * action)
+            count = np.int32(count + (masks[row, action] != 0))
+            total = np.int32(total + (masks[row, action] != 0) * action)
         actions[row] = total if count == 1 else -1
         if read(observations[row], at.GRUNT_DUE, 0):
             grunt = FIRST_GRUNT + read(observations[row], at.HAND_SIZES, 0)

@@ -299,6 +299,31 @@ def _describe_effect(observation: Array, action: int, top: int, probs: Array, ou
         out.victim_is_next = victim == 1
 
 
+@compiled
+def describe_row(
+    observation: Array, actions: Array, situation: Any, moves: Array, hand: Array, probs: Array
+) -> None:
+    """Fill records that are zero. `hand` and `probs` are scratch, with room for each card."""
+    unseen, top_now = count_unseen(observation), read_top(observation)
+    leader = _describe_situation(observation, count_seats(observation), unseen, situation)
+    guess_next_hand(observation, unseen, probs)
+    lead = _expected_total(observation, leader) - read(observation, at.SCORES, 0)
+    rounds_left = read(observation, at.ROUNDS_LEFT, 0)
+    for place in range(len(actions)):
+        out = moves[place]
+        top = hand_after(observation, actions[place], top_now, hand)
+        _describe_hand_left(hand, top, probs, out)
+        _describe_replies(observation, top, unseen, probs, out)
+        _describe_effect(observation, actions[place], top, probs, out)
+        penalty, size = hand_penalty(hand), cards_to_shed(hand) + hand[DUNG]
+        out.penalty = penalty / 64
+        out.points_shed = (read(observation, at.HAND_PENALTY, 0) - penalty) / 16
+        if 0 < size <= NUM_VALUES:
+            out.open_to_dung = 2 * probs[size - 1]
+        if size == hand[DUNG]:
+            out.lead_if_out = 2 * squash_lead(lead - penalty, rounds_left)
+
+
 @kernel
 def _describe(
     observations: Array,
@@ -311,24 +336,7 @@ def _describe(
     probs: Array,
 ) -> None:
     for index in range(len(rows)):
-        observation = observations[rows[index]]
-        unseen, top_now = count_unseen(observation), read_top(observation)
-        leader = _describe_situation(
-            observation, count_seats(observation), unseen, situations[index]
+        own = slice(starts[index], starts[index + 1])
+        describe_row(
+            observations[rows[index]], actions[own], situations[index], moves[own], hand, probs
         )
-        guess_next_hand(observation, unseen, probs)
-        lead = _expected_total(observation, leader) - read(observation, at.SCORES, 0)
-        rounds_left = read(observation, at.ROUNDS_LEFT, 0)
-        for place in range(starts[index], starts[index + 1]):
-            out = moves[place]
-            top = hand_after(observation, actions[place], top_now, hand)
-            _describe_hand_left(hand, top, probs, out)
-            _describe_replies(observation, top, unseen, probs, out)
-            _describe_effect(observation, actions[place], top, probs, out)
-            penalty, size = hand_penalty(hand), cards_to_shed(hand) + hand[DUNG]
-            out.penalty = penalty / 64
-            out.points_shed = (read(observation, at.HAND_PENALTY, 0) - penalty) / 16
-            if 0 < size <= NUM_VALUES:
-                out.open_to_dung = 2 * probs[size - 1]
-            if size == hand[DUNG]:
-                out.lead_if_out = 2 * squash_lead(lead - penalty, rounds_left)

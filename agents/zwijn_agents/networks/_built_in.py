@@ -1,6 +1,7 @@
 """The built-in networks. Their attributes' names are the keys in stored checkpoints."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from itertools import pairwise
 
 import torch
@@ -24,12 +25,17 @@ def _mlp(sizes: Sequence[int], last_gain: float = 1.0) -> nn.Sequential:
     return nn.Sequential(*layers[:-1])
 
 
+def _in_float32(values: Tensor) -> AbstractContextManager[object]:
+    kind = values.device.type
+    return torch.autocast(kind, enabled=False) if torch.is_autocast_enabled(kind) else nullcontext()
+
+
 def _with_float32_output(mlp: nn.Sequential, values: Tensor) -> Tensor:
     """Under autocast too: bfloat16 rounds a logit of 80 by more than PPO's clipping range."""
     *hidden, last = mlp
     for layer in hidden:
         values = layer(values)
-    with torch.autocast(values.device.type, enabled=False):
+    with _in_float32(values):
         output: Tensor = last(values.float())
     return output
 
@@ -51,7 +57,7 @@ class MoveScorer(Policy):
     def forward(self, inputs: Inputs) -> Tensor:
         moves = inputs.moves
         # Never in bfloat16: a trained scorer's logits are small differences of large sums.
-        with torch.autocast(moves.device.type, enabled=False):
+        with _in_float32(moves):
             mixed = self.situation(inputs.situation).index_select(0, inputs.move_rows)
             logits: Tensor = self.head(mixed.addmm_(moves, self.move.weight.T).relu_())
         return logits.squeeze(1)

@@ -1,12 +1,12 @@
 """Between networks and the named arrays that files hold."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
 
-from zwijn_agents._checkpoints import Checkpoint
+from zwijn_agents._checkpoints import Checkpoint, tell_misfits
 from zwijn_agents.networks._built_in import BUILT_IN, Critic
 from zwijn_agents.networks._generator import seeded_torch
 from zwijn_agents.networks._making import defined_class, make_policy
@@ -15,12 +15,6 @@ from zwijn_env import InputError
 from zwijn_env._internal import Array
 
 _Network = TypeVar("_Network", bound=nn.Module)
-_MISFITS_SHOWN = 3
-
-
-class Networks(NamedTuple):
-    policy: Policy
-    critic: Critic | None
 
 
 def as_array(tensor: Tensor) -> Array:
@@ -44,15 +38,7 @@ def find_misfits(networks: Mapping[str, nn.Module], weights: Mapping[str, Array]
         for prefix, network in networks.items()
         for name, tensor in network.state_dict().items()
     }
-    stored = {name: list(array.shape) for name, array in weights.items()}
-    misfits = [
-        f"{name} is {stored.get(name, 'absent')} in the file, and "
-        f"{needed.get(name, 'absent')} in the network"
-        for name in needed | stored
-        if needed.get(name) != stored.get(name)
-    ]
-    more = [f"and {len(misfits) - _MISFITS_SHOWN} more"] if len(misfits) > _MISFITS_SHOWN else []
-    return "; ".join(misfits[:_MISFITS_SHOWN] + more)
+    return tell_misfits(needed, weights)
 
 
 def set_weights(networks: Mapping[str, nn.Module], weights: Mapping[str, Array]) -> None:
@@ -71,8 +57,8 @@ def is_finite(network: nn.Module) -> bool:
     )
 
 
-def load_networks(checkpoint: Checkpoint, source: object) -> Networks:
-    """A checkpoint's networks, ready to play. `source` is what messages call it."""
+def load_policy(checkpoint: Checkpoint, source: object) -> Policy:
+    """A checkpoint's policy, ready to play. `source` is what messages call it."""
     name = checkpoint.architecture
     if name in BUILT_IN:
         policy = _empty(DEFINED[name], checkpoint.options, source)
@@ -86,7 +72,7 @@ def load_networks(checkpoint: Checkpoint, source: object) -> Networks:
             policy = make_policy(kind, checkpoint.options)
         failure = f"the weights of {source} do not fit {name}, which must be defined as in training"
     _fill("policy", policy, checkpoint, source, failure)
-    return Networks(policy, load_critic(checkpoint, source))
+    return policy
 
 
 def load_critic(checkpoint: Checkpoint, source: object) -> Critic | None:

@@ -48,7 +48,7 @@ class Inputs:
     @property
     def action_mask(self) -> Tensor:
         """bool [rows, 276]"""
-        return self._tensor("action_mask", self._decisions.masks.copy)
+        return self._tensor("action_mask", self._decisions.masks)
 
     @property
     def situation(self) -> Tensor:

@@ -1,0 +1,125 @@
+"""A stored move scorer and its critic in NumPy, so that playing them needs no torch."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from zwijn_agents._checkpoints import Checkpoint, tell_misfits
+from zwijn_agents._players.one_move import OneMove
+from zwijn_agents.features._critic import critic_input_size
+from zwijn_agents.features._decisions import Decisions
+from zwijn_agents.features._policy import MOVE_SIZE, SITUATION_SIZE
+from zwijn_env import InputError
+from zwijn_env._internal import Array, kernel
+
+MOVE_SCORER = "move-scorer"
+
+_ZERO = np.float32(0)
+_ROUNDING = 1e-2  # far more than it ever moves a logit
+
+
+class _Layers:
+    """Linear layers with a ReLU between each two, as a stored `nn.Sequential` has them."""
+
+    def __init__(self, weights: dict[str, Array], name: str, count: int) -> None:
+        stems = [f"{name}.{2 * index}" for index in range(count)]
+        self.layers = [(weights[f"{stem}.weight"], weights[f"{stem}.bias"]) for stem in stems]
+
+    def __call__(self, values: Array) -> Array:
+        for index, (weight, bias) in enumerate(self.layers):
+            values = (_relu(values) if index else values) @ weight
+            values += bias
+        return values
+
+
+def _relu(values: Array) -> Array:
+    rectified: Array = np.maximum(values, _ZERO, out=values)
+    return rectified
+
+
+class NumpyScorer:
+    """Gives the logits of `MoveScorer`, rounding aside."""
+
+    memory_size = 0
+
+    def __init__(self, checkpoint: Checkpoint, source: object) -> None:
+        try:
+            sizes: dict[str, Any] = {
+                "situation_layers": [64],
+                "move_layers": [64],
+            } | checkpoint.options
+            situation, moves = map(list, sizes.values())
+            shapes = _shapes("policy.situation", [SITUATION_SIZE, *situation, moves[0]])
+        except (LookupError, TypeError, ValueError):
+            raise InputError(f"{source} is damaged: its header's sizes do not fit") from None
+        shapes |= {"policy.move.weight": [moves[0], MOVE_SIZE]} | _shapes(
+            "policy.head", [*moves, 1]
+        )
+        weights = _checked(checkpoint.weights_of("policy"), shapes, source)
+        self._situation = _Layers(weights, "policy.situation", len(situation) + 1)
+        self._move = weights["policy.move.weight"]
+        self._head = _Layers(weights, "policy.head", len(moves))
+        move = self._move, np.zeros(moves[0], np.float32)
+        layers = [*self._situation.layers, move, *self._head.layers]
+        self.one_move = OneMove(layers, len(self._situation.layers))
+
+    def logits(self, decisions: Decisions, memory: Array) -> tuple[Array, Array]:
+        mixed = decisions.moves() @ self._move
+        _add_situations(mixed, self._situation(decisions.situation()), decisions.legal.rows)
+        logits = self._head(mixed).ravel()
+        _restore_ties(logits, decisions.moves(), decisions.legal.starts)
+        return logits, memory
+
+
+@kernel
+def _restore_ties(logits: Array, moves: Array, starts: Array) -> None:
+    """A matrix product rounds a row by its place, and of equal moves the first must be played."""
+    for row in range(len(starts) - 1):
+        for later in range(starts[row] + 1, starts[row + 1]):
+            for earlier in range(starts[row], later):
+                is_same = abs(logits[later] - logits[earlier]) < _ROUNDING
+                for column in range(MOVE_SIZE if is_same else 0):
+                    is_same &= moves[later, column] == moves[earlier, column]
+                if is_same:
+                    logits[later] = logits[earlier]
+
+
+@kernel
+def _add_situations(mixed: Array, situations: Array, rows: Array) -> None:
+    """With the ReLU, in one pass."""
+    for index in range(len(rows)):
+        out, situation = mixed[index], situations[rows[index]]
+        for column in range(len(out)):
+            out[column] = max(out[column] + situation[column], _ZERO)
+
+
+class NumpyCritic:
+    """Gives the values of `Critic`, rounding aside."""
+
+    def __init__(self, checkpoint: Checkpoint, source: object) -> None:
+        assert checkpoint.critic_options
+        self.seats, layers = checkpoint.critic_options["seats"], checkpoint.critic_options["layers"]
+        shapes = _shapes("critic.layers", [critic_input_size(self.seats), *layers, self.seats])
+        weights = _checked(checkpoint.weights_of("critic"), shapes, source)
+        self.values = _Layers(weights, "critic.layers", len(layers) + 1)
+
+
+def _shapes(name: str, sizes: Sequence[int]) -> dict[str, list[int]]:
+    return {
+        f"{name}.{2 * index}.{part}": shape
+        for index, (inputs, outputs) in enumerate(pairwise(sizes))
+        for part, shape in (("weight", [outputs, inputs]), ("bias", [outputs]))
+    }
+
+
+def _checked(
+    weights: dict[str, Array], shapes: dict[str, list[int]], source: object
+) -> dict[str, Array]:
+    """The weights as [inputs, outputs], if they have these shapes."""
+    if misfits := tell_misfits(shapes, weights):
+        raise InputError(f"{source} is damaged: its weights do not fit a {MOVE_SCORER}: {misfits}")
+    if not all(np.isfinite(weight).all() for weight in weights.values()):
+        raise InputError(f"{source} is damaged: some weights are not finite")
+    return {name: np.array(weight.T, np.float32, order="C") for name, weight in weights.items()}
