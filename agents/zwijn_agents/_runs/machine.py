@@ -12,6 +12,8 @@ from zwijn_agents._runs.distributed import world_size
 from zwijn_env import InputError
 
 _MOST_DEFAULT_THREADS = 4  # the matrices are too small for more
+# One for each run under way. A thread that starts meanwhile inherits that run's number from torch.
+_CALLERS_THREADS: list[int] = []
 
 
 def choose_device(name: str) -> torch.device:
@@ -44,7 +46,10 @@ def choose_device(name: str) -> torch.device:
 def torch_for_training(threads: int | None, device: torch.device) -> Iterator[None]:
     """Set aside the caller's threads, default type and device, autocast and `no_grad`."""
     with contextlib.ExitStack() as stack:
-        stack.callback(torch.set_num_threads, before := torch.get_num_threads())
+        own = torch.get_num_threads()
+        _CALLERS_THREADS.append(before := next(iter(_CALLERS_THREADS), own))
+        stack.callback(_CALLERS_THREADS.pop)
+        stack.callback(torch.set_num_threads, before)
         default = 1 if world_size() > 1 else min(before, _MOST_DEFAULT_THREADS)
         torch.set_num_threads(threads or default)
         survive_fork()

@@ -257,7 +257,7 @@ class TrainSettings:
     threads: int | None = _setting(
         None,
         readers.integer(1, 1024),
-        "torch's threads; if unset, one for each core up to 4, and 1 under torchrun",
+        "torch's threads, half for the critic; if unset, one a core up to 4, and 1 under torchrun",
     )
     precision: str = _setting(
         "auto",

@@ -32,10 +32,10 @@ def fit_settings(settings: TrainSettings, start: Checkpoint) -> TrainSettings:
     if start.critic_options:
         widths["critic_layers"] = start.critic_options["layers"]
     for name, width in widths.items():
-        if getattr(settings, name) not in (tuple(width), getattr(TrainSettings, name)):
+        given, default = getattr(settings, name), getattr(TrainSettings, name)
+        if given not in (tuple(width), default):
             raise InputError(f"init {settings.init} has {name} {width}; leave that setting out")
-        given = getattr(settings, name)
-        if given != tuple(width) and given is not getattr(TrainSettings, name):
+        if given != tuple(width) and given is not default:
             warnings.warn(
                 f"init {settings.init} has {name} {width}, so the run does too", stacklevel=1
             )
