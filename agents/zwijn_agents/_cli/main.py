@@ -48,6 +48,7 @@ class _Parser(argparse.ArgumentParser):
         self.register("type", float, _flag_reader(read_number))
 
     def error(self, message: str) -> NoReturn:
+        message = re.sub(r"^argument (--\S+): it ", r"\1 ", message)  # from `_flag_reader`
         raise InputError(f"{message} (see {self.prog} --help)")
 
 
