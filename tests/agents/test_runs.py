@@ -274,7 +274,9 @@ def test_auto_means_float32_on_a_processor_that_has_bfloat16(tiny, weights, tmp_
 
 @slow
 @pytest.mark.parametrize("settings", [{}, {"advantages": "paired", "players": "2,3"}])
-def test_the_critics_own_thread_changes_no_weight(settings, run, tiny, weights, tmp_path):
+def test_the_critics_own_thread_changes_no_weight(settings, tiny, weights, tmp_path):
     """From given weights, since the rounding of the first ones depends on the threads."""
-    one, two = (train(tiny(out=tmp_path / f"{n}", threads=n, init=run, **settings)) for n in (1, 2))
+    one, two = (
+        train(tiny(out=tmp_path / f"{n}", threads=n, init="champion", **settings)) for n in (1, 2)
+    )
     assert weights(one) == weights(two)
