@@ -161,7 +161,7 @@ import datetime, os, pathlib, time
 from zwijn_agents import TrainSettings, train
 from zwijn_agents._runs import distributed
 
-distributed._TIMEOUT = datetime.timedelta(seconds=8)
+distributed._TIMEOUT = datetime.timedelta(seconds=15)
 gather, sizes = distributed.ProcessGroup.gather, set()
 
 def noted(group, value):
@@ -170,7 +170,7 @@ def noted(group, value):
 
 distributed.ProcessGroup.gather = noted
 settings = TrainSettings(players=2, games=4, rollout_steps=2, steps=32, check_matches=0)
-folder = train(settings, callback=lambda metrics: time.sleep(10 * (metrics["steps"] == 16)))
+folder = train(settings, callback=lambda metrics: time.sleep(17 * (metrics["steps"] == 16)))
 pathlib.Path(f"rank{os.environ['RANK']}").write_text(f"{sizes} {folder}")
 """
 
