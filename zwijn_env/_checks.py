@@ -59,6 +59,12 @@ def check_seed(seed: object) -> int:
     return check_integer("seed", seed, 0, MAX_SEED)
 
 
+def check_boolean(name: str, value: object) -> bool:
+    if not isinstance(as_scalar(value), bool):
+        raise InputError(f"{name} must be true or false, not {shown(value)}")
+    return bool(value)
+
+
 def check_choice(name: str, value: object, choices: Collection[str | None]) -> None:
     if not (value is None or isinstance(value, str)) or value not in choices:
         raise InputError(f"{name} must be {' or '.join(map(repr, choices))}, not {shown(value)}")

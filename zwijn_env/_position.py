@@ -18,7 +18,15 @@ from zwijn_env._cards import (
     card_index,
     cards_from_counts,
 )
-from zwijn_env._checks import InputError, as_scalar, check_choice, check_integer, check_keys, shown
+from zwijn_env._checks import (
+    InputError,
+    as_scalar,
+    check_boolean,
+    check_choice,
+    check_integer,
+    check_keys,
+    shown,
+)
 from zwijn_env._config import MAX_PLAYERS, MIN_PLAYERS, GameConfig
 from zwijn_env._core import kernels
 from zwijn_env._core.games import new_records
@@ -104,7 +112,7 @@ def _read_position(position: object, config: GameConfig, seed: int, reseed: bool
     for key in ("hands", "top"):
         if key not in position:
             raise InputError(f"the key {key!r} is required")
-    if _flag("over", position.get("over", False)):
+    if check_boolean("over", position.get("over", False)):
         raise InputError("the match is finished ('over' is true), so it cannot go on")
 
     records = new_records(1, config)
@@ -122,12 +130,6 @@ def _read_position(position: object, config: GameConfig, seed: int, reseed: bool
         _read_piles(position, records)
         game["reshuffle_generator"]["state"] = generator[1]
     return records
-
-
-def _flag(name: str, value: object) -> bool:
-    if not isinstance(as_scalar(value), bool):
-        raise InputError(f"{name} must be true or false, not {shown(value)}")
-    return bool(value)
 
 
 def _list(name: str, value: object, length: int, each: str = "player") -> list[Any]:
@@ -203,7 +205,7 @@ def _read_demands(position: Mapping[str, Any], game: Game, config: GameConfig) -
     elif check_integer("boar_cards", position.get("boar_cards", 0), 0, NUM_VALUES):
         raise InputError("boar_cards must be 0 unless a boar is pending")
 
-    game["grunt_due"] = _flag("grunt_due", position.get("grunt_due", False))
+    game["grunt_due"] = check_boolean("grunt_due", position.get("grunt_due", False))
     if game["grunt_due"]:
         size = game["seats"][game["player"]]["size"]
         if config.grunt != "manual":
@@ -244,7 +246,7 @@ def _read_latest_move(move: object, seat: Seat, must_grunt: bool) -> None:
         check_integer("top_after", move["top_after"], 1, NUM_VALUES),
         check_integer("drew", move["drew"], 0, most_drawn),
         NO_GRUNT if grunts is None else check_integer("grunts", grunts, 0, MOST_GRUNTS),
-        _flag("this_round", move["this_round"]),
+        check_boolean("this_round", move["this_round"]),
     )
 
 

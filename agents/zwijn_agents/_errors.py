@@ -25,6 +25,11 @@ class AgentError(RuntimeError):
         return super().__str__() + where
 
 
+def one_line(error: BaseException) -> str:
+    """A library's message, to quote in one of ours."""
+    return " ".join(str(error).split())
+
+
 @contextlib.contextmanager
 def users_code(name: str) -> Iterator[None]:
     """Mark what the block raises, so that the command shows its traceback whatever its class."""

@@ -5,7 +5,7 @@ import re
 from decimal import Decimal
 
 from zwijn_env import InputError
-from zwijn_env._internal import as_scalar, check_integer, is_integer, shown
+from zwijn_env._internal import as_scalar, check_integer, check_seed, is_integer, shown
 
 _LARGEST = 1e30
 _PLAIN = re.compile(r"[+-]?(\d[\d_]*\.?\d*|\.\d+)(e[+-]?\d{1,3})?", re.IGNORECASE)
@@ -24,6 +24,10 @@ def read_integer(name: str, value: object, low: int | None, high: int | None = N
     if not is_integer(number):
         raise InputError(f"{name} must be an integer, not {shown(number)}")
     return number
+
+
+def read_seed(value: object) -> int:
+    return check_seed(as_integer("seed", value))
 
 
 def as_integer(name: str, value: object) -> object:

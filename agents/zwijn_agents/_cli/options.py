@@ -18,19 +18,18 @@ AGENT_HELP = "a built-in's name, a run's folder, a checkpoint file, module:facto
 _HOUSE_RULES = ("rounds", "grunt", "max_turns", "deck")
 
 
-class _AddUp(argparse.Action):
-    """For a list of NAME=X. A name that is given again takes its later value."""
+class _AddCounts(argparse.Action):
+    """For `--deck`. A card that is named again takes its later count."""
 
     def __call__(
         self, parser: Any, given: argparse.Namespace, value: Any, flag: Any = None
     ) -> None:
-        parts = [getattr(given, self.dest), *([value] if isinstance(value, str) else value)]
-        if self.dest == "deck":
-            decks = [read_deck("deck", part) for part in parts if part is not None]
-            counts = {card.strip().lower(): count for deck in decks for card, count in deck.items()}
-            setattr(given, self.dest, counts if len(decks) > 1 else decks[0])
-        else:
-            setattr(given, self.dest, ",".join(filter(None, parts)))
+        deck = read_deck("deck", value)
+        if given.deck is not None:
+            deck = {
+                card.strip().lower(): count for card, count in (*given.deck.items(), *deck.items())
+            }
+        given.deck = deck
 
 
 class _LastWithWarning(argparse.Action):
@@ -61,9 +60,9 @@ def add_setting_flag(parser: argparse._ActionsContainer, name: str, doc: str) ->
     if name == "sample":
         form = {"action": "store_true", "default": None}
     elif name == "policy_options":
-        form = {"metavar": "NAME=X", "nargs": "+", "action": _AddUp}
+        form = {"metavar": "NAME=X", "nargs": "+", "action": "extend"}
     elif name == "deck":
-        form["action"] = _AddUp
+        form["action"] = _AddCounts
     elif name in ("players", "shares") or name.endswith("layers"):
         form["action"] = _LastWithWarning
     parser.add_argument(f"--{name.replace('_', '-')}", help=doc, **form)
@@ -71,6 +70,8 @@ def add_setting_flag(parser: argparse._ActionsContainer, name: str, doc: str) ->
 
 def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
     values = {s.name: getattr(arguments, s.name, None) for s in fields(TrainSettings)}
+    if values["policy_options"]:
+        values["policy_options"] = ",".join(filter(None, values["policy_options"]))
     return {name: value for name, value in values.items() if value is not None}
 
 
@@ -100,7 +101,9 @@ def add_house_rule_flags(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--grunt", type=str.lower, help="auto or manual (default: auto)")
     group.add_argument("--max-turns", type=int, help="turns that end a round (default: 1000)")
     group.add_argument(
-        "--deck", action=_AddUp, help="card counts that replace the standard ones, as boar=0,10=6"
+        "--deck",
+        action=_AddCounts,
+        help="card counts that replace the standard ones, as boar=0,10=6",
     )
 
 

@@ -12,7 +12,7 @@ from zwijn_agents._console import ProgressBar
 from zwijn_agents._evaluation.arena import Watcher, play_deals
 from zwijn_agents._evaluation.statistics import rate_interval
 from zwijn_agents._files import PathLike
-from zwijn_agents._numbers import as_integer, read_integer
+from zwijn_agents._numbers import read_integer, read_seed
 from zwijn_agents._odds import win_shares
 from zwijn_agents._players.loading import AgentLike, load_player
 from zwijn_agents._players.runner import Runner
@@ -100,7 +100,7 @@ def evaluate(
     file to which the matches are added. With `sample`, the runs and checkpoints that are named
     draw their moves from their softmax.
     """
-    config, seed = make_config(config, {}), check_seed(as_integer("seed", seed))
+    config, seed = make_config(config, {}), read_seed(seed)
     check_agent_list(agents)
     if len(agents) not in (2, config.num_players):
         wanted = " or ".join(map(str, sorted({2, config.num_players})))

@@ -15,11 +15,11 @@ from zwijn_agents._evaluation.ratings import fit_ratings, rating_intervals
 from zwijn_agents._evaluation.statistics import rate_interval
 from zwijn_agents._evaluation.style import Style, StyleCounter, summarise
 from zwijn_agents._files import PathLike
-from zwijn_agents._numbers import as_integer
+from zwijn_agents._numbers import read_seed
 from zwijn_agents._players.loading import AgentLike
 from zwijn_agents._seeds import Purpose, derive_seed
 from zwijn_env import ENV_VERSION, GameConfig, InputError
-from zwijn_env._internal import check_memory, check_seed, make_config
+from zwijn_env._internal import check_memory, make_config
 
 MAX_AGENTS = 64
 
@@ -92,7 +92,7 @@ def tournament(
     sample: bool = False,
 ) -> Tournament:
     """Play each agent against copies of each other one, `matches` times, on the same deals."""
-    config, seed = make_config(config, {}), check_seed(as_integer("seed", seed))
+    config, seed = make_config(config, {}), read_seed(seed)
     check_agent_list(agents)
     if not 2 <= len(agents) <= MAX_AGENTS:
         raise InputError(f"a tournament takes 2 to {MAX_AGENTS} agents, not {len(agents)}")

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from zwijn_agents._errors import AgentError
-from zwijn_agents._numbers import as_integer
+from zwijn_agents._numbers import read_seed
 from zwijn_agents._play.moves import name_move
 from zwijn_agents._play.story import list_cards
 from zwijn_agents._players.loading import AgentLike, load_player
 from zwijn_agents._players.runner import Runner
 from zwijn_agents._text import format_columns, printable
 from zwijn_env import BatchEnv, GameConfig, InputError, Step, View
-from zwijn_env._internal import check_seed, count_cards, options_of, tell_demand
+from zwijn_env._internal import count_cards, options_of, tell_demand
 from zwijn_env.actions import NUM_ACTIONS, Move
 
 
@@ -64,7 +64,7 @@ def hint(
     An agent without `probabilities` gives its one choice a probability of 1.
     """
     config = config or options_of(position)
-    seed = seed if seed is None else check_seed(as_integer("seed", seed))
+    seed = seed if seed is None else read_seed(seed)
     batch = BatchEnv(1, seed, config=config)
     try:
         step = batch.reset(positions=[position])

@@ -11,7 +11,14 @@ from zwijn_agents._errors import AgentError
 from zwijn_agents._players.player import Player
 from zwijn_agents._signals import Signalled
 from zwijn_env import BatchEnv, Step, View
-from zwijn_env._internal import MAX_PLAYERS, Array, as_integers, illegal_action_message, shown
+from zwijn_env._internal import (
+    MAX_PLAYERS,
+    Array,
+    as_integers,
+    from_torch,
+    illegal_action_message,
+    shown,
+)
 from zwijn_env.actions import NUM_ACTIONS
 
 
@@ -80,8 +87,7 @@ class Runner:
         return actions
 
     def _check(self, batch: BatchEnv, step: Step, games: Array, actions: Any) -> Array:
-        if hasattr(actions, "dtype") and hasattr(actions, "cpu"):  # a torch tensor
-            actions = actions.cpu().numpy()
+        actions = from_torch(actions)
         listed = isinstance(actions, list | tuple) or np.ndim(actions) == 1
         if not listed or len(actions) != len(games):
             fault = f"returned {shown(actions)}, not one action for each of {len(games)} rows"

@@ -11,7 +11,7 @@ import torch.distributed as dist
 from torch import Tensor
 from torch.distributed.rendezvous import rendezvous
 
-from zwijn_agents._errors import TrainingError
+from zwijn_agents._errors import TrainingError, one_line
 from zwijn_env import InputError
 
 _Value = TypeVar("_Value")
@@ -26,7 +26,7 @@ def _losing_a_rank() -> Iterator[None]:
         yield
     except RuntimeError as error:
         if "CUDA" in str(error):  # this rank's own GPU has failed
-            raise TrainingError(" ".join(str(error).split())) from None
+            raise TrainingError(one_line(error)) from None
         raise TrainingError(f"another rank has ended or cannot be reached: {error}") from None
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 
 from zwijn_agents._checkpoints import read_checkpoint
+from zwijn_agents._errors import one_line
 from zwijn_agents._runs import folder as run_folder
 from zwijn_agents._runs import resuming
 from zwijn_agents._runs.checks import Checks
@@ -122,7 +123,7 @@ def _restore(algorithm: Algorithm, saved: TrainerState, rank: int, folder: Path 
         if rank < len(saved.ranks):  # a rank that is new keeps its fresh games
             algorithm.set_rank_state(saved.ranks[rank])
     except (LookupError, TypeError, ValueError, RuntimeError) as error:
-        name, cause = algorithm.policy._architecture, " ".join(str(error).split())[:400]
+        name, cause = algorithm.policy._architecture, one_line(error)[:400]
         raise InputError(
             f"the checkpoint in {folder} does not fit its settings, or {name} is not "
             f"defined as it was in training: {cause}"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import torch
 
-from zwijn_agents._errors import TrainingError
+from zwijn_agents._errors import TrainingError, one_line
 from zwijn_agents._players.forks import survive_fork
 from zwijn_agents._runs.distributed import world_size
 from zwijn_env import InputError
@@ -38,7 +38,7 @@ def choose_device(name: str) -> torch.device:
         elif not count:
             torch.cuda.init()  # this raises the real cause, such as an old driver
     except (RuntimeError, AssertionError) as error:
-        cause = " ".join(str(error).split())
+        cause = one_line(error)
     raise InputError(f"device {name} is not available: {cause}")
 
 
@@ -67,7 +67,7 @@ def torch_for_training(threads: int | None, device: torch.device) -> Iterator[No
             # Only some of torch's failures to allocate have a class of their own.
             if not any(words in str(error) for words in ("out of memory", "can't allocate")):
                 raise
-            cause = " ".join(str(error).split())[:300]
+            cause = one_line(error)[:300]
             raise TrainingError(
                 f"{device} is out of memory; lower games or the widths: {cause}"
             ) from None

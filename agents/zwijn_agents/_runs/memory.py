@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from itertools import pairwise
 
-from zwijn_agents._training.settings import TrainSettings
+from zwijn_agents._training.settings import CONTROLS, TrainSettings
 from zwijn_agents.features._critic import critic_input_size
 from zwijn_agents.features._policy import SITUATION_SIZE
 from zwijn_env._internal import check_memory
@@ -40,7 +40,7 @@ def _network_bytes(settings: TrainSettings) -> int:
         parts.append(
             ([settings.situation_layers[-1], *settings.move_layers], rows * _LEGAL_MOVES, pool)
         )
-    elif settings.policy in ("perceptron", "recurrent"):
+    elif settings.policy in CONTROLS:
         parts.append((plain, rows, pool))
     if settings.policy == "recurrent":  # a GRU has six square matrices
         parts.append(([settings.layers[-1]] * 7, rows, pool))

@@ -15,7 +15,6 @@ from zwijn_env import InputError
 from zwijn_env._internal import (
     MAX_PLAYERS,
     MIN_PLAYERS,
-    as_scalar,
     check_choice,
     shown,
 )
@@ -126,12 +125,6 @@ def read_deck(name: str, value: Any) -> Any:
     if any(len(entry) != 2 for entry in entries) or len(dict(entries)) < len(entries):
         raise InputError(f"{name} must name each card once, as boar=0,10=6, not {shown(value)}")
     return {card: as_integer(f"the count of {card}", count) for card, count in entries}
-
-
-def read_switch(name: str, value: Any) -> bool:
-    if not isinstance(as_scalar(value), bool):
-        raise InputError(f"{name} must be true or false, not {shown(value)}")
-    return bool(value)
 
 
 def read_policy(name: str, value: Any) -> str | type:

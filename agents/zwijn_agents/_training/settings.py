@@ -15,6 +15,7 @@ from zwijn_env._internal import (
     MAX_ROUNDS,
     MAX_SEED,
     MAX_TURNS,
+    check_boolean,
     check_keys,
 )
 
@@ -97,7 +98,7 @@ class TrainSettings:
     )
     sample: bool = _setting(
         False,
-        readers.read_switch,
+        check_boolean,
         "a run or checkpoint given as opponent or check_against draws its moves from its softmax",
     )
 

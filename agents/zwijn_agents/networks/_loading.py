@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from zwijn_agents._checkpoints import Checkpoint, tell_misfits
+from zwijn_agents._errors import one_line
 from zwijn_agents.networks._built_in import BUILT_IN, Critic
 from zwijn_agents.networks._generator import seeded_torch
 from zwijn_agents.networks._making import defined_class, make_policy
@@ -88,7 +89,7 @@ def _empty(kind: type[_Network], options: Mapping[str, Any], source: object) -> 
         with torch.device("meta"):  # takes no memory for wrong sizes, and no random numbers
             return kind(**options)
     except (LookupError, TypeError, ValueError, RuntimeError) as error:
-        cause = " ".join(str(error).split())[:200]
+        cause = one_line(error)[:200]
         raise InputError(f"{source} is damaged: its header does not fit ({cause})") from None
 
 
