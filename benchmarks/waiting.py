@@ -101,6 +101,7 @@ def main() -> None:
             files.extractall(folder, filter="data")
         trees = (Path(folder), before), (ROOT, now)
         for source, _ in trees:  # so that nothing is compiled on the clock
+            python(source, "-m", "compileall", source / "zwijn_env", source / "agents")
             python(source, *ZWIJN, "evaluate", "champion-v0", "expert-v0", "--matches=4")
             python(source, *ZWIJN, *COMMANDS["`zwijn hint`, seconds"])
             python(source, *ZWIJN, "train", "--steps=1", f"--out={folder}/warm-{source.name}")

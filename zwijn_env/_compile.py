@@ -24,9 +24,14 @@ def inlined(function: _Function) -> _Function:
     return cast(_Function, numba.njit(**options)(function))
 
 
-def kernel(function: _Function) -> _Function:
+def summing_kernel(function: _Function) -> _Function:
+    """A `kernel` that may add floats in any order, and so several at a time."""
+    return kernel(function, fastmath={"reassoc", "contract"})
+
+
+def kernel(function: _Function, **options: Any) -> _Function:
     """Compile a function that Python calls. It releases the GIL, and is cached on disk."""
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, **_OPTIONS, **options)(function)
     with contextlib.suppress(ImportError, AttributeError):  # it builds on Numba's private names
         from zwijn_env._kernel_cache import KernelCache
 

@@ -28,7 +28,7 @@ from zwijn_env._checks import (
     shown,
     suggest,
 )
-from zwijn_env._compile import compiled, inlined, kernel
+from zwijn_env._compile import compiled, inlined, kernel, summing_kernel
 from zwijn_env._config import (
     MAX_PLAYERS,
     MAX_ROUNDS,
@@ -96,6 +96,7 @@ __all__ = [
     "shown",
     "sketch_position",
     "suggest",
+    "summing_kernel",
     "tell_demand",
     "tell_move",
     "why_illegal",

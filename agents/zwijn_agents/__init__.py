@@ -1,6 +1,6 @@
 """Players of Zwijntjeskermis, and what trains and measures them. torch is imported when used."""
 
-from zwijn_agents import _start  # noqa: F401  # isort: skip
+from zwijn_agents import _start  # isort: skip
 
 import gymnasium as _gymnasium
 
@@ -61,3 +61,4 @@ _gymnasium.register(
     order_enforce=False,
     disable_env_checker=True,
 )
+_start.imports_are_done()

@@ -8,13 +8,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from zwijn_agents._architectures import MOVE_SCORER
 from zwijn_agents._checkpoints import POLICY_FILE, Checkpoint, read_checkpoint
 from zwijn_agents._files import PathLike, read_path
 from zwijn_agents._numbers import read_integer
 from zwijn_agents._players.base import Agent, MemoryAgent
 from zwijn_agents._players.forks import survive_fork
 from zwijn_agents._players.neural import Network, network_agent
-from zwijn_agents._players.numpy_networks import MOVE_SCORER, NumpyCritic, NumpyScorer
+from zwijn_agents._players.numpy_networks import NumpyCritic, NumpyScorer
 from zwijn_agents._players.player import Player
 from zwijn_agents._players.scripted import ExpertAgent, GreedyAgent, RandomAgent
 from zwijn_agents._weights import CHAMPION, CHAMPION_NAMES, find_checkpoint

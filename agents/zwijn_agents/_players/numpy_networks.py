@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from zwijn_agents._architectures import MOVE_LAYERS, MOVE_SCORER, SITUATION_LAYERS
 from zwijn_agents._checkpoints import Checkpoint, tell_misfits
 from zwijn_agents._players.one_move import OneMove
 from zwijn_agents.features._critic import critic_input_size
@@ -13,8 +14,6 @@ from zwijn_agents.features._decisions import Decisions
 from zwijn_agents.features._policy import MOVE_SIZE, SITUATION_SIZE
 from zwijn_env import InputError
 from zwijn_env._internal import Array, kernel
-
-MOVE_SCORER = "move-scorer"
 
 _ZERO = np.float32(0)
 _ROUNDING = 1e-2  # far more than it ever moves a logit
@@ -47,8 +46,8 @@ class NumpyScorer:
     def __init__(self, checkpoint: Checkpoint, source: object) -> None:
         try:
             sizes: dict[str, Any] = {
-                "situation_layers": [64],
-                "move_layers": [64],
+                "situation_layers": SITUATION_LAYERS,
+                "move_layers": MOVE_LAYERS,
             } | checkpoint.options
             situation, moves = map(list, sizes.values())
             shapes = _shapes("policy.situation", [SITUATION_SIZE, *situation, moves[0]])

@@ -73,9 +73,8 @@ class Runner:
             keys = list(zip(games.tolist(), step.player[games].tolist(), strict=True))
         try:
             memories = [known[key] if key in known else player.agent.new_memory() for key in keys]
-            actions, memories = player.act(
-                step.observation[games], step.action_mask[games], memories
-            )
+            seen = step.observation.take(games, axis=0), step.action_mask.take(games, axis=0)
+            actions, memories = player.act(*seen, memories)
             known.update(zip(keys, memories, strict=True))
         except Signalled:
             raise

@@ -8,14 +8,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from zwijn_agents._architectures import BUILT_IN
 from zwijn_agents._seeds import Purpose, derive_seed
 from zwijn_agents._training.settings import TrainSettings
 from zwijn_agents._training.soap import Soap
 from zwijn_agents.features._decisions import Decisions
-from zwijn_agents.networks._built_in import BUILT_IN, Critic
+from zwijn_agents.networks._built_in import Critic
+from zwijn_agents.networks._fused import log_softmax_by_row
 from zwijn_agents.networks._generator import seeded_torch
 from zwijn_agents.networks._making import check_trainable, find_class, frozen_copy, make_policy
-from zwijn_agents.networks._policy import call_policy, log_softmax_by_row
+from zwijn_agents.networks._policy import call_policy
 from zwijn_env._internal import Array
 
 

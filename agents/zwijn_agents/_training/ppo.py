@@ -82,8 +82,8 @@ class PPO(NamedTuple):
             for _ in range(self.settings.epochs):
                 for index in self.generator.permutation(len(minibatches)).tolist():
                     terms = self.step(minibatches[index], learning_rate, entropy_bonus)
-                    history.append(torch.stack(list(terms.values())).detach())
-        means = torch.stack(history).mean(dim=0)
+                    history += [term.detach() for term in terms.values()]
+        means = torch.stack(history).view(-1, len(terms)).mean(dim=0)
         self.gradients.average([means])
         return dict(zip(terms, means.tolist(), strict=True))
 
@@ -168,7 +168,9 @@ class PPO(NamedTuple):
         entropy = -(log_probs.exp() @ log_probs) / choices
         kl = -(batch.old_log_probs.exp() @ log_ratio) / choices
 
-        loss = policy_loss - entropy_bonus * entropy + self.settings.kl_penalty * kl
+        loss = policy_loss - entropy_bonus * entropy
+        if self.settings.kl_penalty:
+            loss = loss + self.settings.kl_penalty * kl
         return loss, {"policy_loss": policy_loss, "entropy": entropy, "kl": kl}
 
     def value_loss(self, batch: Minibatch) -> Tensor:

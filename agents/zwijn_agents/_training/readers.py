@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any, TypeAlias
 
+from zwijn_agents._architectures import BUILT_IN
 from zwijn_agents._files import read_path
 from zwijn_agents._numbers import as_integer, read_integer, read_number
 from zwijn_env import InputError
@@ -139,7 +140,7 @@ def read_policy(name: str, value: Any) -> str | type:
         )
     text = read_text(name, value).strip()
     plain = text.lower().replace("_", "-")
-    return plain if plain in ("move-scorer", "perceptron", "recurrent") else text
+    return plain if plain in BUILT_IN else text
 
 
 def read_options(name: str, value: Any) -> dict[str, Any] | None:

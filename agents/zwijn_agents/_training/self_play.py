@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from zwijn_agents._architectures import BUILT_IN
 from zwijn_agents._checkpoints import Checkpoint
 from zwijn_agents._seeds import Purpose, derive_seed, derive_seeds
 from zwijn_agents._training.algorithm import Algorithm, Gradients, Timer
@@ -18,7 +19,7 @@ from zwijn_agents._training.pool import Pool
 from zwijn_agents._training.ppo import PPO
 from zwijn_agents._training.settings import TrainSettings
 from zwijn_agents.networks import Policy
-from zwijn_agents.networks._built_in import BUILT_IN
+from zwijn_agents.networks import _fused as fused
 from zwijn_agents.networks._generator import seeded_torch
 from zwijn_agents.networks._loading import get_weights
 
@@ -55,6 +56,7 @@ class SelfPlay(Algorithm):
         self._games = TrainingGames(settings, seeds, opponent, learner.policy.memory_size)
         self.ppo = PPO(settings, learner, self._games, self._generator, gradients, timed, AtOnce())
         self._games.warm_up()
+        fused.warm_up()
 
     @property
     def policy(self) -> Policy:

@@ -8,6 +8,15 @@ from dataclasses import dataclass, field, fields, replace
 from itertools import accumulate, pairwise
 from typing import Any, Self, TypeVar
 
+from zwijn_agents._architectures import (
+    BUILT_IN,
+    LAYERS,
+    MOVE_LAYERS,
+    MOVE_SCORER,
+    PERCEPTRON,
+    RECURRENT,
+    SITUATION_LAYERS,
+)
 from zwijn_agents._files import PathLike
 from zwijn_agents._training import readers, settings_file
 from zwijn_env import GameConfig, InputError
@@ -22,16 +31,10 @@ from zwijn_env._internal import (
 _Settings = TypeVar("_Settings")
 
 DEFAULT_MINUTES = 2.0
-DEFAULT_POLICY = "move-scorer"
+DEFAULT_POLICY = MOVE_SCORER
 
-# The settings that size each built-in network.
-_BUILT_IN_SETTINGS: Mapping[Any, tuple[str, ...]] = {
-    "move-scorer": ("situation_layers", "move_layers"),
-    "perceptron": ("layers",),
-    "recurrent": ("layers",),
-}
 # The defaults that differ for the two networks that read the raw observation.
-CONTROLS = ("perceptron", "recurrent")
+CONTROLS = (PERCEPTRON, RECURRENT)
 _TUNED_FOR_CONTROLS = {"epochs": 3, "learning_rate": 8e-4, "entropy": 0.12}
 
 
@@ -146,13 +149,13 @@ class TrainSettings:
         only="ppo",
     )
     situation_layers: tuple[int, ...] = _setting(
-        (64,),
+        SITUATION_LAYERS,
         readers.read_layers,
         "hidden widths of the move scorer's part that reads the situation",
         only="ppo",
     )
     move_layers: tuple[int, ...] = _setting(
-        (64,),
+        MOVE_LAYERS,
         readers.read_layers,
         "hidden widths of the move scorer's part that scores each move",
         only="ppo",
@@ -164,7 +167,7 @@ class TrainSettings:
         only="ppo",
     )
     layers: tuple[int, ...] = _setting(
-        (128, 128),
+        LAYERS,
         readers.read_layers,
         "hidden widths of perceptron, of recurrent, and of sb3's policy, whose critic has half",
     )
@@ -327,9 +330,9 @@ class TrainSettings:
     @property
     def _network_options(self) -> dict[str, Any]:
         """The keywords of the policy's class."""
-        if self.policy not in _BUILT_IN_SETTINGS:
+        if self.policy not in BUILT_IN:
             return copy.deepcopy(dict(self.policy_options or {}))
-        return {name: list(getattr(self, name)) for name in _BUILT_IN_SETTINGS[self.policy]}
+        return {name: list(getattr(self, name)) for name in BUILT_IN[self.policy]}
 
     def _as_data(self) -> dict[str, Any]:
         """All settings but `out`, as JSON data."""
@@ -344,10 +347,10 @@ class TrainSettings:
             return f"{name} is a setting of algo {only}, not {self.algo}"
         if self.algo == "sb3" or self.policy is None:
             return None
-        if name == "policy_options" and self.policy in _BUILT_IN_SETTINGS:
-            sized_by = " and ".join(_BUILT_IN_SETTINGS[self.policy])
+        if name == "policy_options" and self.policy in BUILT_IN:
+            sized_by = " and ".join(BUILT_IN[self.policy])
             return f"policy_options are for your own network; {self.policy} is sized by {sized_by}"
-        takers = [policy for policy, names in _BUILT_IN_SETTINGS.items() if name in names]
+        takers = [policy for policy, names in BUILT_IN.items() if name in names]
         if takers and self.policy not in takers:
             users = " or ".join(takers) + ", and of algo sb3" * (name == "layers")
             return f"{name} is a setting of policy {users}, not of {_name(self.policy)}"

@@ -6,10 +6,10 @@ from typing import Any
 
 import torch
 
+from zwijn_agents._architectures import BUILT_IN
 from zwijn_agents._checkpoints import Checkpoint
 from zwijn_agents._training.learner import Learner
 from zwijn_agents._training.settings import CONTROLS, TrainSettings
-from zwijn_agents.networks._built_in import BUILT_IN
 from zwijn_agents.networks._loading import find_misfits, load_critic, set_weights
 from zwijn_agents.networks._making import defined_class, find_class
 from zwijn_env import InputError

@@ -7,8 +7,17 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
+from zwijn_agents._architectures import (
+    LAYERS,
+    MOVE_LAYERS,
+    MOVE_SCORER,
+    PERCEPTRON,
+    RECURRENT,
+    SITUATION_LAYERS,
+)
 from zwijn_agents.features._critic import critic_input_size
 from zwijn_agents.features._policy import MOVE_SIZE, SITUATION_SIZE
+from zwijn_agents.networks._fused import score_moves
 from zwijn_agents.networks._policy import Inputs, Policy
 from zwijn_env.actions import NUM_ACTIONS
 from zwijn_env.layout import OBSERVATION_SIZE
@@ -43,10 +52,12 @@ def _with_float32_output(mlp: nn.Sequential, values: Tensor) -> Tensor:
 class MoveScorer(Policy):
     """Reads the situation once, and then scores each legal move by what it leaves."""
 
-    _architecture = "move-scorer"
+    _architecture = MOVE_SCORER
 
     def __init__(
-        self, situation_layers: Sequence[int] = (64,), move_layers: Sequence[int] = (64,)
+        self,
+        situation_layers: Sequence[int] = SITUATION_LAYERS,
+        move_layers: Sequence[int] = MOVE_LAYERS,
     ) -> None:
         super().__init__()
         self.situation = _mlp([SITUATION_SIZE, *situation_layers, move_layers[0]])
@@ -58,17 +69,16 @@ class MoveScorer(Policy):
         moves = inputs.moves
         # Never in bfloat16: a trained scorer's logits are small differences of large sums.
         with _in_float32(moves):
-            mixed = self.situation(inputs.situation).index_select(0, inputs.move_rows)
-            logits: Tensor = self.head(mixed.addmm_(moves, self.move.weight.T).relu_())
-        return logits.squeeze(1)
+            situations, moves = self.situation(inputs.situation), self.move(moves)
+            return score_moves(moves, situations, inputs.move_rows, self.head)
 
 
 class Perceptron(Policy):
     """Plain layers from the raw observation to all 276 logits."""
 
-    _architecture = "perceptron"
+    _architecture = PERCEPTRON
 
-    def __init__(self, layers: Sequence[int] = (128, 128), output_gain: float = 0.01) -> None:
+    def __init__(self, layers: Sequence[int] = LAYERS, output_gain: float = 0.01) -> None:
         super().__init__()
         self.layers = _mlp([OBSERVATION_SIZE, *layers, NUM_ACTIONS], output_gain)
 
@@ -79,9 +89,9 @@ class Perceptron(Policy):
 class Recurrent(Policy):
     """The perceptron, with a GRU whose memory is added to the last hidden layer."""
 
-    _architecture = "recurrent"
+    _architecture = RECURRENT
 
-    def __init__(self, layers: Sequence[int] = (128, 128)) -> None:
+    def __init__(self, layers: Sequence[int] = LAYERS) -> None:
         super().__init__()
         self.memory_size = layers[-1]
         self.encoder = _mlp([OBSERVATION_SIZE, *layers])
@@ -112,6 +122,3 @@ class Critic(nn.Module):
         for own, theirs in zip(self.parameters(), other.parameters(), strict=True):
             shared = tuple(slice(min(a, b)) for a, b in zip(own.shape, theirs.shape, strict=True))
             own[shared] = theirs[shared]
-
-
-BUILT_IN = tuple(kind._architecture for kind in (MoveScorer, Perceptron, Recurrent))

@@ -6,9 +6,10 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, nn
 
+from zwijn_agents._architectures import BUILT_IN
 from zwijn_agents._checkpoints import Checkpoint, tell_misfits
 from zwijn_agents._errors import one_line
-from zwijn_agents.networks._built_in import BUILT_IN, Critic
+from zwijn_agents.networks._built_in import Critic
 from zwijn_agents.networks._generator import seeded_torch
 from zwijn_agents.networks._making import defined_class, make_policy
 from zwijn_agents.networks._policy import DEFINED, Policy, device_of

@@ -9,10 +9,10 @@ from typing import Any, TypeGuard
 import numpy as np
 import torch
 
+from zwijn_agents._architectures import BUILT_IN
 from zwijn_agents._errors import users_code
 from zwijn_agents._imports import import_module
 from zwijn_agents.features._decisions import Decisions
-from zwijn_agents.networks._built_in import BUILT_IN
 from zwijn_agents.networks._generator import seeded_torch
 from zwijn_agents.networks._policy import DEFINED, Policy, call_policy, device_of
 from zwijn_env import BatchEnv, InputError

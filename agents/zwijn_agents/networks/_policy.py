@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 
+from zwijn_agents._architectures import BUILT_IN
 from zwijn_agents._errors import users_code
 from zwijn_agents.features._decisions import Decisions
 from zwijn_env import InputError
@@ -36,8 +37,8 @@ class Policy(nn.Module):
 class Inputs:
     """What a policy may read about a batch of turns. Each tensor is made when it is first read."""
 
-    def __init__(self, decisions: Decisions, device: torch.device) -> None:
-        self._decisions, self._device = decisions, device
+    def __init__(self, decisions: Decisions, device: torch.device, copy: bool = True) -> None:
+        self._decisions, self._device, self._copy = decisions, device, copy
         self._tensors: dict[str, Tensor] = {}
 
     @property
@@ -53,27 +54,26 @@ class Inputs:
     @property
     def situation(self) -> Tensor:
         """float32 [rows, len(SITUATION_NAMES)]"""
-        return self._tensor("situation", lambda: self._decisions.situation().copy())
+        return self._tensor("situation", self._decisions.situation)
 
     @property
     def moves(self) -> Tensor:
         """float32 [legal moves, len(MOVE_NAMES)]"""
-        return self._tensor("moves", lambda: self._decisions.moves().copy())
+        return self._tensor("moves", self._decisions.moves)
 
     @property
     def move_rows(self) -> Tensor:
         """int64 [legal moves], the row of each."""
-        return self._tensor("move_rows", self._decisions.legal.rows.copy)
+        return self._tensor("move_rows", lambda: self._decisions.legal.rows)
 
     @property
     def move_actions(self) -> Tensor:
         """int64 [legal moves], the action id of each."""
-        return self._tensor("move_actions", self._decisions.legal.actions.copy)
+        return self._tensor("move_actions", lambda: self._decisions.legal.actions)
 
-    def _tensor(self, name: str, make_copy: Callable[[], Array]) -> Tensor:
-        # A copy, since a network may change its input in place, and the rollout is read again.
+    def _tensor(self, name: str, make: Callable[[], Array]) -> Tensor:
         if name not in self._tensors:
-            self._tensors[name] = torch.from_numpy(make_copy()).to(self._device)
+            self._tensors[name] = torch.from_numpy(make()).to(self._device, copy=self._copy)
         return self._tensors[name]
 
 
@@ -88,7 +88,9 @@ def call_policy(policy: Policy, decisions: Decisions, memory: Tensor) -> tuple[T
     """
     if not len(decisions):  # few networks can take an empty batch
         return memory.new_zeros(0), memory
-    inputs, name = Inputs(decisions, memory.device), policy._architecture
+    name = policy._architecture
+    # A user's network may change its input in place, and the rollout is read again.
+    inputs = Inputs(decisions, memory.device, copy=name not in BUILT_IN)
     with users_code(f"the network {name}"):
         logits = policy(inputs, memory.clone()) if policy.memory_size else policy(inputs)
     if policy.memory_size:
@@ -124,12 +126,3 @@ def _tell(value: object) -> str:
     if isinstance(value, Tensor):
         return f"shape {list(value.shape)}" if _shape(value) is not None else f"{value.dtype}"
     return f"a {type(value).__name__}"
-
-
-def log_softmax_by_row(logits: Tensor, rows: Tensor, num_rows: int) -> Tensor:
-    """The log-softmax of a flat list of logits, within each of the `rows` they belong to."""
-    highest = logits.new_full((num_rows,), -torch.inf)
-    highest.scatter_reduce_(0, rows, logits.detach(), "amax")
-    shifted = logits - highest.index_select(0, rows)
-    totals = logits.new_zeros(num_rows).index_add(0, rows, shifted.exp())
-    return shifted - totals.log().index_select(0, rows)
