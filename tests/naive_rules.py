@@ -89,9 +89,9 @@ def card_penalty(card):
     return SPECIAL_PENALTIES.get(card, card)
 
 
-def hand_penalty(hand):
+def hand_penalty(hand, three_dung_score=-30):
     if hand.count("dung") == 3:
-        return -30 + sum(card_penalty(card) for card in hand if card != "dung")
+        return three_dung_score + sum(card_penalty(card) for card in hand if card != "dung")
     return sum(card_penalty(card) for card in hand)
 
 
@@ -120,8 +120,24 @@ class Outcome:
 
 class Rules:
     def __init__(
-        self, num_players=4, rounds=4, grunt="auto", reward="win", max_turns=1000, deck=None
+        self,
+        num_players=4,
+        rounds=4,
+        grunt="auto",
+        reward="win",
+        max_turns=1000,
+        deck=None,
+        hand_size=7,
+        lucky_alone="match",
+        farmer_passes=False,
+        boar_pig="any",
+        three_dung_score=-30,
     ):
+        self.hand_size = hand_size
+        self.lucky_alone = lucky_alone
+        self.farmer_passes = farmer_passes
+        self.boar_pig = boar_pig
+        self.three_dung_score = three_dung_score
         self.n = num_players
         self.rounds = rounds
         self.grunt = grunt
@@ -151,15 +167,18 @@ class Rules:
         if position["pending"] == "boar" or move.kind == "boar_back":
             return position["pending"] == "boar" and move.kind == "boar_back"
         if move.kind == "match":
-            return move.top == position["top"]
+            is_free = self.lucky_alone == "any" and position["pending"] is None
+            return move.top == position["top"] or (is_free and move.cards == ("lucky",))
         if position["pending"] == "farmer":
-            return False
+            return self.farmer_passes and move.kind == "farmer"
         if move.kind == "pair":
             values = VALUES if move.cards[0] == "lucky" else [move.cards[0]]
             return any(sum_is_right(value, move.top, position["top"]) for value in values)
         if move.kind in ("dung", "lucky_dung"):
             return move.seats < self.n and move.top in VALUES
-        return True  # a farmer, or a boar with any pig
+        if move.kind == "boar":
+            return self.boar_pig == "any" or move.top == position["top"]
+        return True  # a farmer
 
     def legal_actions(self, position):
         return [action for action in range(len(MOVES)) if self.is_legal(position, action)]
@@ -167,7 +186,7 @@ class Rules:
     def check_deal(self, position, *, round, starter, scores):
         """Assert that a round may begin like this."""
         assert all_cards(position) == self.deck
-        assert [len(hand) for hand in position["hands"]] == [7] * self.n
+        assert [len(hand) for hand in position["hands"]] == [self.hand_size] * self.n
         assert position["top"] in VALUES
         assert starter in range(self.n)
         assert plain(position) == {
@@ -192,6 +211,10 @@ class Rules:
         p = plain(position)
         hand = p["hands"][p["player"]]
         events = {move.kind}
+        if move.kind == "match" and move.top != p["top"]:
+            events.add("lucky_names_top")
+        if move.kind == "farmer" and p["pending"] == "farmer":
+            events.add("farmer_passed")
 
         if move.kind == "grunt":
             if move.grunts != len(hand):
@@ -266,7 +289,7 @@ class Rules:
             # The round ended with this draw and the next deal hides it: only the score is left
             # to tell what was taken. Some `count` of the cards must add up to that.
             events.add("hidden_reshuffle")
-            points = engine["scores"][seat] - p["scores"][seat] - hand_penalty(hand)
+            points = engine["scores"][seat] - p["scores"][seat] - hand_penalty(hand, self.three_dung_score)
             ways = {(0, 0): []}
             for card in cards:
                 for (size, total), way in list(ways.items()):
@@ -279,7 +302,7 @@ class Rules:
         assert Counter(p["draw"]) == Counter(cards)
 
     def _end_round(self, p, engine, events):
-        penalties = [hand_penalty(hand) for hand in p["hands"]]
+        penalties = [hand_penalty(hand, self.three_dung_score) for hand in p["hands"]]
         if any(hand.count("dung") == 3 for hand in p["hands"]):
             events.add("bonus")
         p["scores"] = [old + new for old, new in zip(p["scores"], penalties, strict=True)]

@@ -120,7 +120,7 @@ class Adapter(OwnsArrays):
     def _object_to(self, action: object, offender: str, observation: Any, mask: Any) -> None:
         """Raise, or else warn that the match is forfeited. `offender` begins the message."""
         if self._on_illegal == "raise":
-            cause = illegal_action_message(action, View.of(observation, mask))
+            cause = illegal_action_message(action, View.of(observation, mask), self.config)
             raise IllegalActionError(f"{offender}{cause}")
         if self._forfeits_told == _FORFEITS_TOLD:
             return

@@ -275,5 +275,6 @@ class BatchEnv:
         game = kernels.first_illegal(checked, moving, out.action_mask)
         if game >= 0:
             view = View.of(out.observation[game], out.action_mask[game])
-            raise IllegalActionError(f"game {game}: {illegal_action_message(given[game], view)}")
+            cause = illegal_action_message(given[game], view, self._config)
+            raise IllegalActionError(f"game {game}: {cause}")
         return checked

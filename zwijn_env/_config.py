@@ -15,13 +15,14 @@ from zwijn_env._cards import (
     Card,
     card_index,
 )
-from zwijn_env._checks import InputError, check_choice, check_integer, check_keys, shown
+from zwijn_env._checks import InputError, check_boolean, check_choice, check_integer, check_keys, shown
 
 ENV_VERSION = 0
 MIN_PLAYERS, MAX_PLAYERS = 2, 6
 MAX_ROUNDS = 100
 MAX_TURNS = 10_000
-HAND_SIZE = 7
+MAX_HAND_SIZE = 12
+THREE_DUNG_SCORE = -30  # Ruling 14
 POINTS_PER_REWARD = 100
 
 
@@ -58,6 +59,7 @@ class GameConfig:
     """The options of a match, checked when made.
 
     `deck` takes counts that replace the standard ones, and afterwards holds every card's count.
+    The options after it are the house rules, which no observation shows.
     """
 
     num_players: int = 4
@@ -66,23 +68,45 @@ class GameConfig:
     reward: Literal["win", "points"] = "win"
     max_turns: int = 1000
     deck: Mapping[Any, int] | None = None
+    hand_size: int = 7
+    lucky_alone: Literal["match", "any"] = "match"
+    farmer_passes: bool = False
+    boar_pig: Literal["any", "match"] = "any"
+    three_dung_score: int = THREE_DUNG_SCORE
 
     def __post_init__(self) -> None:
         for name, low, high in (
             ("num_players", MIN_PLAYERS, MAX_PLAYERS),
             ("rounds", 1, MAX_ROUNDS),
             ("max_turns", 1, MAX_TURNS),
+            ("hand_size", 1, MAX_HAND_SIZE),
+            ("three_dung_score", THREE_DUNG_SCORE, MAX_DUNG * int(PENALTIES[DUNG])),
         ):
             object.__setattr__(self, name, check_integer(name, getattr(self, name), low, high))
         check_choice("grunt", self.grunt, ("auto", "manual"))
         check_choice("reward", self.reward, ("win", "points"))
+        check_choice("lucky_alone", self.lucky_alone, ("match", "any"))
+        check_choice("boar_pig", self.boar_pig, ("any", "match"))
+        passes = check_boolean("farmer_passes", self.farmer_passes)
+        object.__setattr__(self, "farmer_passes", passes)
         object.__setattr__(self, "deck", _read_deck({} if self.deck is None else self.deck))
         pigs = sum(self.card_counts[:NUM_VALUES])
-        if pigs <= HAND_SIZE * self.num_players:  # a pig must be left to turn up
+        if pigs <= self.hand_size * self.num_players:  # a pig must be left to turn up
             raise InputError(
                 f"deck has {pigs} numbered pigs, and {self.num_players} players need more than "
-                f"{HAND_SIZE * self.num_players}"
+                f"{self.hand_size * self.num_players} for hands of {self.hand_size}"
             )
+        if self.hand_size <= (heaps := self.card_counts[DUNG]):
+            raise InputError(
+                f"hand_size must exceed the deck's number of dung heaps, {heaps}, or a hand could "
+                f"start as all dung; for hands of {self.hand_size}, give a deck with fewer"
+            )
+
+    @property
+    def house_rules(self) -> dict[str, Any]:
+        """Those of the house rules that differ from the standard game, by name."""
+        values = {name: getattr(self, name) for name in HOUSE_RULES}
+        return {name: value for name, value in values.items() if value != getattr(GameConfig, name)}
 
     @property
     def card_counts(self) -> tuple[int, ...]:
@@ -98,21 +122,34 @@ class GameConfig:
         return -whole_deck / POINTS_PER_REWARD * (self.rounds - rounds_scored)
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain JSON data, which `GameConfig(**data)` reads back."""
+        """Plain JSON data, which `GameConfig(**data)` reads back. It omits default house rules."""
         changes = zip(CARDS, self.card_counts, STANDARD_DECK, strict=True)
         deck = {str(card): count for card, count, standard in changes if count != standard}
-        return {name: getattr(self, name) for name in _OPTIONS} | {"deck": deck}
+        options = {name: getattr(self, name) for name in _ALWAYS_WRITTEN}
+        return options | {"deck": deck} | self.house_rules
 
 
-_OPTIONS = tuple(field.name for field in fields(GameConfig))
+OPTIONS = tuple(field.name for field in fields(GameConfig))
+_ALWAYS_WRITTEN = OPTIONS[: OPTIONS.index("hand_size")]
+HOUSE_RULES = OPTIONS[len(_ALWAYS_WRITTEN) :]
+
+# Small enough to solve exactly.
+MINI_GAME = GameConfig(
+    num_players=2,
+    rounds=1,
+    max_turns=4,
+    hand_size=3,
+    deck=dict.fromkeys(CARDS, 0) | {1: 3, 2: 3, 3: 2, "boar": 1, "dung": 1},
+)
 
 
 def make_config(config: GameConfig | None, options: Mapping[str, Any]) -> GameConfig:
     """The options that a caller gave as a `GameConfig`, as keywords, or as both."""
-    check_keys("game option", options, _OPTIONS)
+    check_keys("game option", options, OPTIONS)
     if config is None:
         return GameConfig(**options)
-    if isinstance(config, dict) and set(config) == set(_OPTIONS):  # as a spec's JSON holds one
+    # A spec's JSON holds a config as a dict.
+    if isinstance(config, dict) and set(_ALWAYS_WRITTEN) <= set(config) <= set(OPTIONS):
         config = GameConfig(**config)
     if not isinstance(config, GameConfig):
         raise InputError(f"config must be a GameConfig, not {shown(config)}")

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from zwijn_env._cards import NUM_VALUES
 from zwijn_env._checks import InputError, as_scalar, is_integer, shown
+from zwijn_env._config import GameConfig
 from zwijn_env._view import View
 from zwijn_env.actions import NUM_ACTIONS, Kind, Move, decode, spoken_sum
 
@@ -15,7 +16,7 @@ class IllegalActionError(InputError):
     """An action that is masked, out of range or not an integer. Nothing was changed."""
 
 
-def illegal_action_message(action: object, view: View) -> str:
+def illegal_action_message(action: object, view: View, config: GameConfig) -> str:
     """The action, the cause, and what would be legal."""
     action = as_scalar(action)
     if not is_integer(action) or not 0 <= action < NUM_ACTIONS:
@@ -24,14 +25,14 @@ def illegal_action_message(action: object, view: View) -> str:
         )
     else:
         move = decode(action)
-        cause = f"action {action} ({move}) is illegal: {why_illegal(move, view)}"
+        cause = f"action {action} ({move}) is illegal: {why_illegal(move, view, config)}"
     listed = [f"{move.action} ({move})" for move in view.legal_moves[:_MOVES_LISTED]]
     if len(view.legal_moves) > _MOVES_LISTED:
         listed.append(f"and {len(view.legal_moves) - _MOVES_LISTED} more")
     return f"{cause}. Legal: {', '.join(listed) or 'nothing'}"
 
 
-def why_illegal(move: Move, view: View) -> str:
+def why_illegal(move: Move, view: View, config: GameConfig) -> str:
     """Why the seat to move, whose view this is, may not make an illegal move."""
     if view.grunt_due:
         return "a grunt is due first"

@@ -30,10 +30,13 @@ from zwijn_env._checks import (
 )
 from zwijn_env._compile import compiled, inlined, kernel, summing_kernel
 from zwijn_env._config import (
+    HOUSE_RULES,
+    MAX_HAND_SIZE,
     MAX_PLAYERS,
     MAX_ROUNDS,
     MAX_TURNS,
     MIN_PLAYERS,
+    OPTIONS,
     make_config,
 )
 from zwijn_env._core import layout as at
@@ -52,10 +55,12 @@ __all__ = [
     "DUNG",
     "FARMER",
     "GRUNT_WORDS",
+    "HOUSE_RULES",
     "LUCKY",
     "MAX_DECK",
     "MAX_DUNG",
     "MAX_GAMES",
+    "MAX_HAND_SIZE",
     "MAX_PLAYERS",
     "MAX_ROUNDS",
     "MAX_SEED",
@@ -63,6 +68,7 @@ __all__ = [
     "MIN_PLAYERS",
     "NUM_CARDS",
     "NUM_VALUES",
+    "OPTIONS",
     "PENALTIES",
     "Adapter",
     "Array",

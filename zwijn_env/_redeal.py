@@ -9,7 +9,7 @@ from zwijn_env import layout
 from zwijn_env._batch import BatchEnv
 from zwijn_env._cards import BOAR, CARDS, DUNG, FARMER, NUM_VALUES, Card, cards_from_counts
 from zwijn_env._checks import InputError
-from zwijn_env._config import MAX_PLAYERS, GameConfig
+from zwijn_env._config import MAX_PLAYERS, GameConfig, make_config
 from zwijn_env._core.games import fresh_seed
 from zwijn_env._position import options_of
 from zwijn_env._view import LatestMove, View
@@ -31,16 +31,20 @@ def redeal(
     return game.get_position(0)
 
 
-def rebuild(observation: Any, seed: int | None = None) -> tuple[GameConfig, dict[str, Any]]:
-    """From an observation alone: the options, and a random position in which seat 0 sees just that.
+def rebuild(
+    observation: Any, seed: int | None = None, config: GameConfig | None = None
+) -> tuple[GameConfig, dict[str, Any]]:
+    """From an observation: the options, and a random position in which seat 0 sees just that.
 
-    The reward is not observed, and is left at its default.
+    The reward and the house rules are not observed. They are those of `config`, or the defaults.
     """
-    config, position = sketch_position(observation)
+    config, position = sketch_position(observation, config)
     return config, redeal(position, 0, seed, config)
 
 
-def sketch_position(observation: Any) -> tuple[GameConfig, dict[str, Any]]:
+def sketch_position(
+    observation: Any, config: GameConfig | None = None
+) -> tuple[GameConfig, dict[str, Any]]:
     """Like `rebuild`, but the hidden cards lie in any way that fits."""
     view = View.of(observation)
     if view.to_move is None:
@@ -54,13 +58,20 @@ def sketch_position(observation: Any) -> tuple[GameConfig, dict[str, Any]]:
     laid, unseen = read("laid"), read("unseen")
     deck = read("hand") + laid + unseen
     deck[DUNG] += sum(view.known_dung[1:])
-    config = GameConfig(
-        num_players=seats,
-        rounds=view.rounds,
-        grunt="manual" if read("manual_grunt")[0] else "auto",
-        max_turns=read("max_turns")[0],
-        deck=dict(zip(CARDS, deck, strict=True)),
-    )
+    observed = {
+        "num_players": seats,
+        "rounds": view.rounds,
+        "grunt": "manual" if read("manual_grunt")[0] else "auto",
+        "max_turns": read("max_turns")[0],
+        "deck": dict(zip(CARDS, deck, strict=True)),
+    }
+    config = make_config(config, {})
+    try:
+        config = make_config(config, observed)
+    except InputError as error:
+        raise InputError(
+            f"{error}. An observation does not show house rules: give the game's options as config"
+        ) from None
     top_card: Card = "lucky" if view.top_is_lucky else view.top
     laid[CARDS.index(top_card)] -= 1
     hidden = cards_from_counts(unseen)

@@ -159,3 +159,54 @@ def test_rounds_of_one_turn(rounds):
 )
 def test_odd_decks(options, reached):
     assert compare(range(40, 44), rounds=3, max_turns=80, **options) >= reached
+
+
+@pytest.mark.parametrize("num_players", PLAYERS)
+@pytest.mark.parametrize(
+    ("options", "reached"),
+    [
+        ({"hand_size": 1, "deck": {"dung": 0}, "grunt": "manual"}, {"out", "grunt"}),
+        ({"hand_size": 12, "deck": dict.fromkeys(naive_rules.VALUES, 8)}, {"pair"}),
+        ({"lucky_alone": "any", "deck": {"lucky": 12}}, {"lucky_names_top"}),
+        ({"farmer_passes": True, "deck": {"farmer": 12}}, {"farmer_passed"}),
+        ({"boar_pig": "match", "deck": {"boar": 12}}, {"boar", "boar_back"}),
+    ],
+    ids=lambda value: next(iter(value)) if isinstance(value, dict) else "",
+)
+def test_each_house_rule_alone(num_players, options, reached):
+    assert compare(range(50, 53), num_players=num_players, max_turns=40, **options) >= reached
+
+
+@pytest.mark.parametrize("num_players", PLAYERS)
+@pytest.mark.parametrize("score", [0, 15, 45])
+def test_another_score_for_three_heaps(num_players, score):
+    options = {"rounds": 100, "max_turns": 1, "hand_size": 4, "three_dung_score": score}
+    pigs = Counter(1 + index % 10 for index in range(4 * num_players + 1))
+    deck = {**dict.fromkeys(naive_rules.STANDARD_DECK, 0), **pigs, "dung": 3}
+    assert "bonus" in compare(range(3), num_players=num_players, deck=deck, **options)
+
+
+@pytest.mark.parametrize("num_players", PLAYERS)
+@pytest.mark.parametrize("seed", range(8))
+def test_house_rules_in_random_combinations(num_players, seed):
+    rng = random.Random(10 * seed + num_players)
+    hand_size = rng.randint(1, 12)
+    pigs = rng.randint(hand_size * num_players + 1, hand_size * num_players + 20)
+    deck = dict.fromkeys(naive_rules.VALUES, 0) | Counter(1 + index % 10 for index in range(pigs))
+    deck |= {card: rng.randint(0, 8) for card in ("farmer", "boar", "lucky")}
+    events = compare(
+        [seed],
+        draw_chance=rng.choice([0.1, 0.5]),
+        num_players=num_players,
+        rounds=3,
+        max_turns=50,
+        grunt=rng.choice(["auto", "manual"]),
+        reward=rng.choice(["win", "points"]),
+        deck=deck | {"dung": min(hand_size - 1, 3)},
+        hand_size=hand_size,
+        lucky_alone=rng.choice(["match", "any"]),
+        farmer_passes=rng.choice([False, True]),
+        boar_pig=rng.choice(["any", "match"]),
+        three_dung_score=rng.randint(-30, 45),
+    )
+    assert events & {"out", "only_dung", "max_turns", "all_passed"}

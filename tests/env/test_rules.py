@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
+from dataclasses import fields
 
 import numpy as np
 import pytest
 
 from naive_rules import STANDARD_DECK, all_cards, in_order, is_pig, plain
-from zwijn_env import BatchEnv, zwijn_v0
+from zwijn_env import BatchEnv, GameConfig, zwijn_v0
 
 PLAYERS = [2, 3, 4, 5, 6]
 DRAW, FARMER, BOAR_BACK = 0, 241, 242
@@ -41,7 +42,7 @@ class Table:
     """
 
     def __init__(self, hands, top, *, seed=0, bare=False, **keys):
-        names = ("rounds", "grunt", "reward", "max_turns", "deck")
+        names = [option.name for option in fields(GameConfig)]
         options = {name: keys.pop(name) for name in names if name in keys}
         position = {"hands": hands, "top": top, **keys}
         if bare:

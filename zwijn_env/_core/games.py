@@ -55,6 +55,11 @@ def new_records(count: int, config: GameConfig) -> Array:
     records["manual_grunt"] = config.grunt == "manual"
     records["points_reward"] = config.reward == "points"
     records["deck"] = config.card_counts
+    records["hand_size"] = config.hand_size
+    records["lucky_alone_is_any"] = config.lucky_alone == "any"
+    records["farmer_passes"] = config.farmer_passes
+    records["boar_pig_is_any"] = config.boar_pig == "any"
+    records["three_dung_score"] = config.three_dung_score
     return records
 
 

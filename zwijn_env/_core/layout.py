@@ -15,9 +15,9 @@ from zwijn_env._cards import (
     NUM_VALUES,
     PENALTIES,
 )
-from zwijn_env._config import MAX_PLAYERS, MAX_ROUNDS, MAX_TURNS
+from zwijn_env._config import MAX_PLAYERS, MAX_ROUNDS, MAX_TURNS, THREE_DUNG_SCORE
 from zwijn_env._core.numbering import MAX_TARGET, NUM_ACTIONS
-from zwijn_env._core.rules import FORGOTTEN_GRUNT_CARDS, MOST_GRUNTS, THREE_DUNG_BONUS
+from zwijn_env._core.rules import FORGOTTEN_GRUNT_CARDS, MOST_GRUNTS
 from zwijn_env._core.state import FRESH, Array
 
 MAX_PENALTY = MAX_COPIES * int(PENALTIES.sum())
@@ -69,7 +69,7 @@ MOVE_FIELDS, MOVE_SIZE = _move.fields, _move.size
 # The table as it lies. Seat 0 is the observer, and seat 1 plays after them.
 _all = _Builder()
 HAND = _all.add("hand", NUM_CARDS, high=MAX_COPIES)
-HAND_PENALTY = _all.add("hand_penalty", high=MAX_PENALTY, divisor=32, low=-THREE_DUNG_BONUS)
+HAND_PENALTY = _all.add("hand_penalty", high=MAX_PENALTY, divisor=32, low=THREE_DUNG_SCORE)
 TOP = _all.add("top", NUM_VALUES)
 TOP_IS_LUCKY = _all.add("top_is_lucky")
 FARMER_WAITS = _all.add("farmer_pending")

@@ -53,6 +53,13 @@ def _pair(under: int, face: int) -> int:
 
 
 @inlined
+def _allow_face(hand: Array, first_id: int, pig: int, mask: Array) -> None:
+    """That pig, and a lucky pig in its place."""
+    mask[first_id + pig] = hand[pig] > 0
+    mask[first_id + LUCKY_FACES + pig] = hand[LUCKY] > 0
+
+
+@inlined
 def _allow_pairs(hand: Array, top_pig: int, mask: Array) -> None:
     for index in range(PAIRS_PER_TOP):
         a, b = PAIRS[top_pig, index, 0], PAIRS[top_pig, index, 1]
@@ -70,10 +77,15 @@ def _allow_pairs(hand: Array, top_pig: int, mask: Array) -> None:
 @inlined
 def _allow_specials(game: Game, hand: Array, mask: Array) -> None:
     mask[PLAY_FARMER] = hand[FARMER] > 0
-    if hand[BOAR] > 0:  # Ruling 8: with any pig
+    if game.lucky_alone_is_any:  # instead of Ruling 6
         for pig in range(NUM_VALUES):
-            mask[PLAY_BOAR + pig] = hand[pig] > 0
-            mask[PLAY_BOAR + LUCKY_FACES + pig] = hand[LUCKY] > 0
+            mask[MATCH + LUCKY_FACES + pig] = hand[LUCKY] > 0
+    if hand[BOAR] > 0:
+        if game.boar_pig_is_any:  # Ruling 8
+            for pig in range(NUM_VALUES):
+                _allow_face(hand, PLAY_BOAR, pig, mask)
+        else:
+            _allow_face(hand, PLAY_BOAR, game.top - 1, mask)
     if hand[DUNG] > 0:  # Ruling 9: with a pig whose value is an opponent's number of cards
         for further in range(1, game.num_players):
             value = game.seats[seat_after(game, game.player, further)].size
@@ -98,8 +110,9 @@ def write_mask(game: Game, mask: Array) -> None:
         mask[ANSWER_BOAR] = hand[BOAR] > 0
         return
     top_pig = game.top - 1
-    mask[MATCH + top_pig] = hand[top_pig] > 0
-    mask[MATCH + LUCKY_FACES + top_pig] = hand[LUCKY] > 0
+    _allow_face(hand, MATCH, top_pig, mask)
     if game.pending == NOTHING_PENDING:  # Ruling 7: only a match answers a farmer
         _allow_pairs(hand, top_pig, mask)
         _allow_specials(game, hand, mask)
+    elif game.farmer_passes:
+        mask[PLAY_FARMER] = hand[FARMER] > 0

@@ -8,7 +8,7 @@ import numpy as np
 
 from zwijn_env._cards import BOAR, DUNG, FARMER, LUCKY, MAX_DUNG, NUM_CARDS, NUM_VALUES, PENALTIES
 from zwijn_env._compile import compiled, inlined
-from zwijn_env._config import HAND_SIZE, POINTS_PER_REWARD
+from zwijn_env._config import POINTS_PER_REWARD, THREE_DUNG_SCORE
 from zwijn_env._core.chance import DEALS, RESHUFFLES, STARTER, below, derive, shuffle
 from zwijn_env._core.numbering import (
     ANSWER_BOAR,
@@ -38,11 +38,8 @@ from zwijn_env._core.state import (
     Seat,
 )
 
-THREE_DUNG_BONUS = 30
 FORGOTTEN_GRUNT_CARDS = 2
 MOST_GRUNTS = 2
-# What turns three heaps' penalties into the bonus (Ruling 14).
-THREE_DUNG_DISCOUNT = MAX_DUNG * int(PENALTIES[DUNG]) + THREE_DUNG_BONUS
 
 
 @inlined
@@ -53,11 +50,17 @@ def seat_after(game: Game, seat: int, further: int) -> int:
 
 
 @inlined
-def hand_penalty(hand: Array) -> int:
-    penalty = 0
-    for card in range(NUM_CARDS):
+def _score_hand(hand: Array, three_dung_score: int) -> int:
+    penalty: int = three_dung_score if hand[DUNG] == MAX_DUNG else hand[DUNG] * PENALTIES[DUNG]
+    for card in range(DUNG):
         penalty += hand[card] * PENALTIES[card]
-    return penalty - THREE_DUNG_DISCOUNT if hand[DUNG] == MAX_DUNG else penalty
+    return penalty
+
+
+@inlined
+def hand_penalty(hand: Array) -> int:
+    """In the standard game. Observations and features hold this one, whatever the house rules."""
+    return _score_hand(hand, THREE_DUNG_SCORE)
 
 
 @inlined
@@ -88,7 +91,7 @@ def _deal(game: Game) -> None:
             seat.hand[card] = 0
         for pig in range(NUM_VALUES):
             seat.drew_on[pig] = 0
-        for _ in range(HAND_SIZE):
+        for _ in range(game.hand_size):
             give(seat, pop(pile))
 
     place = below(game.deal_generator, pile.size)  # Ruling 2: a random pig is turned up
@@ -157,7 +160,8 @@ def _end_round(game: Game, rewards: Array) -> None:
     _clear_demands(game)  # Ruling 12: a last farmer or boar has no effect
     for index in range(game.num_players):
         seat, result = game.seats[index], game.round_results[index]
-        result.penalty, result.dung_heaps = hand_penalty(seat.hand), seat.hand[DUNG]
+        result.penalty = _score_hand(seat.hand, game.three_dung_score)  # Ruling 14
+        result.dung_heaps = seat.hand[DUNG]
         seat.score += result.penalty
     if game.points_reward:
         reward_points(game, rewards)

@@ -64,6 +64,11 @@ GAME = np.dtype(
         ("manual_grunt", "?"),
         ("points_reward", "?"),
         ("deck", "i1", NUM_CARDS),
+        ("hand_size", "i1"),
+        ("lucky_alone_is_any", "?"),
+        ("farmer_passes", "?"),
+        ("boar_pig_is_any", "?"),
+        ("three_dung_score", "i1"),
         # Progress.
         ("turn", "i2"),
         ("round", "i1"),

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from zwijn_env._cards import Card
-from zwijn_env._config import HAND_SIZE
+from zwijn_env._config import GameConfig
 from zwijn_env._core.rules import MOST_GRUNTS
 from zwijn_env._text import count_cards, drawn_for_grunt, tell_move
 from zwijn_env._view import LatestMove, View
@@ -58,7 +58,7 @@ class Scene:
     @property
     def freshly_dealt(self) -> bool:
         moved = any(self.move_this_round(place) for place in self.places)
-        return not moved and set(self.view.hand_sizes) == {HAND_SIZE}
+        return not moved and set(self.view.hand_sizes) == {GameConfig.hand_size}
 
     @property
     def facing_demand(self) -> int | None:

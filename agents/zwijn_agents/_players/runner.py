@@ -95,7 +95,7 @@ class Runner:
         if not legal.all():
             row = int(legal.argmin())
             view = View.of(step.observation[games[row]], step.action_mask[games[row]])
-            cause = illegal_action_message(actions[row], view)
+            cause = illegal_action_message(actions[row], view, batch.config)
             raise self._blame(batch, games[row], "made an illegal move", cause)
         return checked
 

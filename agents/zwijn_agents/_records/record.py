@@ -154,7 +154,7 @@ def _replay_together(records: Sequence[Record], config: GameConfig) -> dict[int,
         made += 1
         for game in np.flatnonzero(moving & (step.action_mask[games, actions] == 0)).tolist():
             view = View.of(step.observation[game], step.action_mask[game])
-            cause = illegal_action_message(actions[game], view)
+            cause = illegal_action_message(actions[game], view, config)
             faults[game] = f"move {made}: {'the match is over' if step.done[game] else cause}"
             moving[game], lengths[game] = False, 0
         step = batch.step(actions, moving)
