@@ -289,7 +289,11 @@ class Rules:
             # The round ended with this draw and the next deal hides it: only the score is left
             # to tell what was taken. Some `count` of the cards must add up to that.
             events.add("hidden_reshuffle")
-            points = engine["scores"][seat] - p["scores"][seat] - hand_penalty(hand, self.three_dung_score)
+            points = (
+                engine["scores"][seat]
+                - p["scores"][seat]
+                - hand_penalty(hand, self.three_dung_score)
+            )
             ways = {(0, 0): []}
             for card in cards:
                 for (size, total), way in list(ways.items()):

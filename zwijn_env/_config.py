@@ -15,7 +15,14 @@ from zwijn_env._cards import (
     Card,
     card_index,
 )
-from zwijn_env._checks import InputError, check_boolean, check_choice, check_integer, check_keys, shown
+from zwijn_env._checks import (
+    InputError,
+    check_boolean,
+    check_choice,
+    check_integer,
+    check_keys,
+    shown,
+)
 
 ENV_VERSION = 0
 MIN_PLAYERS, MAX_PLAYERS = 2, 6

@@ -17,6 +17,7 @@ from zwijn_agents._records.append import append_records
 from zwijn_agents._records.file import read_records
 from zwijn_agents._records.record import Record
 from zwijn_agents._runs.api import resume, train
+from zwijn_agents._studies.exact import ExactExploit, exact_exploit
 from zwijn_agents._studies.exploit import Exploit, exploit
 from zwijn_agents._training.credit import Credit, credit_moves, seat_returns
 from zwijn_agents._training.settings import TrainSettings
@@ -27,6 +28,7 @@ __all__ = [
     "AgentResult",
     "Credit",
     "Evaluation",
+    "ExactExploit",
     "Exploit",
     "Hint",
     "MemoryAgent",
@@ -41,6 +43,7 @@ __all__ = [
     "append_records",
     "credit_moves",
     "evaluate",
+    "exact_exploit",
     "exploit",
     "hint",
     "load_agent",

@@ -1,4 +1,4 @@
-"""Importing this registers the game with OpenSpiel: `pyspiel.load_game("zwijntjeskermis")`."""
+"""Importing this registers "zwijntjeskermis" and "zwijntjeskermis_mini" with OpenSpiel."""
 
 try:
     import pyspiel as _pyspiel
@@ -11,9 +11,12 @@ except ModuleNotFoundError as error:
         name=error.name,
     ) from None
 
-from zwijn_env.openspiel._game import ZwijnGame, ZwijnState
-from zwijn_env.openspiel._parameters import game_type as _game_type
+from zwijn_env import GameConfig as _GameConfig
+from zwijn_env.openspiel import _parameters
+from zwijn_env.openspiel._explicit import ExplicitState
+from zwijn_env.openspiel._game import MiniGame, ZwijnGame, ZwijnState
 
-__all__ = ["ZwijnGame", "ZwijnState"]
+__all__ = ["ExplicitState", "MiniGame", "ZwijnGame", "ZwijnState"]
 
-_pyspiel.register_game(_game_type(), ZwijnGame)
+_pyspiel.register_game(_parameters.game_type(_parameters.Parameters(_GameConfig())), ZwijnGame)
+_pyspiel.register_game(_parameters.game_type(_parameters.MINI, is_mini=True), MiniGame)

@@ -8,38 +8,52 @@ import pyspiel
 
 from zwijn_env import layout
 from zwijn_env._batch import BatchEnv
-from zwijn_env._checks import check_integer, shown
+from zwijn_env._cards import NUM_VALUES
+from zwijn_env._checks import InputError, check_integer, shown
 from zwijn_env._config import GameConfig
 from zwijn_env._core.games import following_seeds, fresh_seed
+from zwijn_env._core.rules import FORGOTTEN_GRUNT_CARDS
 from zwijn_env._illegal import IllegalActionError
 from zwijn_env._text import table_text
 from zwijn_env._view import View
 from zwijn_env.actions import NUM_ACTIONS, to_words
-from zwijn_env.openspiel._observer import Observer
+from zwijn_env.openspiel._explicit import ExplicitState, read_state
+from zwijn_env.openspiel._observer import Observer, is_offered
 from zwijn_env.openspiel._parameters import (
+    MINI,
     UNSEEDED,
+    Parameters,
     game_info,
     game_type,
     read_parameters,
     write_parameters,
 )
+from zwijn_env.openspiel._recall import Recall
+from zwijn_env.openspiel._tree import Node
 
 _DEAL = 0  # the one outcome of the one chance node
 
 
 class ZwijnGame(pyspiel.Game):  # type: ignore[misc]
-    """The parameters are the game options, with `deck` as text, "boar:0;10:6", and `seed`.
+    """The parameters are the game options, with `deck` as text, "boar:0;10:6", `chance` and `seed`.
 
-    Each deal starts another match. With a seed, they are those that PettingZoo's environment
-    plays after `reset(seed=seed)`.
+    Under sampled chance each deal starts another match. With a seed, they are those that
+    PettingZoo's environment plays after `reset(seed=seed)`.
     """
 
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
-        config, seed = read_parameters(params or {})
-        super().__init__(
-            game_type(config.reward), game_info(config), write_parameters(config, seed)
-        )
-        self.config = config
+        parameters = read_parameters(params or {})
+        self._set_up(parameters, game_type(parameters), write_parameters(parameters))
+
+    @staticmethod
+    def of(config: GameConfig, chance: str = "sampled") -> "ZwijnGame":
+        """The game with these options."""
+        return ZwijnGame(write_parameters(Parameters(config)) | {"chance": chance})
+
+    def _set_up(self, parameters: Parameters, kind: Any, written: dict[str, Any]) -> None:
+        super().__init__(kind, game_info(parameters), written)
+        self.config, seed, is_explicit = parameters
+        self._root = Node(self.config) if is_explicit else None
         self._next_seed = None if seed == UNSEEDED else np.array([seed], np.uint64)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -48,24 +62,40 @@ class ZwijnGame(pyspiel.Game):  # type: ignore[misc]
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         self.__dict__.update(attributes)
 
-    def new_initial_state(self) -> "ZwijnState":
-        return ZwijnState(self)
+    def new_initial_state(self) -> Any:
+        return ExplicitState(self) if self._root else ZwijnState(self)
 
     def make_py_observer(
         self, iig_obs_type: Any = None, params: Mapping[str, Any] | None = None
-    ) -> Observer:
+    ) -> Observer | Recall | None:
         if isinstance(iig_obs_type, Mapping):  # OpenSpiel may pass the parameters alone
-            return Observer(None, iig_obs_type)
-        return Observer(iig_obs_type, params)
+            iig_obs_type, params = None, iig_obs_type
+        if params:
+            raise InputError(f"an observer takes no parameters, not {dict(params)}")
+        if iig_obs_type is not None and not is_offered(iig_obs_type):
+            if self._root:
+                return None  # OpenSpiel's word for it: a playthrough asks for every kind
+            raise InputError("the only observation is of the public table with one's own hand")
+        recalls = self._root and iig_obs_type is not None and iig_obs_type.perfect_recall
+        return Recall(self.config) if recalls else Observer()
 
     def max_chance_nodes_in_history(self) -> int:
-        return 1
+        config, drawn_in_a_turn = self.config, NUM_VALUES + FORGOTTEN_GRUNT_CARDS
+        in_a_round = config.num_players * config.hand_size + 1 + config.max_turns * drawn_in_a_turn
+        return 1 + config.rounds * in_a_round if self._root else 1
 
     def _take_seed(self) -> int:
         if self._next_seed is None:
             return fresh_seed()
         seed, self._next_seed = int(self._next_seed[0]), following_seeds(self._next_seed)
         return seed
+
+
+class MiniGame(ZwijnGame):
+    """`MINI_GAME` under explicit chance. It takes no parameters."""
+
+    def __init__(self, params: Mapping[str, Any] | None = None) -> None:
+        self._set_up(MINI, game_type(MINI, is_mini=True), {})
 
 
 class _Match:
@@ -104,7 +134,7 @@ class ZwijnState(pyspiel.State):  # type: ignore[misc]
         return self.clone()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _read_state, (self.get_game(), self.serialize())
+        return read_state, (self.get_game(), self.serialize())
 
     def current_player(self) -> int:
         if self._match is None:
@@ -170,7 +200,3 @@ class ZwijnState(pyspiel.State):  # type: ignore[misc]
             return "The cards are not dealt yet."
         hands = dict(enumerate(self.get_position()["hands"]))
         return table_text(View.of(self.observe(0)), 0, hands, [f"player_{seat}" for seat in hands])
-
-
-def _read_state(game: ZwijnGame, text: str) -> Any:
-    return game.deserialize_state(text)

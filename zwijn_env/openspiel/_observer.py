@@ -1,31 +1,29 @@
 """A seat's observation, as OpenSpiel's tensor and string."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pyspiel
 
 from zwijn_env import layout
-from zwijn_env._checks import InputError
 
 _SLICES = {n: part for n, part in layout.SLICES.items() if part.stop <= layout.OBSERVATION_SIZE}
 # What turns a whole observation into the whole numbers that it stands for.
 _FACTORS = np.concatenate([layout.read(np.ones(layout.OBSERVATION_SIZE), n) for n in _SLICES])
 
 
+def is_offered(kind: Any) -> bool:
+    """Whether an `IIGObservationType` asks for the public table with one's own hand."""
+    return bool(kind.public_info and kind.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER)
+
+
 class Observer:
     """The string holds the seat's number and all of the tensor, and nothing else.
 
-    It also serves as the information state string, although it is no perfect-recall history.
+    Under sampled chance it also serves as the information state, without perfect recall.
     """
 
-    def __init__(self, kind: Any, parameters: Mapping[str, Any] | None) -> None:
-        if parameters:
-            raise InputError(f"an observer takes no parameters, not {dict(parameters)}")
-        own = pyspiel.PrivateInfoType.SINGLE_PLAYER
-        if kind is not None and not (kind.public_info and kind.private_info == own):
-            raise InputError("the only observation is of the public table with one's own hand")
+    def __init__(self) -> None:
         self.tensor = np.zeros(layout.OBSERVATION_SIZE, np.float32)
         self.dict = {name: self.tensor[part] for name, part in _SLICES.items()}
 
