@@ -9,8 +9,8 @@ import pyspiel
 from matplotlib.figure import Figure
 
 from zwijn_agents import TrainSettings, exact_exploit, train
-from zwijn_agents._studies.game_tree import GameTree
 from zwijn_env import MINI_GAME
+from zwijn_env.openspiel import GameTree
 
 POINTS = 10
 

@@ -138,7 +138,7 @@ def test_an_agent_whose_probabilities_cannot_be_known_is_refused(make, reason):
 def test_a_game_that_cannot_be_solved_is_refused_before_its_tree_is_built(
     config, message, monkeypatch
 ):
-    monkeypatch.setattr(exact, "_latest_tree", None)
+    monkeypatch.setattr("zwijn_env.openspiel._gambit._Writer", None)
     with pytest.raises(InputError, match=message):
         exact_exploit("greedy", config)
 
@@ -153,6 +153,7 @@ def test_the_command_takes_other_options_and_no_budget(zwijn):
 
 
 def test_without_openspiel_the_command_says_how_to_install_it(zwijn, monkeypatch):
+    exact._latest_tree.cache_clear()
     monkeypatch.setitem(sys.modules, "pyspiel", None)
     monkeypatch.delitem(sys.modules, "zwijn_env.openspiel", raising=False)
     status, _, err = zwijn("exploit", "random", "--exact", "--mini")

@@ -6,17 +6,17 @@ except ModuleNotFoundError as error:
     if error.name != "pyspiel":
         raise
     raise ModuleNotFoundError(
-        "zwijn_env.openspiel needs OpenSpiel, which is an extra: "
-        "pip install 'zwijntjeskermis[openspiel]'",
+        "this needs OpenSpiel, which is an extra: pip install 'zwijntjeskermis[openspiel]'",
         name=error.name,
     ) from None
 
 from zwijn_env import GameConfig as _GameConfig
 from zwijn_env.openspiel import _parameters
 from zwijn_env.openspiel._explicit import ExplicitState
+from zwijn_env.openspiel._gambit import GameTree
 from zwijn_env.openspiel._game import MiniGame, ZwijnGame, ZwijnState
 
-__all__ = ["ExplicitState", "MiniGame", "ZwijnGame", "ZwijnState"]
+__all__ = ["ExplicitState", "GameTree", "MiniGame", "ZwijnGame", "ZwijnState"]
 
 _pyspiel.register_game(_parameters.game_type(_parameters.Parameters(_GameConfig())), ZwijnGame)
 _pyspiel.register_game(_parameters.game_type(_parameters.MINI, is_mini=True), MiniGame)

@@ -2,17 +2,14 @@
 
 from typing import Any, NoReturn
 
-import numpy as np
 import pyspiel
 
 from zwijn_env._cards import CARDS
 from zwijn_env._checks import InputError, check_integer, shown
-from zwijn_env._core import kernels
-from zwijn_env._core.layout import OBSERVATION_SIZE
 from zwijn_env._illegal import IllegalActionError, illegal_action_message
 from zwijn_env._position import write_position
 from zwijn_env._view import View
-from zwijn_env.actions import NUM_ACTIONS, to_words
+from zwijn_env.actions import to_words
 from zwijn_env.openspiel._recall import tell_events
 from zwijn_env.openspiel._tree import CHANCE, FIRST_STARTER, TERMINAL, Node, as_games
 
@@ -51,13 +48,7 @@ class ExplicitState(pyspiel.State):  # type: ignore[misc]
 
     def observe(self, player: int) -> dict[str, Any]:
         """PettingZoo's dict. It is all zero in a deal, and shows a draw once that is complete."""
-        node = self._node
-        player = check_integer("player", player, 0, node.config.num_players - 1)
-        vectors, mask = np.zeros((1, OBSERVATION_SIZE), np.float32), np.zeros(NUM_ACTIONS, np.int8)
-        if node.table is not None:
-            kernels.observe(as_games(node.table), np.array([player]), vectors)
-        mask[list(node.legal)] = player == node.player
-        return {"observation": vectors[0], "action_mask": mask}
+        return self._node.observe(check_integer("player", player, 0, self.num_players() - 1))
 
     def get_position(self) -> dict[str, Any]:
         """The match as plain JSON data, with every hand. It leaves the cards to come open."""

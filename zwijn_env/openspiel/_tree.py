@@ -14,6 +14,7 @@ from zwijn_env._cards import NUM_CARDS, NUM_VALUES
 from zwijn_env._config import GameConfig
 from zwijn_env._core import kernels, named_cards
 from zwijn_env._core.games import new_records
+from zwijn_env._core.layout import OBSERVATION_SIZE
 from zwijn_env._core.numbering import NUM_ACTIONS
 from zwijn_env._core.state import GAME, Array
 
@@ -81,6 +82,13 @@ class Node:
         if done == seats * size:
             return _any_card(pile[:NUM_VALUES])  # Ruling 2
         return _next_lowest(pile, naming.named[done - done % size :], size)
+
+    def observe(self, player: int) -> dict[str, Array]:
+        vectors, mask = np.zeros((1, OBSERVATION_SIZE), np.float32), np.zeros(NUM_ACTIONS, np.int8)
+        if self.table is not None:
+            kernels.observe(as_games(self.table), np.array([player]), vectors)
+        mask[list(self.legal)] = player == self.player
+        return {"observation": vectors[0], "action_mask": mask}
 
     def child(self, action: int) -> "Node":
         """After a legal move, or an outcome of chance's."""

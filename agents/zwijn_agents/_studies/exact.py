@@ -2,18 +2,17 @@
 
 import functools
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
+from zwijn_agents._console import ProgressBar
 from zwijn_agents._players.loading import AgentLike, load_player
 from zwijn_agents._players.move_probabilities import check_knowable, move_probabilities
-from zwijn_agents._studies.game_tree import GameTree, check_solvable
 from zwijn_agents._text import printable
-from zwijn_env import MINI_GAME, GameConfig
+from zwijn_env import MINI_GAME, GameConfig, InputError
 from zwijn_env._internal import make_config
 
-_latest_tree = functools.lru_cache(1)(GameTree)  # a curve asks about one game again and again
+if TYPE_CHECKING:
+    from zwijn_env.openspiel import GameTree
 
 
 @dataclass(frozen=True)
@@ -58,9 +57,20 @@ def exact_exploit(
     So a network counts as playing its likeliest move, unless it is to `sample`.
     """
     config = make_config(config, {})
-    check_solvable(config)
     player = load_player(agent, 0, config, sample)
     check_knowable(player)
     tree = _latest_tree(config, progress)
-    probs = move_probabilities(player, tree.observations, tree.masks, np.array(tree.previous))
+    probs = move_probabilities(player, tree.observations, tree.masks, tree.previous)
     return ExactExploit(player.name, config, tree.exploitability(probs), len(probs))
+
+
+@functools.lru_cache(1)  # a curve asks about one game again and again
+def _latest_tree(config: GameConfig, progress: bool) -> "GameTree":
+    try:
+        from zwijn_env.openspiel import GameTree
+    except ModuleNotFoundError as error:
+        if error.name != "pyspiel":
+            raise
+        raise InputError(str(error)) from None
+    with ProgressBar("the game's tree", 1, progress) as bar:
+        return GameTree(config, bar.add)
