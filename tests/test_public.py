@@ -10,7 +10,8 @@ from zwijn_agents._cli.main import _COMMANDS, add_arguments
 
 LISTED = Path(__file__).parent / "data" / "public.txt"
 MODULES = (
-    *("zwijn_env", "zwijn_env.actions", "zwijn_env.layout", "zwijn_env.zwijn_v0"),
+    *("zwijn_env", "zwijn_env.actions", "zwijn_env.layout", "zwijn_env.notation"),
+    "zwijn_env.zwijn_v0",
     *("zwijn_agents", "zwijn_agents.features", "zwijn_agents.networks", "zwijn_agents.sb3"),
 )
 MADE_ELSEWHERE = ("Inputs", "Kind", "Snapshot")  # their constructors are not ours to promise

@@ -2,7 +2,7 @@
 
 import pettingzoo as _pettingzoo
 
-from zwijn_env import actions, layout, zwijn_v0
+from zwijn_env import actions, layout, notation, zwijn_v0
 from zwijn_env._batch import BatchEnv, Snapshot
 from zwijn_env._cards import CARDS, PENALTIES, Card
 from zwijn_env._checks import InputError
@@ -29,6 +29,7 @@ __all__ = [
     "View",
     "actions",
     "layout",
+    "notation",
     "rebuild",
     "redeal",
     "zwijn_v0",

@@ -110,7 +110,14 @@ class Adapter(OwnsArrays):
         hands = dict(enumerate(position["hands"])) if everyone else {observer: view.hand}
         names, fps = self._render_names, self.metadata["render_fps"]
         return self._renderer.render(
-            self._render_mode, view, observer, hands, names, forfeiter=forfeiter, fps=fps
+            self._render_mode,
+            view,
+            observer,
+            hands,
+            names,
+            self._config,
+            forfeiter=forfeiter,
+            fps=fps,
         )
 
     def _update_window(self) -> None:

@@ -42,19 +42,21 @@ from zwijn_env._config import (
 from zwijn_env._core import layout as at
 from zwijn_env._core.games import OwnsArrays, fresh_seed
 from zwijn_env._core.layout import Field
-from zwijn_env._core.rules import hand_penalty
+from zwijn_env._core.rules import MOST_GRUNTS, hand_penalty
 from zwijn_env._core.state import Array
-from zwijn_env._illegal import illegal_action_message, why_illegal
+from zwijn_env._illegal import illegal_action_message
 from zwijn_env._memory import check_memory
 from zwijn_env._position import options_of
 from zwijn_env._redeal import fill_hands, sketch_position
-from zwijn_env._text import GRUNT_WORDS, count_cards, tell_demand, tell_move
+from zwijn_env.notation._phrases import check_length, read_cards, read_top, take_grunts
+from zwijn_env.notation._reading import find_moves, narrow_moves
+from zwijn_env.notation._rules import tell_grunting, tell_house_rules
+from zwijn_env.notation._writing import count_cards, name_pig, tell_demand, tell_move
 
 __all__ = [
     "BOAR",
     "DUNG",
     "FARMER",
-    "GRUNT_WORDS",
     "HOUSE_RULES",
     "LUCKY",
     "MAX_DECK",
@@ -66,6 +68,7 @@ __all__ = [
     "MAX_SEED",
     "MAX_TURNS",
     "MIN_PLAYERS",
+    "MOST_GRUNTS",
     "NUM_CARDS",
     "NUM_VALUES",
     "OPTIONS",
@@ -83,11 +86,13 @@ __all__ = [
     "check_choice",
     "check_integer",
     "check_keys",
+    "check_length",
     "check_memory",
     "check_seed",
     "compiled",
     "count_cards",
     "fill_hands",
+    "find_moves",
     "fresh_seed",
     "from_torch",
     "hand_penalty",
@@ -96,14 +101,20 @@ __all__ = [
     "is_integer",
     "kernel",
     "make_config",
+    "name_pig",
+    "narrow_moves",
     "options_of",
     "position_in",
+    "read_cards",
+    "read_top",
     "render_metadata",
     "shown",
     "sketch_position",
     "suggest",
     "summing_kernel",
+    "take_grunts",
     "tell_demand",
+    "tell_grunting",
+    "tell_house_rules",
     "tell_move",
-    "why_illegal",
 ]

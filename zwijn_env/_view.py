@@ -1,6 +1,6 @@
 """An observation as a person would read it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from zwijn_env import layout
 from zwijn_env._cards import CARDS, NUM_VALUES, Card, cards_from_counts
-from zwijn_env._checks import InputError
+from zwijn_env._checks import InputError, shown
 from zwijn_env._config import MAX_PLAYERS
 from zwijn_env.actions import NUM_ACTIONS, Kind, Move, decode
 
@@ -74,6 +74,8 @@ class View:
         if action_mask is not None and np.shape(action_mask) != (NUM_ACTIONS,):
             raise InputError(f"a mask has the shape ({NUM_ACTIONS},), not {np.shape(action_mask)}")
         facts = {name: layout.read(observation, name).tolist() for name in _OBSERVED}
+        if 1 not in facts["top"]:
+            raise InputError("that is no observation of this game: it shows no top")
         seats = sum(facts["seated"])
         sizes = tuple(facts["hand_sizes"][:seats])
         legal = [] if action_mask is None else map(decode, np.flatnonzero(action_mask).tolist())
@@ -101,6 +103,31 @@ class View:
             drew_on=tuple(tuple((np.flatnonzero(row) + 1).tolist()) for row in drew_on),
             unseen=dict(zip(CARDS, facts["unseen"], strict=True)),
             legal_moves=tuple(replace(m, value=sizes[m.target]) if m.target else m for m in legal),
+        )
+
+
+def view_with_mask(observation: object) -> View:
+    """For what needs the legal moves, which a plain vector does not hold."""
+    if isinstance(observation, View):
+        return observation
+    if not isinstance(observation, Mapping) or {"observation", "action_mask"} - set(observation):
+        raise InputError(
+            "an observation must be a dict, as {'observation': vector, 'action_mask': mask}, "
+            f"not {shown(observation)}"
+        )
+    return View.of(observation)
+
+
+def check_names(names: object, view: View) -> None:
+    seats = len(view.hand_sizes)
+    if (
+        isinstance(names, str)
+        or not isinstance(names, Sequence)
+        or len(names) not in (0, seats)
+        or not all(isinstance(name, str) and name.strip() for name in names)
+    ):
+        raise InputError(
+            f"names must be a list of {seats} names, the observer's first, not {shown(names)}"
         )
 
 

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Literal
 
 from zwijn_env._cards import NUM_VALUES, Card
-from zwijn_env._checks import InputError, check_integer, shown, suggest
+from zwijn_env._checks import InputError, check_integer
 from zwijn_env._core import numbering as _ids
 from zwijn_env._core.legal import can_pair as _can_pair
 from zwijn_env._core.numbering import DRAW, NUM_ACTIONS
@@ -76,42 +76,35 @@ _SPECIAL_CARDS: dict[Kind, Card] = {
 }
 
 
-def _list_moves() -> dict[int, tuple[Move, str]]:
+def _list_moves() -> dict[int, Move]:
     moves = {
-        _ids.DRAW: (Move(Kind.DRAW), "draw"),
-        _ids.PLAY_FARMER: (Move(Kind.FARMER), "farmer"),
-        _ids.ANSWER_BOAR: (Move(Kind.BOAR_ANSWER), "answer with a boar"),
+        _ids.DRAW: Move(Kind.DRAW),
+        _ids.PLAY_FARMER: Move(Kind.FARMER),
+        _ids.ANSWER_BOAR: Move(Kind.BOAR_ANSWER),
     }
     for face in range(_ids.NUM_FACES):
         value, lucky = face % NUM_VALUES + 1, face >= _ids.LUCKY_FACES
-        pig = f"lucky as {value}" if lucky else str(value)
-        moves[_ids.MATCH + face] = Move(Kind.MATCH, value, lucky), f"match {pig}"
-        moves[_ids.PLAY_BOAR + face] = Move(Kind.BOAR, value, lucky), f"boar with {pig}"
+        moves[_ids.MATCH + face] = Move(Kind.MATCH, value, lucky)
+        moves[_ids.PLAY_BOAR + face] = Move(Kind.BOAR, value, lucky)
         for index in range(_ids.LUCKY_UNDER + 1):
-            pair = Move(
+            moves[_ids.PAIR + _ids.NUM_FACES * index + face] = Move(
                 Kind.PAIR, value, lucky, "lucky" if index == _ids.LUCKY_UNDER else index + 1
-            )
-            moves[_ids.PAIR + _ids.NUM_FACES * index + face] = (
-                pair,
-                f"pair {pair.under} under {pig}",
             )
     for first, lucky in ((_ids.DUNG_WITH_PIG, False), (_ids.DUNG_WITH_LUCKY, True)):
         for target in range(1, _ids.MAX_TARGET + 1):
-            words = f"dung to seat +{target}" + (" with lucky" if lucky else "")
-            moves[first + target - 1] = Move(Kind.DUNG, lucky=lucky, target=target), words
-    for times, words in enumerate(("stay silent", "grunt once", "grunt twice")):
-        moves[_ids.GRUNT + times] = Move(Kind.GRUNT, grunts=times), words
+            moves[first + target - 1] = Move(Kind.DUNG, lucky=lucky, target=target)
+    for action in range(_ids.GRUNT, NUM_ACTIONS):
+        moves[action] = Move(Kind.GRUNT, grunts=action - _ids.GRUNT)
     return moves
 
 
 _MOVES = _list_moves()
-_ID_BY_MOVE = {move: action for action, (move, _) in _MOVES.items()}
-_ID_BY_WORDS = {words: action for action, (_, words) in _MOVES.items()}
+_ID_BY_MOVE = {move: action for action, move in _MOVES.items()}
 
 
 def decode(action: int) -> Move:
     """The move that an id stands for."""
-    return _MOVES[check_integer("an action", action, 0, NUM_ACTIONS - 1)][0]
+    return _MOVES[check_integer("an action", action, 0, NUM_ACTIONS - 1)]
 
 
 def encode(move: Move) -> int:
@@ -125,17 +118,16 @@ def encode(move: Move) -> int:
 
 def to_words(action: int) -> str:
     """An action in words, as "pair 3 under 5". No two actions share theirs."""
-    return _MOVES[check_integer("an action", action, 0, NUM_ACTIONS - 1)][1]
+    from zwijn_env.notation._writing import name_action  # the notation builds on this module
+
+    return name_action(decode(action))
 
 
 def from_words(words: str) -> int:
-    """The id that `to_words` turns into these words, in any letter case and spacing."""
-    action = _ID_BY_WORDS.get(" ".join(str(words).lower().split()))
-    if action is None:
-        hint = suggest(words, _ID_BY_WORDS)
-        hint = hint if hint.endswith("?") else "write it as 'draw', 'match 7' or 'pair 3 under 5'"
-        raise InputError(f"{shown(words)} is not a move; {hint}")
-    return action
+    """The id of a move that needs no table to be understood. `notation.parse` takes a table."""
+    from zwijn_env.notation._reading import parse_without_table
+
+    return parse_without_table(str(words))
 
 
 def spoken_sum(action: int, top: int) -> str | None:

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from zwijn_agents import hint, load_agent, load_position
-from zwijn_env import GameConfig, InputError, redeal, zwijn_v0
+from zwijn_agents._play.positions import lay_out_cards
+from zwijn_env import MINI_GAME, GameConfig, InputError, redeal, zwijn_v0
 
 SEEN = ["--hand", "3,5,9,boar", "--top", "8", "--others", "4,2"]
 POSITION = {"hands": [[3, 5, 9, "boar"], [1, 2, 4, 6], [7, "farmer"]], "top": 8}
@@ -68,6 +69,37 @@ def test_an_agent_without_probabilities_shows_its_choice():
     assert [(m.words, m.probability) for m in moves if m.probability] == [("draw", 1.0)]
 
 
+def test_a_hint_follows_the_house_rules():
+    config = GameConfig(num_players=2, farmer_passes=True, lucky_alone="any")
+    position = {"hands": [["farmer", "lucky"], [4]], "top": 8}
+    assert "lucky as 3" in [move.words for move in hint(position, "greedy", config).moves]
+    assert str(hint(position | {"pending": "farmer"}, "greedy", config)).splitlines()[2:4] == [
+        "House rules: a lucky pig alone takes any value; a farmer may answer a farmer.",
+        "A farmer is waiting: lay one 8 or a farmer, or draw.",
+    ]
+
+
+def test_what_a_seat_sees_is_laid_out_for_any_options(positions):
+    for config in MINI_GAME, GameConfig(num_players=4, hand_size=12):
+        for position in positions(config)[::5]:
+            view = hint(position, "random", config).view
+            laid = position["discard"][:-1] + position["specials"]
+            seen = view.hand, view.top, view.top_is_lucky, view.opponent_hand_sizes, laid
+            sketch = hint(lay_out_cards(config, *seen), "random", config).view
+            assert (sketch.hand_sizes, sketch.draw_pile) == (view.hand_sizes, view.draw_pile)
+
+
+def test_the_turn_reaches_the_agent(zwijn):
+    Path("spy.py").write_text(
+        "from zwijn_env import notation\n"
+        "class Spy:\n"
+        " def __init__(self, **_): pass\n"
+        " def act(self, seen): print(notation.describe(seen)); return 0\n"
+    )
+    err = zwijn("hint", *SEEN, "--agent=spy:Spy", "--turn=5").err
+    assert "begun by seat +2. Turns taken: 4 of" in err
+
+
 def test_a_grunt_that_is_due_is_ranked(zwijn):
     Path("p.json").write_text(json.dumps({"hands": [[3], [4]], "top": 8, "grunt_due": True}))
     assert ranking(zwijn, "p.json")["grunt once"] == 1
@@ -88,6 +120,7 @@ def test_a_grunt_that_is_due_is_ranked(zwijn):
         ([*SEEN[:4], "--others=40,40"], "the others hold 80"),
         ([*SEEN, "--round=5"], "--round must be an integer from 1 to 4"),
         ([*SEEN, "--scores=0,0,1.000"], "write it as 1000"),
+        ([*SEEN, "--turn=5", "--max-turns=4"], "--turn must be an integer from 1 to 4"),
         ([*SEEN, "--scores=1,2"], "scores"),
         ([*SEEN, "--pending=7"], "farmer or boar"),
         (["p.json", "--top=8"], "not both"),

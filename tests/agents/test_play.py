@@ -10,9 +10,10 @@ import pexpect
 import pytest
 
 from zwijn_agents import read_records
+from zwijn_agents._play.match import play_match
 from zwijn_agents._play.person import Person
 from zwijn_agents._play.screen import Screen
-from zwijn_env import BatchEnv, GameConfig, View, actions
+from zwijn_env import MINI_GAME, BatchEnv, GameConfig, View, actions
 
 COLOUR = "\x1b["
 
@@ -125,6 +126,41 @@ def test_it_asks_which_card_goes_on_top_only_where_that_is_open(typing, capsys):
     assert "Which card goes on top?" in capsys.readouterr().out
 
 
+def test_house_rules_at_the_table(typing, capsys):
+    typing("help", "rules", "boar 3", "lucky", "7")
+    options = {"lucky_alone": "any", "boar_pig": "match", "three_dung_score": 15}
+    assert ask([3, 4, "boar", "lucky"], **options)[0] == ["match lucky as 7"]
+    out = capsys.readouterr().out
+    assert "Here `lucky as 7` lays a lucky pig alone" in out
+    assert "also answers a farmer" not in out
+    assert "All three dung heaps in one hand count 15 together." in out
+    assert "No: a boar's pig must match the top, which is 8." in out
+    assert "Which value does the lucky pig take?" in out
+
+
+def test_a_match_and_its_replay_begin_with_the_house_rules(zwijn, typing, capsys):
+    typing("draw", "draw")
+    play_match(["greedy"], MINI_GAME, 0, Screen(colour=False), "mini.jsonl", sample=False)
+    out = capsys.readouterr().out
+    assert out.splitlines()[1] == "House rules: hands of 3."
+    assert "The match is over" in out
+    assert zwijn("replay", "mini.jsonl").out.splitlines()[1] == "House rules: hands of 3."
+
+
+def test_the_screen_tells_that_a_farmer_may_be_passed_on():
+    config = GameConfig(num_players=2, farmer_passes=True)
+    position = {"hands": [[3], [4]], "top": 8, "pending": "farmer"}
+    view = View.of(BatchEnv(1, config=config).reset(positions=[position]).observation[0])
+    table = Screen(colour=False).table(view, ["you", "greedy"], config)
+    assert table.endswith("A farmer is waiting: lay one 8 or a farmer, or draw.")
+
+
+def test_a_misspelt_command_is_named(typing, capsys):
+    typing("hnt", "draw")
+    ask([3, 4, 5])
+    assert "No: 'hnt' is no move; did you mean 'hint'?" in capsys.readouterr().out
+
+
 def test_mistakes_and_commands_cost_nothing(typing, capsys):
     typing("4 5", "nonsense", "x" * 5000, "rules", "help", "table", "grunt", "8")
     moves, position = ask([4, 5, 8, 9])
@@ -140,6 +176,8 @@ def test_mistakes_and_commands_cost_nothing(typing, capsys):
         (["8 grunt grunt"], 2),
         (["8"], 4),
         (["8 grunt"], 4),
+        (["matched 8, grunted twice"], 2),
+        (["3 5 oink", "5, stay silent"], 3),
         (["3 5 knor", "5"], 1),
         (["3 5", "5 oink"], 1),
         (["3 4 grunt", "3 under 5"], 3),

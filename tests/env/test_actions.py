@@ -1,5 +1,6 @@
 """Action ids, typed moves and words, and the reasons given for an illegal move."""
 
+import hashlib
 import re
 
 import numpy as np
@@ -50,6 +51,29 @@ def test_words_and_cards(action, words, cards):
     assert (actions.to_words(action), actions.decode(action).cards) == (words, cards)
 
 
+def test_the_released_words_of_all_actions_stay():
+    words = "\n".join(map(actions.to_words, range(276)))
+    assert hashlib.sha256(words.encode()).hexdigest()[:16] == "cb947625fbf027c9"
+
+
+@pytest.mark.parametrize(
+    ("words", "action"),
+    [
+        ("3 under 5 (3 + 5 = 8)", 65),
+        ("laid 3 under 5: 3 + 5 = 8, grunted once", 65),
+        ("Drie onder VIJF", 65),
+        ("draw 8 cards", 0),
+        ("lucky as 7", 17),
+        ("dung with 4 to seat +2", 264),
+        ("dung with lucky as 4 to seat +2", 269),
+        ("Oink oink!", 275),
+        ("No grunt", 273),
+    ],
+)
+def test_words_that_need_no_table(words, action):
+    assert actions.from_words(words) == action
+
+
 @pytest.mark.parametrize(
     ("words", "top", "spoken"),
     [
@@ -74,6 +98,10 @@ def test_the_spoken_sum(words, top, spoken):
         (actions.encode, "draw", "is not one of the game's moves"),
         (actions.from_words, "drw", "'drw' is not a move; did you mean 'draw'?"),
         (actions.from_words, "xyz", "write it as 'draw', 'match 7' or 'pair 3 under 5'"),
+        (actions.from_words, "3 5", "can mean several moves, such as 'pair 3 under 5'"),
+        (actions.from_words, "8-5=3", "the top decides which pigs a sum lays"),
+        (actions.from_words, "dung with 4 to Cleo", "say who gets the dung heap"),
+        (actions.from_words, "dung to 6", "from seat +1 to +5"),
     ],
 )
 def test_what_is_no_move_is_refused(convert, value, message):
@@ -109,3 +137,10 @@ def test_a_masked_action_is_explained(changes, words, reason):
     assert str(caught.value).startswith(f"player_0: action {action} ({words}) is illegal")
     first = np.flatnonzero(env.last()[0]["action_mask"])[0]
     assert f"Legal: {first} ({actions.to_words(first)})" in str(caught.value)
+
+
+def test_the_environment_explains_by_its_house_rules():
+    env = zwijn_v0.raw_env(num_players=2, boar_pig="match")
+    env.reset(options={"position": {"hands": [[3, "boar"], [1]], "top": 8}})
+    with pytest.raises(IllegalActionError, match="a boar's pig must match the top, which is 8"):
+        env.step(actions.from_words("boar with 3"))

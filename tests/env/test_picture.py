@@ -32,7 +32,8 @@ def table(position, *moves, **options):
 
 
 def scene_of(env, observer=0):
-    return Scene(View.of(env.observe(f"player_{observer}")), observer, {}, NAMES[: env.num_agents])
+    view = View.of(env.observe(f"player_{observer}"))
+    return Scene(view, observer, {}, NAMES[: env.num_agents], env.config)
 
 
 def random_move(env, rng):
@@ -118,18 +119,37 @@ def test_the_largest_hidden_hand_and_scores_stay_inside_their_panel():
     ("move", "news"),
     [
         ("pair 3 under 5", News("left", "3 + 5 = 8", "3 under 5")),
-        ("pair 1 under lucky as 9", News("left", "9 - 1 = 8", "1 under lucky")),
-        ("match lucky as 8", News("left", "8 = 8", "a lucky match")),
+        ("pair 1 under lucky as 9", News("left", "9 - 1 = 8", "1 under lucky as 9")),
+        ("match lucky as 8", News("left", "8 = 8", "match lucky as 8")),
         ("draw", News("left", "drew 1 card")),
-        ("dung to seat +2", News("left", "Dung!", "for Cleo", "dung")),
+        ("dung to seat +2", News("left", "Dung!", "dung with 1 to Cleo", "dung")),
         ("farmer", News("waiting for right", "Farmer!", "lay one 8, or draw", "farmer")),
-        ("boar with 3", News("waiting for right", "Boar!", "draw 3, or lay a boar", "boar")),
+        (
+            "boar with 3",
+            News("waiting for right", "Boar!", "draw 3, or answer with a boar", "boar"),
+        ),
     ],
 )
 @pytest.mark.parametrize("observer", [0, 2])
 def test_the_board_tells_the_move_just_made(move, news, observer):
     hands = [[1, 3, 5, "lucky", "farmer", "boar", "dung"], [2, 2], [4]]
     assert tell_news(scene_of(table({"hands": hands}, move), observer)) == news
+
+
+def test_the_board_follows_the_house_rules():
+    position = {"hands": [["lucky", "farmer", 1, 1], [2, 2]]}
+    lucky = table(position, "match lucky as 3", lucky_alone="any")
+    assert tell_news(scene_of(lucky)) == News("left", "Lucky!", "lucky as 3", "lucky")
+    assert scene_of(lucky).move_in_words(0) == "laid lucky as 3"
+    passing = table(position, "farmer", farmer_passes=True)
+    assert tell_news(scene_of(passing)).below == "lay one 8 or a farmer, or draw"
+    assert all_differ([lucky.render(), passing.render(), table(position, "farmer").render()])
+
+
+@pytest.mark.parametrize(("hand_size", "above"), [(4, "the cards are dealt"), (7, "to move")])
+def test_a_deal_is_known_by_the_size_of_its_hands(hand_size, above):
+    env = table({"hands": [[1, 2, 3, 4], [1, 2, 3, 4]]}, hand_size=hand_size)
+    assert tell_news(scene_of(env)).above == above
 
 
 def test_a_new_round_shows_no_sum_or_grunt_of_the_old_one():

@@ -55,6 +55,16 @@ def test_each_move_is_told(hand, moves, phrases):
     assert [phrase for phrase in phrases if phrase not in text] == []
 
 
+def test_house_rules_are_told_and_followed():
+    position = {"hands": [[1, 2, 3, "lucky"], [1, 2, 3, "farmer"]], "top": 8}
+    text = rendered(position, "match lucky as 5", "farmer", lucky_alone="any", farmer_passes=True)
+    assert text.splitlines()[2] == "    laid lucky as 5"
+    assert text.splitlines()[-2:] == [
+        "A farmer is waiting: lay one 5 or a farmer, or draw.",
+        "House rules: a lucky pig alone takes any value; a farmer may answer a farmer.",
+    ]
+
+
 def test_the_end_of_the_match():
     text = rendered({"hands": [[8], [5]], "top": 8}, "match 8", rounds=1)
     assert text.startswith("Match over")

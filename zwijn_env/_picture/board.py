@@ -10,6 +10,7 @@ from zwijn_env._picture.lettering import write
 from zwijn_env._picture.pen import draw_box
 from zwijn_env._picture.scene import Scene
 from zwijn_env.actions import Kind, spoken_sum
+from zwijn_env.notation._writing import name_answers, name_briefly
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,8 @@ def tell_news(scene: Scene) -> News:
     if view.to_move is None:
         return _tell_result(scene)
     if (victim := scene.facing_demand) is not None:
-        if view.pending == "boar":
-            choice = f"draw {view.boar_cards}, or lay a boar"
-            return News(f"waiting for {scene.name(victim)}", "Boar!", choice, "boar")
-        choice = f"lay one {view.top}, or draw"
-        return News(f"waiting for {scene.name(victim)}", "Farmer!", choice, "farmer")
+        headline, answers = f"{view.pending}!".title(), name_answers(view, scene.config)
+        return News(f"waiting for {scene.name(victim)}", headline, answers, view.pending)
     if scene.last_mover is not None:
         return _tell_turn(scene, scene.last_mover)
     if scene.freshly_dealt:
@@ -51,15 +49,16 @@ def _tell_result(scene: Scene) -> News:
 def _tell_turn(scene: Scene, place: int) -> News:
     latest, name = scene.move_this_round(place), scene.name(place)
     assert latest is not None
-    move = latest.move
+    move, top = latest.move, latest.top_before
+    words = name_briefly(move, top, [scene.name(place + further) for further in scene.places])
     if move.kind == Kind.PAIR:
-        pair = f"{move.under} under {'lucky' if move.lucky else move.value}"
-        return News(name, spoken_sum(move.action, latest.top_before) or "Pair", pair)
+        return News(name, spoken_sum(move.action, top) or "Pair", words)
+    if move.kind == Kind.MATCH and move.value != top:
+        return News(name, "Lucky!", words, "lucky")
     if move.kind == Kind.MATCH:
-        match = "a lucky match" if move.lucky else "a match"
-        return News(name, f"{move.value} = {latest.top_before}", match)
+        return News(name, f"{top} = {top}", words)
     if move.target:
-        return News(name, "Dung!", f"for {scene.name(place + move.target)}", "dung")
+        return News(name, "Dung!", words, "dung")
     return News(name, scene.move_in_words(place))
 
 

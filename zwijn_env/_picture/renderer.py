@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from zwijn_env._cards import Card
 from zwijn_env._checks import InputError, shown
+from zwijn_env._config import GameConfig
 from zwijn_env._picture.scene import Scene
 from zwijn_env._text import cut_middle, table_text
 from zwijn_env._view import View
@@ -38,6 +39,7 @@ class Renderer:
         observer: int,
         hands: Mapping[int, Sequence[Card]],
         names: tuple[str, ...],
+        config: GameConfig,
         *,
         forfeiter: int | None,
         fps: float,
@@ -46,13 +48,13 @@ class Renderer:
         if forfeiter is not None:
             view = replace(view, to_move=None)
         if mode == "ansi":
-            return table_text(view, observer, hands, names)
+            return table_text(view, observer, hands, names, config)
 
         os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
         from zwijn_env._picture.table import HEIGHT, WIDTH, as_array, draw_table
         from zwijn_env._picture.window import Window
 
-        scene = Scene(view, observer, hands, names, forfeiter)
+        scene = Scene(view, observer, hands, names, config, forfeiter)
         if mode == "rgb_array":
             return as_array(draw_table(scene))
         if not fps > 0:

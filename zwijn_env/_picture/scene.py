@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from zwijn_env._cards import Card
 from zwijn_env._config import GameConfig
 from zwijn_env._core.rules import MOST_GRUNTS
-from zwijn_env._text import count_cards, drawn_for_grunt, tell_move
 from zwijn_env._view import LatestMove, View
+from zwijn_env.notation._writing import count_cards, drawn_for_grunt, tell_move
 
 _OINKS = ("No grunt", "Oink!", "Oink oink!")
 
@@ -28,6 +28,7 @@ class Scene:
     """The open hands, by seat number."""
     names: Sequence[str]
     """By seat number."""
+    config: GameConfig
     forfeiter: int | None = None
     """The seat whose illegal move ended the match."""
 
@@ -58,7 +59,7 @@ class Scene:
     @property
     def freshly_dealt(self) -> bool:
         moved = any(self.move_this_round(place) for place in self.places)
-        return not moved and set(self.view.hand_sizes) == {GameConfig.hand_size}
+        return not moved and set(self.view.hand_sizes) == {self.config.hand_size}
 
     @property
     def facing_demand(self) -> int | None:

@@ -8,9 +8,17 @@ from zwijn_agents import hint, load_position
 from zwijn_agents._cli.options import AGENT_HELP, add_house_rule_flags, game_config, print_result
 from zwijn_agents._numbers import as_integer, read_integer
 from zwijn_agents._play.positions import lay_out_cards
-from zwijn_agents._play.words import read_cards, read_phrase
 from zwijn_env import Card, GameConfig, InputError
-from zwijn_env._internal import MAX_DECK, MAX_PLAYERS, NUM_VALUES, check_integer, options_of, shown
+from zwijn_env._internal import (
+    MAX_DECK,
+    MAX_PLAYERS,
+    NUM_VALUES,
+    check_integer,
+    options_of,
+    read_cards,
+    read_top,
+    shown,
+)
 
 _SEEN = {
     "hand": "your cards, as 3,5,9,boar",
@@ -20,6 +28,7 @@ _SEEN = {
     "laid": "cards laid since the last shuffle, besides those two (default: none)",
     "scores": "the points of the finished rounds, yours first (default: zeros)",
     "round": "the round, from 1 (default: 1)",
+    "turn": "which turn of the round this is, counting everybody's, from 1 (default: 1)",
 }
 _LISTS = ("hand", "others", "laid", "scores")  # given twice, these add up
 
@@ -70,6 +79,8 @@ def _from_seen(
     position = lay_out_cards(config, hand, *_top(seen["top"]), others, laid + pending)
     position["pending"] = pending[0] if pending else None
     position["round"] = read_integer("--round", seen.get("round", 1), 1, config.rounds) - 1
+    turns_taken = read_integer("--turn", seen.get("turn", 1), 1, config.max_turns) - 1
+    position |= {"turn": turns_taken, "starter": -turns_taken % config.num_players}
     if "scores" in seen:
         position["scores"] = _numbers("scores", seen)
     return config, position
@@ -89,11 +100,7 @@ def _cards(name: str, seen: dict[str, str]) -> list[Card]:
 
 def _top(text: str) -> tuple[int, bool]:
     """The value, and whether a lucky pig stands for it."""
-    try:
-        phrase = read_phrase(text)
-    except InputError:
-        phrase = None
-    values = [pig.value for pig in phrase.pigs if pig.value] if phrase else []
-    if not phrase or phrase.special or phrase.signs or len(values) != 1:
+    pig = read_top(text)
+    if pig is None or pig.value is None:
         raise InputError(f"--top must be 1 to {NUM_VALUES}, or as 'lucky as 8', not {shown(text)}")
-    return values[0], any(pig.lucky for pig in phrase.pigs)
+    return pig.value, pig.lucky

@@ -8,14 +8,14 @@ import numpy as np
 
 from zwijn_agents._errors import AgentError
 from zwijn_agents._numbers import read_seed
-from zwijn_agents._play.moves import name_move
 from zwijn_agents._play.story import list_cards
 from zwijn_agents._players.loading import AgentLike, load_player
 from zwijn_agents._players.runner import Runner
 from zwijn_agents._text import format_columns, printable
 from zwijn_env import BatchEnv, GameConfig, InputError, Step, View
-from zwijn_env._internal import count_cards, options_of, tell_demand
+from zwijn_env._internal import count_cards, name_pig, options_of, tell_demand, tell_house_rules
 from zwijn_env.actions import NUM_ACTIONS, Move
+from zwijn_env.notation import name_move
 
 
 class RankedMove(NamedTuple):
@@ -31,6 +31,7 @@ class Hint:
     agent: str
     view: View
     moves: tuple[RankedMove, ...]
+    config: GameConfig | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The ranking as plain JSON data."""
@@ -41,13 +42,13 @@ class Hint:
         return {"agent": self.agent, "moves": moves}
 
     def __str__(self) -> str:
-        view = self.view
-        top = f"lucky as {view.top}" if view.top_is_lucky else view.top
+        view, config = self.view, self.config or GameConfig()
+        top = name_pig(view.top, view.top_is_lucky)
         others = ", ".join(map(count_cards, view.opponent_hand_sizes))
         lines = [
             f"Hand {list_cards(view.hand)} | top {top} | the others hold {others}",
             f"Round {view.round + 1} of {view.rounds} | scores {', '.join(map(str, view.scores))}",
-            *filter(None, [tell_demand(view)]),
+            *filter(None, [tell_house_rules(config), tell_demand(view, config)]),
         ]
         rows = [[ranked.words, f"{ranked.probability:.1%}"] for ranked in self.moves]
         return "\n".join([*lines, "", format_columns(["move", printable(self.agent)], rows)])
@@ -81,7 +82,8 @@ def rank_moves(runner: Runner, batch: BatchEnv, step: Step) -> Hint:
     else:
         probs = np.arange(NUM_ACTIONS) == runner.choose(batch, step, np.arange(1))
     moves = [RankedMove(m, name_move(m, view), float(probs[m.action])) for m in view.legal_moves]
-    return Hint(runner.name, view, tuple(sorted(moves, key=lambda ranked: -ranked.probability)))
+    moves.sort(key=lambda ranked: -ranked.probability)
+    return Hint(runner.name, view, tuple(moves), batch.config)
 
 
 def _ask_probabilities(runner: Runner, step: Step) -> Any:

@@ -8,9 +8,9 @@ import numpy as np
 
 from zwijn_agents._errors import AgentError
 from zwijn_agents._files import PathLike
+from zwijn_agents._play.help import HOW_TO_GRUNT
 from zwijn_agents._play.hint import Hint, rank_moves
 from zwijn_agents._play.person import Leaving, Person
-from zwijn_agents._play.rules_text import MANUAL_GRUNTS
 from zwijn_agents._play.screen import Screen
 from zwijn_agents._play.story import ends_round, seat_names, tell_scores, tell_turn
 from zwijn_agents._players.loading import load_player
@@ -20,7 +20,7 @@ from zwijn_agents._records.record import Record
 from zwijn_agents._records.recorder import expected_length
 from zwijn_agents._seeds import Purpose, derive_seed
 from zwijn_env import BatchEnv, GameConfig, View
-from zwijn_env._internal import check_seed
+from zwijn_env._internal import check_seed, tell_grunting, tell_house_rules
 
 _PERSON = 0  # the seat; the starter is random, so it gives no advantage
 _ONLY_GAME = np.arange(1)
@@ -75,8 +75,10 @@ class _Match:
 
     def play(self) -> None:
         print(f"You play against {', '.join(self._names[1:])}. `help` says what you can type.")
+        if house_rules := tell_house_rules(self._config):
+            print(house_rules)
         if self._config.grunt == "manual":
-            print(MANUAL_GRUNTS)
+            print(tell_grunting(manual=True), HOW_TO_GRUNT, sep="\n")
         self._tell_deal(view := self._view())
         while view.to_move is not None:
             if view.to_move == _PERSON:

@@ -1,25 +1,26 @@
 """Asking a person for a move. It gets that seat's view, and nothing else."""
 
+import difflib
 import sys
 from collections.abc import Callable, Sequence
 from itertools import product
 from string import ascii_lowercase
 
 from zwijn_agents._files import MEBIBYTE
+from zwijn_agents._play.help import HOW_TO_GRUNT, help_text
 from zwijn_agents._play.hint import Hint
-from zwijn_agents._play.moves import find_moves, name_move, number_victim
-from zwijn_agents._play.rules_text import HELP, rules_text
 from zwijn_agents._play.screen import Screen
-from zwijn_agents._play.words import MAX_LINE_LENGTH, split_words, take_grunts
 from zwijn_env import GameConfig, InputError, View
+from zwijn_env._internal import check_length, find_moves, narrow_moves, take_grunts
 from zwijn_env.actions import Kind, Move
+from zwijn_env.notation import name_move, rules
 
 # Letters, because a number is a pig. People type the ones left out for draw, help and quit.
 _LETTERS = [letter for letter in ascii_lowercase if letter not in "dhq"]
 _LABELS = [*_LETTERS, *map("".join, product(_LETTERS, repeat=2))]
 _LISTED_UNASKED = 12
 _HINTS_SHOWN = 3
-_MOST_GRUNTS = 2
+_COMMANDS = ("hint", "rules", "list", "table", "help", "quit")
 _MOST_LINES = 1000  # for one move, where they come from a file or a pipe
 
 
@@ -38,15 +39,16 @@ class Person:
         self, config: GameConfig, names: Sequence[str], screen: Screen, advise: Callable[[], Hint]
     ) -> None:
         self._config, self._names, self._screen, self._advise = config, names, screen, advise
-        self._grunts, self._has_listed, self._lines = 0, False, 0
+        self._has_listed, self._lines = False, 0
+        self._grunts: int | None = None
 
     def choose(self, view: View) -> Move:
         if view.grunt_due:  # a question would be a reminder
-            return Move(Kind.GRUNT, grunts=self._grunts)
+            return Move(Kind.GRUNT, grunts=self._grunts or 0)
         self._show_table(view)
         self._lines = 0
         while True:
-            self._grunts = 0
+            self._grunts = None
             try:
                 if move := self._take_line(view):
                     return move
@@ -58,13 +60,13 @@ class Person:
     def _take_line(self, view: View) -> Move | None:
         """A move, or None after a line that takes no turn."""
         line = self._ask("Your move: ")
-        if not line and self._grunts:
+        if not line and self._grunts is not None:
             raise InputError("a grunt goes with your move, as `7 grunt`")
         if self._obey(line or "list", view):
             return None
         if (options := _picked(line, view.legal_moves)) and not self._has_listed:
             raise InputError("a letter picks from the list; type `list` to see it")
-        options = options or find_moves(line, view, self._names)
+        options = options or self._find(line, view)
         while len(options) > 1:
             print(_question(options))
             self._list(options, view)
@@ -75,6 +77,14 @@ class Person:
                 options = self._narrow(line, options, view)
         return options[0]
 
+    def _find(self, line: str, view: View) -> list[Move]:
+        try:
+            return find_moves(line, view, self._config, self._names)
+        except InputError:
+            if nearest := difflib.get_close_matches(line, _COMMANDS, n=1, cutoff=0.7):
+                raise InputError(f"{line!r} is no move; did you mean {nearest[0]!r}?") from None
+            raise
+
     def _ask(self, prompt: str) -> str:
         """A line in lower case. Its grunts are counted, and taken out."""
         try:
@@ -82,12 +92,10 @@ class Person:
         except EOFError:
             print()
             raise Leaving from None
-        if len(line) > MAX_LINE_LENGTH:
-            raise InputError(f"that is longer than {MAX_LINE_LENGTH} characters")
+        check_length(line)
         line, grunts = take_grunts(line)
-        if grunts > _MOST_GRUNTS:
-            raise InputError("nobody grunts more than twice")
-        self._grunts = grunts or self._grunts
+        if grunts is not None:
+            self._grunts = grunts
         return line
 
     def _read_piped(self, prompt: str) -> str:
@@ -113,11 +121,13 @@ class Person:
                 self._list(view.legal_moves, view)
                 self._has_listed = True
         elif line == "table":
-            print(self._screen.table(view, self._names))
+            print(self._screen.table(view, self._names, self._config))
         elif line in ("help", "h", "?"):
-            print(HELP)
+            print(help_text(self._config))
         elif line in ("rules", "regels"):
-            print(rules_text(self._config))
+            print(rules(self._config))
+            if self._config.grunt == "manual":
+                print(HOW_TO_GRUNT)
         elif line == "hint":
             best = self._advise().moves[:_HINTS_SHOWN]
             print("The champion would play:")
@@ -132,9 +142,9 @@ class Person:
     def _narrow(self, line: str, options: list[Move], view: View) -> list[Move]:
         """The options that an answer fits: a letter, a card, an opponent or a whole move."""
         try:
-            fitting = _picked(line, options) or _having(number_victim(line, self._names), options)
+            fitting = _picked(line, options) or narrow_moves(line, options, self._names)
             if not fitting:
-                fitting = [move for move in find_moves(line, view, self._names) if move in options]
+                fitting = [move for move in self._find(line, view) if move in options]
         except InputError:
             fitting = []
         if not fitting:
@@ -142,7 +152,7 @@ class Person:
         return fitting or options
 
     def _show_table(self, view: View) -> None:
-        print(f"\n{self._screen.table(view, self._names)}")
+        print(f"\n{self._screen.table(view, self._names, self._config)}")
         self._has_listed = len(view.legal_moves) <= _LISTED_UNASKED
         if self._has_listed:
             self._list(view.legal_moves, view)
@@ -158,24 +168,9 @@ def _picked(line: str, moves: Sequence[Move]) -> list[Move]:
     return [move for label, move in zip(_LABELS, moves, strict=False) if label == line.strip(")")]
 
 
-def _having(answer: str, options: list[Move]) -> list[Move]:
-    """The options whose top card, or whose victim, the answer names."""
-    match [word for word in split_words(answer) if word not in ("as", "on", "top", "+")]:
-        case ["lucky"]:
-            return [move for move in options if move.lucky]
-        case ["lucky", value]:
-            return [move for move in options if move.lucky and str(move.value) == value]
-        case ["to", place]:
-            return [move for move in options if str(move.target) == place]
-        case [place] if len({move.target for move in options}) > 1:
-            return [move for move in options if str(move.target) == place]
-        case [value]:
-            same = [move for move in options if str(move.value) == value]
-            return [move for move in same if not move.lucky] or same
-    return []
-
-
 def _question(options: Sequence[Move]) -> str:
     if len({move.target for move in options}) > 1:
         return "Who gets the dung heap?"
+    if all(move.lucky for move in options):
+        return "Which value does the lucky pig take?"
     return "Which card goes on top?"

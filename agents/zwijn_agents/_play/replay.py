@@ -10,6 +10,7 @@ from zwijn_agents._files import write_atomically
 from zwijn_agents._play.story import ends_round, list_cards, seat_names, tell_scores, tell_turn
 from zwijn_agents._records.record import Record
 from zwijn_env import InputError, View
+from zwijn_env._internal import tell_house_rules
 
 MAX_FRAMES = 1000  # all of them are in memory at once
 
@@ -20,6 +21,8 @@ _PALETTE_FRAMES = 12
 def replay_text(record: Record, seat: int | None, only_round: int | None) -> Iterator[str]:
     """The lines of a match or of one round, from 0, with every hand or with that of `seat`."""
     names = seat_names(record.players)
+    if house_rules := tell_house_rules(record.config):
+        yield house_rules
     before = None
     for env in record.replay():
         # Everything but the hands is public, so seat 0's view serves for every seat.

@@ -5,7 +5,7 @@ import sys
 import textwrap
 from collections.abc import Sequence
 
-from zwijn_env import Card, View
+from zwijn_env import Card, GameConfig, View
 from zwijn_env._internal import count_cards, tell_demand
 
 COLOUR_CHOICES = ("auto", "always", "never")
@@ -34,7 +34,7 @@ class Screen:
         rows = [" ".join(self._card(word.strip("[]")) for word in line.split()) for line in lines]
         return label + f"\n{' ' * len(label)}".join(rows)
 
-    def table(self, view: View, names: Sequence[str]) -> str:
+    def table(self, view: View, names: Sequence[str], config: GameConfig) -> str:
         """What the seat to move sees. `names` start with its own."""
         width = max(map(len, names))
         lines = [self._bold(f"Round {view.round + 1} of {view.rounds}, draw pile {view.draw_pile}")]
@@ -45,7 +45,7 @@ class Screen:
             lines.append(f"  {name:<{width}}  score {view.scores[place]:>3}  {held}")
         top = f"{self._card('lucky')} as {view.top}" if view.top_is_lucky else self._card(view.top)
         lines += [f"Top:  {top}", self.cards(view.hand, "Hand: ")]
-        if demand := tell_demand(view):
+        if demand := tell_demand(view, config):
             lines.append(self._bold(demand))
         return "\n".join(lines)
 

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from zwijn_agents._text import printable
 from zwijn_env import Card, View
-from zwijn_env._internal import GRUNT_WORDS, tell_move
+from zwijn_env._internal import MOST_GRUNTS, tell_move
 
 
 def seat_names(names: Sequence[str]) -> list[str]:
@@ -32,11 +33,10 @@ def tell_turn(before: View, after: View, names: Sequence[str]) -> str | None:
     assert before.to_move is not None
     latest = after.latest_moves[before.to_move]
     assert latest is not None
-    words = f"{names[before.to_move]} {tell_move(latest, before.to_move, names)}"
     size = after.hand_sizes[before.to_move]
-    if latest.grunts is None and 0 < size < len(GRUNT_WORDS) and not ends_round(before, after):
-        words += f", {GRUNT_WORDS[size]}"
-    return words
+    if latest.grunts is None and 0 < size <= MOST_GRUNTS and not ends_round(before, after):
+        latest = replace(latest, grunts=size)  # nobody was asked, so the rule grunts
+    return f"{names[before.to_move]} {tell_move(latest, before.to_move, names)}"
 
 
 def tell_scores(before: View, after: View, names: Sequence[str]) -> list[str]:

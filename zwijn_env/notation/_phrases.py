@@ -2,13 +2,15 @@
 
 import difflib
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from zwijn_env import Card, InputError
-from zwijn_env._internal import NUM_VALUES, shown
+from zwijn_env._cards import NUM_VALUES, Card
+from zwijn_env._checks import InputError, shown
+from zwijn_env._core.rules import MOST_GRUNTS
 
-MAX_LINE_LENGTH = 200
+_MAX_LENGTH = 200
 EXAMPLES = "7, 3 5, 8-5=3, boar 9, farmer, dung 4 or draw"
 
 _NUMBERS = (
@@ -20,7 +22,7 @@ _SYNONYMS = {
     "boar": "everzwijn ever stijn",
     "lucky": "gelukszwijntje gelukszwijn geluk joker",
     "dung": "mesthoop mest",
-    "draw": "d take pak pakken trek trekken",
+    "draw": "d drew passed take pak pakken trek trekken",
     "grunt": "oink knor",
     "twice": "tweemaal",
     "+": "plus",
@@ -39,30 +41,34 @@ _MEANINGS = (
 )
 _FILLERS = (
     *("a", "an", "the", "and", "with", "pig", "pigs", "card", "cards", "heap", "seat", "player"),
-    *("lay", "play", "match", "pair", "answer", "i", "give", "then", "put"),
-    *(
-        "de",
-        "het",
-        "en",
-        "met",
-        "zwijntje",
-        "zwijntjes",
-        "kaart",
-        "kaarten",
-        "ik",
-        "leg",
-        "speel",
-        "geef",
-    ),
+    *("lay", "play", "match", "pair", "answer", "i", "give", "then", "put", "alone"),
+    *("laid", "played", "matched", "answered"),
+    *("de", "het", "en", "met", "zwijntje", "zwijntjes", "kaart", "kaarten"),
+    *("ik", "leg", "speel", "geef"),
 )
 _SPECIALS = ("farmer", "boar", "dung", "draw")
 _WORTH_SUGGESTING = (
-    *(*_SPECIALS, "lucky", "boer", "everzwijn", "gelukszwijntje", "mesthoop", "grunt"),
-    *("hint", "rules", "list", "table", "help", "quit"),
+    *_SPECIALS,
+    "lucky",
+    "boer",
+    "everzwijn",
+    "gelukszwijntje",
+    "mesthoop",
+    "grunt",
 )
 _TWO_WORD_NAMES = re.compile(r"\b(boer|everzwijn|farmer|boar)\s+(camille|stijn)\b")
 _ARTICLE = re.compile(r"\been\s+(?=\d|boer|ever|geluk|mest|zwijn|kaart|joker)")
-_GRUNT = re.compile(r"\b(?:grunt|oink|knor)\b(\s+(?:twice|tweemaal)\b|\s+once\b)?")
+# Not within a name such as runs/manual-grunt.
+_GRUNT = re.compile(
+    r"(?<![\w/-])(?:grunt(?:ed)?|oink|knor)(?![\w/-])(\s+(?:once|twice|tweemaal)\b)?"
+)
+_SILENCE = re.compile(r"\b(?:stay(?:ed)?\s+silent|no\s+grunt)\b")
+_PENALTY = re.compile(r"\band drew \d+ cards? for it\b")
+# What lists and stories add to a move: anything in brackets, a pair's sum, and when it was.
+_REMARK = re.compile(r"\([^)]*\)|^earlier round:")
+_TOLD_SUM = re.compile(r"(under (?:lucky as )?\d+): ?\d+ ?[+-] ?\d+ ?= ?\d+")
+_HANDED = re.compile(r"\blaid (.+?) and handed (.+) a dung heap")
+_NAME_AFTER_PIG = re.compile(r"(dung with (?:lucky as )?\d+) to (?!(?:seat|player) |[+\d])[^,]+")
 
 
 class Pig(NamedTuple):
@@ -89,18 +95,55 @@ class Phrase:
     """How many seats further on a dung heap goes."""
 
 
-def take_grunts(line: str) -> tuple[str, int]:
-    """The line without its grunts, and how many there were."""
-    line = line.lower()
+def check_length(text: str) -> None:
+    if len(text) > _MAX_LENGTH:
+        raise InputError(f"that is longer than {_MAX_LENGTH} characters")
+
+
+def tidy(text: object) -> str:
+    """In lower case, with single spaces."""
+    if not isinstance(text, str):
+        raise InputError(f"a move must be text, as '3 under 5', not {shown(text)}")
+    text = " ".join(text.split(maxsplit=_MAX_LENGTH))
+    check_length(text)
+    return text.lower()
+
+
+def take_grunts(line: str) -> tuple[str, int | None]:
+    """The line without its grunts, and how many there were: 0 for silence, None if unsaid."""
+    line, silences = _SILENCE.subn(" ", _PENALTY.sub(" ", line.lower()))
     grunts = sum(1 if more.strip() in ("", "once") else 2 for more in _GRUNT.findall(line))
-    return _GRUNT.sub(" ", line).strip(" ,.;!"), grunts
+    if grunts > MOST_GRUNTS:
+        raise InputError("nobody grunts more than twice")
+    if grunts and silences:
+        raise InputError("either grunt or stay silent, not both")
+    return _GRUNT.sub(" ", line).strip(" ,.;!"), grunts if grunts or silences else None
+
+
+def number_victim(text: str, names: Sequence[str]) -> str:
+    """Tidy text with an opponent's name as "to +2", for the one who sits two seats further on."""
+    text = _HANDED.sub(r"dung with \1 to \2", text)
+    places = {" ".join(name.lower().split()): place for place, name in enumerate(names) if place}
+
+    def number(found: re.Match[str]) -> str:
+        to, name = found.groups()
+        is_word = name.isdecimal() or name in _MEANINGS or name in _FILLERS
+        return f"to +{places[name]}" if to or not is_word else name  # a run may be called "1"
+
+    if places:
+        known = "|".join(map(re.escape, sorted(places, key=len, reverse=True)))
+        text = re.sub(rf"(\b(?:to|naar|aan) )?(?<!\S)({known})(?![^\s,.])", number, text)
+    else:  # the pig is the size of the victim's hand, which often tells who that is
+        text = _NAME_AFTER_PIG.sub(r"\1", text)
+    if re.search(r"\b(to|naar|aan) (?!(seat|player)\b)[^\W\d]", text):
+        raise InputError(f"a dung heap goes to {' or '.join(names[1:]) or 'a seat, by its number'}")
+    return text
 
 
 def split_words(text: str) -> list[str]:
     """The meanings of the words: numbers in digits, and the keys of `_SYNONYMS`."""
-    if len(text) > MAX_LINE_LENGTH:
-        raise InputError(f"that is longer than {MAX_LINE_LENGTH} characters")
-    text = re.sub(r"\([^)]*\)", " ", text.lower())  # lists put their remarks in brackets
+    check_length(text)
+    text = _TOLD_SUM.sub(r"\1", _REMARK.sub(" ", text.lower()))
     text = _ARTICLE.sub("", _TWO_WORD_NAMES.sub(r"\1", text))
     words = []
     for word in re.findall(r"[0-9]+|[^\W\d_]+|[^\s,.;:!&'\"`\[\]]", text):
@@ -126,6 +169,18 @@ def read_cards(text: str) -> list[Card]:
                 raise InputError(f"{shown(word)} is not a card")
             cards.append(_value(word) if word.isdecimal() else word)  # type: ignore[arg-type]
     return cards
+
+
+def read_top(text: str) -> Pig | None:
+    """The pig of "8" or "lucky as 8". None if the text is anything else."""
+    try:
+        phrase = read_phrase(text)
+    except InputError:
+        return None
+    values = [pig.value for pig in phrase.pigs if pig.value]
+    if phrase.special or phrase.signs or len(values) != 1:
+        return None
+    return Pig(values[0], any(pig.lucky for pig in phrase.pigs))
 
 
 def read_phrase(text: str) -> Phrase:

@@ -2,22 +2,22 @@
 
 import pytest
 
-from zwijn_agents._play.moves import find_moves, name_move
-from zwijn_agents._play.words import read_cards, take_grunts
 from zwijn_env import BatchEnv, GameConfig, View
+from zwijn_env._internal import find_moves, read_cards, take_grunts
 
 NAMES = ["you", "champion 1", "runs/first"]
 RICH = [3, 4, 5, 8, 9, "farmer", "boar", "lucky", "lucky", "dung"]
 
 
-def view_of(hand, top=8, others=(4, 4), **more):
+def view_of(hand, top=8, others=(4, 4), config=None, **more):
     hands = [hand, *([1, 2, 6, 7, 10, 1, 2, 6, 7, 10, 1][:size] for size in others)]
-    step = BatchEnv(1, num_players=3).reset(positions=[{"hands": hands, "top": top, **more}])
+    batch = BatchEnv(1, config=config, num_players=3)
+    step = batch.reset(positions=[{"hands": hands, "top": top, **more}])
     return View.of(step.observation[0], step.action_mask[0])
 
 
-def meant(text, view):
-    return [str(move) for move in find_moves(text, view, NAMES)]
+def meant(text, view, config=None, names=NAMES):
+    return [str(move) for move in find_moves(text, view, config or GameConfig(), names)]
 
 
 @pytest.mark.parametrize(
@@ -60,6 +60,12 @@ def test_a_pair_leaves_the_order_open(text):
         ("dung 4 to 2", ["dung to seat +2"]),
         ("dung 4 Champion 1", ["dung to seat +1"]),
         ("dung lucky to runs/first", ["dung to seat +2 with lucky"]),
+        ("dung to 1", ["dung to seat +1", "dung to seat +1 with lucky"]),
+        ("dung to seat +1", ["dung to seat +1"]),
+        ("laid 4 and handed runs/first a dung heap, grunted twice", ["dung to seat +2"]),
+        ("earlier round: laid 3 under 5: 3 + 5 = 8", ["pair 3 under 5"]),
+        ("matched 8, stayed silent and drew 2 cards for it", ["match 8"]),
+        ("passed", ["draw"]),
     ],
 )
 def test_words_mean_these_moves(text, moves):
@@ -108,19 +114,67 @@ def test_a_boar_alone_answers_a_boar_or_else_needs_a_pig():
 )
 def test_a_wrong_move_is_explained(text, more, cause):
     with pytest.raises(ValueError, match=cause):
-        find_moves(text, view_of(RICH, **more), NAMES)
+        meant(text, view_of(RICH, **more))
 
 
-@pytest.mark.parametrize("names", [NAMES, ()])
-def test_every_legal_move_is_read_back_from_its_words(names, positions, observe):
-    config, kinds = GameConfig(num_players=3), set()
-    for observation, mask in zip(*observe(positions(config), config), strict=True):
-        view = View.of(observation, mask)
-        for move in view.legal_moves:
-            assert find_moves(name_move(move, view, names), view, names) == [move]
-            assert move in find_moves(str(move), view, names)
-            kinds.add(move.kind)
-    assert len(kinds) == 7
+ANY_LUCKY, PASSING = GameConfig(lucky_alone="any"), GameConfig(farmer_passes=True)
+MATCHING_BOAR = GameConfig(boar_pig="match")
+
+
+@pytest.mark.parametrize(
+    ("config", "hand", "pending", "text", "moves"),
+    [
+        (ANY_LUCKY, RICH, None, "lucky as 7", ["match lucky as 7"]),
+        (ANY_LUCKY, RICH, None, "lucky 7", ["match lucky as 7"]),
+        (ANY_LUCKY, RICH, None, "lucky", [f"match lucky as {value}" for value in range(1, 11)]),
+        (ANY_LUCKY, RICH, "farmer", "lucky", ["match lucky as 8"]),
+        (
+            *(ANY_LUCKY, RICH, None, "lucky 5"),
+            ["match lucky as 5", "pair 5 under lucky as 3", "pair lucky under 5"],
+        ),
+        (PASSING, RICH, "farmer", "answer with a farmer", ["farmer"]),
+        (PASSING, RICH, "farmer", "lay one 8", ["match 8"]),
+        (MATCHING_BOAR, [3, 8, "boar"], None, "boar", ["boar with 8"]),
+        (MATCHING_BOAR, RICH, None, "boar lucky", ["boar with lucky as 8"]),
+        (MATCHING_BOAR, RICH, None, "boar", ["boar with 8", "boar with lucky as 8"]),
+        (MATCHING_BOAR, RICH, "boar", "boar", ["answer with a boar"]),
+    ],
+)
+def test_words_under_house_rules(config, hand, pending, text, moves):
+    assert meant(text, view_of(hand, config=config, pending=pending), config) == moves
+
+
+@pytest.mark.parametrize(
+    ("config", "hand", "pending", "text", "cause"),
+    [
+        (None, RICH, None, "lucky as 7", "7 does not match the top, which is 8"),
+        (None, [3], None, "lucky", "the hand holds no lucky"),
+        (ANY_LUCKY, [3], None, "lucky as 7", "the hand holds no lucky"),
+        (ANY_LUCKY, RICH, None, "3", "3 does not match the top, which is 8"),
+        (
+            *(ANY_LUCKY, RICH, "farmer", "lucky as 7"),
+            "a lucky pig that answers a farmer must match the top, which is 8",
+        ),
+        (None, RICH, "farmer", "farmer", "a farmer is waiting: lay one 8, or draw"),
+        (PASSING, RICH, "farmer", "3 5", "a farmer is waiting: lay one 8 or a farmer, or draw"),
+        (PASSING, [3], "farmer", "farmer", "the hand holds no farmer"),
+        (MATCHING_BOAR, RICH, None, "boar 9", "a boar's pig must match the top, which is 8"),
+        (
+            *(MATCHING_BOAR, [3, "boar"], None, "boar"),
+            "the hand holds no 8, and a boar's pig must match the top",
+        ),
+    ],
+)
+def test_a_wrong_move_is_explained_by_the_rules_in_force(config, hand, pending, text, cause):
+    with pytest.raises(ValueError, match=f"^{cause}$"):
+        meant(text, view_of(hand, config=config, pending=pending), config)
+
+
+def test_a_name_that_is_also_a_word_is_a_name_only_after_to():
+    view, names = view_of(RICH), ["you", "8", "runs/manual-grunt"]
+    assert meant("8", view, names=names) == ["match 8"]
+    assert meant("dung 4 to 8", view, names=names) == ["dung to seat +1"]
+    assert take_grunts("dung 4 runs/manual-grunt oink") == ("dung 4 runs/manual-grunt", 1)
 
 
 def test_any_jumble_of_words_is_legal_moves_or_a_value_error():
@@ -131,8 +185,9 @@ def test_any_jumble_of_words_is_legal_moves_or_a_value_error():
     views = [view_of(RICH), view_of([2], top=10), view_of(RICH, pending="boar")]
     for _ in range(6000):
         view = generator.choice(views)
+        text = " ".join(generator.choices(words, k=generator.randint(0, 5)))
         try:
-            moves = find_moves(" ".join(generator.choices(words, k=generator.randint(0, 5))), view)
+            moves = find_moves(text, view, GameConfig())
         except ValueError:
             continue
         understood += 1
@@ -143,7 +198,14 @@ def test_any_jumble_of_words_is_legal_moves_or_a_value_error():
 
 @pytest.mark.parametrize(
     ("line", "grunts"),
-    [("7", 0), ("7 grunt", 1), ("Oink oink! 7", 2), ("7, grunt twice", 2), ("7 KNOR", 1)],
+    [
+        ("7", None),
+        ("7, stay silent", 0),
+        ("7 grunt", 1),
+        ("Oink oink! 7", 2),
+        ("7, grunt twice", 2),
+        ("7 KNOR", 1),
+    ],
 )
 def test_grunts_are_counted_anywhere_in_a_line(line, grunts):
     assert take_grunts(line) == ("7", grunts)
