@@ -40,8 +40,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     agents = arguments.agents or ["champion"]
-    players = len(agents) + 1 if arguments.players is None else arguments.players
-    config = game_config(arguments, players)
+    config = game_config(arguments, arguments.players, default_players=len(agents) + 1)
+    players = config.num_players
     if len(agents) not in (1, players - 1):
         raise InputError(
             f"{len(agents)} agents and you make {len(agents) + 1} players, not {players}; "
