@@ -240,3 +240,12 @@ def test_an_illegal_move_stops_the_evaluation_and_shows_its_position(action):
 def test_bad_arguments_are_explained(arguments, message):
     with pytest.raises(ValueError, match=message):
         evaluate(**{"agents": ["greedy", "random"]} | arguments)
+
+
+@pytest.mark.parametrize("samples", [2, 150, 151, 1000, 10**7])
+def test_the_critical_value_is_student_s(samples):
+    from scipy.stats import t
+
+    from zwijn_agents._evaluation.statistics import _critical_value
+
+    assert _critical_value(samples) == pytest.approx(t.ppf(0.975, samples - 1), abs=1e-6)

@@ -1,16 +1,25 @@
 """Intervals that take the deal as the unit, since the matches of one deal are not independent."""
 
 import math
+from statistics import NormalDist
 
 import numpy as np
 
 from zwijn_env._internal import Array
 
+_MANY = 150  # degrees of freedom, from which the expansion is right to six decimals
+
 
 def _critical_value(samples: int) -> float:
-    from scipy.special import stdtrit  # slow to import
+    """Of Student's t, for a 95% interval."""
+    freedom = samples - 1
+    if freedom >= _MANY:  # importing SciPy would add a tenth to a whole evaluation
+        z = NormalDist().inv_cdf(0.975)
+        terms = z, (z**3 + z) / 4, (5 * z**5 + 16 * z**3 + 3 * z) / 96  # Fisher's expansion
+        return sum(term / freedom**power for power, term in enumerate(terms))
+    from scipy.special import stdtrit
 
-    return float(stdtrit(samples - 1, 0.975))
+    return float(stdtrit(freedom, 0.975))
 
 
 def _dispersion(shares: Array) -> float:

@@ -4,10 +4,7 @@ import copy
 import threading
 from typing import NamedTuple
 
-import numpy as np
-
 from zwijn_agents._evaluation.evaluate import deal_seeds, run_table
-from zwijn_agents._evaluation.statistics import rate_interval
 from zwijn_agents._players.loading import load_player
 from zwijn_agents._players.neural import network_agent
 from zwijn_agents._players.player import Player
@@ -50,7 +47,6 @@ class Checks:
         self._opponent = load_player(
             settings.check_against, self._opponents_seed, self._config, settings.sample
         )
-        rate_interval(np.zeros(2))  # imports SciPy now, and not on the run's clock
         self._next_time = progress.seconds + min(_FIRST_CHECK_SECONDS, settings.check_seconds)
 
     def run_if_due(self, policy: Policy, stop: threading.Event) -> dict[str, float]:
