@@ -199,4 +199,5 @@ class ZwijnState(pyspiel.State):  # type: ignore[misc]
         if self._match is None:
             return "The cards are not dealt yet."
         hands = dict(enumerate(self.get_position()["hands"]))
-        return table_text(View.of(self.observe(0)), 0, hands, [f"player_{seat}" for seat in hands])
+        names = [f"player_{seat}" for seat in hands]
+        return table_text(View.of(self.observe(0)), 0, hands, names, self._match.batch.config)
