@@ -2,7 +2,9 @@
 
 import argparse
 import tempfile
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyspiel
@@ -12,20 +14,21 @@ from zwijn_agents import TrainSettings, exact_exploit, train
 from zwijn_env import MINI_GAME
 from zwijn_env.openspiel import GameTree
 
-POINTS = 10
+POINTS = 8
+RUNS: dict[str, dict[str, Any]] = {
+    "the defaults": {},
+    "--final-entropy 0.04": {"final_entropy": 0.04},
+}
 
 
-def self_play(steps: int, seed: int) -> tuple[list[int], list[float]]:
+def self_play(steps: int, seed: int, name: str) -> tuple[list[int], list[float]]:
+    settings = TrainSettings(mini=True, steps=steps, seed=seed, threads=1, **RUNS[name])
     with tempfile.TemporaryDirectory() as run:
-        train(
-            TrainSettings(
-                mini=True, steps=steps, seed=seed, keep_steps=steps // POINTS, threads=1, out=run
-            )
-        )
+        train(replace(settings, keep_steps=steps // POINTS, check_matches=0, out=run))
         kept = sorted(Path(run, "checkpoints").iterdir(), key=lambda path: int(path.stem))
         found = [exact_exploit(path, sample=True).exploitability for path in kept]
         likeliest = exact_exploit(run).exploitability
-    print(f"| self-play, seed {seed} | {found[-1]:.4f} | {likeliest:.4f} |", flush=True)
+    print(f"| {name}, seed {seed} | {found[-1]:.3f} | {likeliest:.3f} |", flush=True)
     return [int(path.stem) for path in kept], found
 
 
@@ -52,9 +55,11 @@ def main() -> None:
     figure = Figure(figsize=(9, 3.6), layout="constrained")
     left, right = figure.subplots(1, 2, sharey=True)
     print("| policy | sampling its moves | playing its likeliest |\n|---|---|---|")
-    for seed in range(arguments.seeds):
-        steps, found = self_play(arguments.steps, seed)
-        left.plot(np.divide(steps, 1e6), found, marker=".", label=f"seed {seed}")
+    for colour, name in enumerate(RUNS):
+        for seed in range(arguments.seeds):
+            steps, found = self_play(arguments.steps, seed, name)
+            label = None if seed else name
+            left.plot(np.divide(steps, 1e6), found, marker=".", color=f"C{colour}", label=label)
     right.plot(*cfr(arguments.iterations), marker=".", color="black", label="average policy")
     uniform = exact_exploit("random").exploitability
     left.set(title="self-play PPO, sampling", xlabel="million steps", xlim=0)
