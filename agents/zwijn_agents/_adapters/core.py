@@ -1,6 +1,5 @@
 """All that the environments of Gymnasium and Stable-Baselines3 share: they only shape results."""
 
-import dataclasses
 import difflib
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -11,6 +10,7 @@ from zwijn_agents._adapters.opponents import Opponent
 from zwijn_agents._adapters.seat import LEARNER, Seat
 from zwijn_env import GameConfig, InputError, View
 from zwijn_env._internal import (
+    OPTIONS,
     Adapter,
     Array,
     OnIllegal,
@@ -22,14 +22,13 @@ from zwijn_env._internal import (
     shown,
 )
 
-_OPTIONS = frozenset(field.name for field in dataclasses.fields(GameConfig))
 _SETTINGS = ("opponent", "on_illegal", "render_mode", "render_seat", "render_names")
 _GIVEN_GENERATOR = -1  # Gymnasium's `np_random_seed` once `np_random` has been assigned
 
 
 def refuse_option(name: str) -> None:
     """As an attribute, an option of the game would be accepted and do nothing."""
-    if name in _OPTIONS:
+    if name in OPTIONS:
         raise InputError(f"{name} cannot change in an environment; make a new one")
 
 

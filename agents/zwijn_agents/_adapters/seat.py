@@ -87,8 +87,8 @@ class Seat(OwnsArrays):
     ) -> tuple[Array, Array]:
         """The learner's move and the replies. Return its rewards, and which matches have ended.
 
-        With a tiny `max_turns`, a match can end before the learner's first move. Its action is
-        then ignored, and it is paid all the same. `object_to` hears of an illegal move first.
+        With small hands or few turns, a match can end before the learner's first move. Its action
+        is then ignored, and it is paid all the same. `object_to` hears of an illegal move first.
         """
         games = self.batch.num_games
         if self._opponents_waiting().any():  # or the learner would make an opponent's move
@@ -138,6 +138,11 @@ class Seat(OwnsArrays):
             "action_mask": self.masks(games),
         }
         return facts | {"is_success": facts["win"] > 0} if ended else facts
+
+    def skip_finished(self) -> None:
+        """Replace the matches that ended before the learner's first move by later ones."""
+        while self._now.done.any():
+            self.reset(where=self._now.done.copy())
 
     def get_state(self) -> dict[str, Any]:
         """The games as JSON data, for a run's checkpoint."""

@@ -20,7 +20,7 @@ class Style:
     draws_by_choice: float
     """The share of its turns in which it drew although it could lay a card."""
     dung_bonuses: float
-    """The share of its rounds that it ended with all three dung heaps."""
+    """The share of its rounds that it ended with all three dung heaps, whatever those score."""
     seconds_per_move: float
     """In batches, so it is a cost and not a latency."""
 

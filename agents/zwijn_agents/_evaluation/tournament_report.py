@@ -55,7 +55,8 @@ def as_text(result: "Tournament") -> str:
         ]
         for style in result.styles
     ]
-    header = ["share of turns", *kinds, "draw by choice", "bonus rounds", "us a move"]
+    heaps = "three heaps" if "three_dung_score" in result.config.house_rules else "bonus rounds"
+    header = ["share of turns", *kinds, "draw by choice", heaps, "us a move"]
     return "\n\n".join([*parts, format_columns(header, habits)])
 
 

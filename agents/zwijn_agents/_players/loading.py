@@ -18,6 +18,7 @@ from zwijn_agents._players.neural import Network, network_agent
 from zwijn_agents._players.numpy_networks import NumpyCritic, NumpyScorer
 from zwijn_agents._players.player import Player
 from zwijn_agents._players.scripted import ExpertAgent, GreedyAgent, RandomAgent
+from zwijn_agents._players.unprepared import warn_if_unprepared
 from zwijn_agents._weights import CHAMPION, CHAMPION_NAMES, find_checkpoint
 from zwijn_env import GameConfig, InputError
 from zwijn_env._internal import check_seed, make_config, shown, suggest
@@ -54,6 +55,7 @@ def load_agent(
     seed = None if seed is None else check_seed(seed)
     survive_fork()
     full_config = make_config(config, {})
+    config = None if config is None else full_config  # it may have been a dict
     if not isinstance(spec, str | os.PathLike) or spec == "":
         raise InputError(f"an agent is given by a name or a path, not by {shown(spec)}")
     name = os.fspath(spec)
@@ -75,7 +77,7 @@ def load_agent(
     if os.path.exists(path := find_checkpoint(spec)):
         checkpoint = read_checkpoint(path)
         network = _load_network(checkpoint, path)
-        _warn_if_unprepared(checkpoint, name, config)
+        warn_if_unprepared(checkpoint, name, config)
         return network_agent(network, sample, seed)
     if factory := _FACTORY.fullmatch(name):
         return _call_factory(factory[1], factory[2], full_config, seed)
@@ -118,45 +120,15 @@ def _load_network(checkpoint: Checkpoint, path: Path) -> Network:
     return TorchNetwork(load_policy(checkpoint, path))
 
 
-def _warn_if_unprepared(checkpoint: Checkpoint, name: str, config: GameConfig | None) -> None:
-    """If it is untrained, or never saw the rules of `config`."""
-    if not checkpoint.steps:
-        warnings.warn(
-            f"{name} was saved before its run's first update: it has 0 steps", stacklevel=3
-        )
-    # The grunt is not the network's to choose, and the reward changes nothing on the table.
-    unfamiliar = [
-        option
-        for option in ("num_players", "rounds", "max_turns", "deck")
-        if config and all(getattr(c, option) != getattr(config, option) for c in checkpoint.configs)
-    ]
-    if config and unfamiliar:
-        asked, known = config.to_dict(), checkpoint.configs[0].to_dict()
-        flags = " ".join(_as_flag(option, known[option]) for option in unfamiliar)
-        warnings.warn(
-            f"{name} never trained with {', '.join(f'{o}={asked[o]}' for o in unfamiliar)}: its "
-            f"moves will be legal, but may be weaker. Its own game has {flags}",
-            stacklevel=3,
-        )
-
-
-def _as_flag(option: str, value: Any) -> str:
-    if option == "deck":
-        counts = ",".join(f"{card}={count}" for card, count in value.items())
-        return f"--deck {counts}" if counts else "no --deck"
-    return f"--{option.removeprefix('num_').replace('_', '-')} {value}"
-
-
 def _load_search(effort: str | None, config: GameConfig | None, seed: int | None) -> Agent:
     from zwijn_agents._players.search import DEFAULT_SAMPLES, MAX_SAMPLES, SearchAgent
 
     given = DEFAULT_SAMPLES if effort is None else effort
     samples = read_integer("the samples of search:N", given, 2, MAX_SAMPLES)
     checkpoint = read_checkpoint(CHAMPION)
-    _warn_if_unprepared(checkpoint, "search", config)
-    return SearchAgent(
-        NumpyScorer(checkpoint, CHAMPION), NumpyCritic(checkpoint, CHAMPION), samples, seed
-    )
+    warn_if_unprepared(checkpoint, "search", config)
+    policy, critic = NumpyScorer(checkpoint, CHAMPION), NumpyCritic(checkpoint, CHAMPION)
+    return SearchAgent(policy, critic, samples, seed, config)
 
 
 def _call_factory(module: str, attribute: str, config: GameConfig, seed: int | None) -> Any:

@@ -11,7 +11,7 @@ from zwijn_agents._players.neural import Network, NeuralAgent
 from zwijn_agents._players.numpy_networks import NumpyCritic
 from zwijn_agents.features._critic import describe_states
 from zwijn_agents.features._decisions import looks_unchanged, split_forced
-from zwijn_env import BatchEnv, GameConfig, Snapshot, layout
+from zwijn_env import BatchEnv, GameConfig, InputError, Snapshot, layout
 from zwijn_env._internal import Array, sketch_position
 
 DEFAULT_SAMPLES = 800
@@ -27,15 +27,23 @@ _DEALS_PER_SAMPLE = 5  # dealt uniformly, so that the plausible ones can be pick
 
 
 class SearchAgent(BatchAgent):
-    """Tries the policy's likeliest moves in up to `samples` deals of the hidden cards."""
+    """Tries the policy's likeliest moves in up to `samples` deals of the hidden cards.
+
+    It plays them out under the house rules of `config`, which no observation shows.
+    """
 
     def __init__(
-        self, policy: Network, critic: NumpyCritic, samples: int, seed: int | None = None
+        self,
+        policy: Network,
+        critic: NumpyCritic,
+        samples: int,
+        seed: int | None,
+        config: GameConfig | None,
     ) -> None:
         super().__init__(seed)
         self._player, self._critic = NeuralAgent(policy), critic
         self._player._may_warn = False  # this agent does
-        self._samples = samples
+        self._samples, self._config = samples, config
 
     def _choose(self, observations: Array, masks: Array) -> NDArray[np.int64]:
         probs = self._player.probabilities(observations, masks)
@@ -53,14 +61,14 @@ class SearchAgent(BatchAgent):
 
     def _search(self, observation: Array, candidates: Array) -> int:
         """The first candidate, unless another is better beyond the noise of the samples."""
-        config, position = sketch_position(observation)
-        root = BatchEnv(1, seed=0, config=config)
-        root.reset(positions=[position])
+        root = self._rebuild(observation, candidates)
         gains = np.empty((len(candidates), 0))
         while True:
             # Each stage triples the samples, and spends them on the candidates that still may win.
             count = min(max(2 * gains.shape[1], _FIRST_SAMPLES), self._samples - gains.shape[1])
-            values = self._play_out(config, self._imagine(observation, root, count), candidates)
+            values = self._play_out(
+                root.config, self._imagine(observation, root, count), candidates
+            )
             gains = np.hstack([gains, values - values[0]])  # every candidate met the same deals
             means = gains.mean(axis=1)
             errors = gains.std(axis=1, ddof=1) / np.sqrt(gains.shape[1])
@@ -70,6 +78,20 @@ class SearchAgent(BatchAgent):
             if gains.shape[1] == self._samples or hopeful.sum() == 1:
                 return int(candidates[((means - margins) * hopeful).argmax()])
             candidates, gains = candidates[hopeful], gains[hopeful]
+
+    def _rebuild(self, observation: Array, candidates: Array) -> BatchEnv:
+        """A game that shows this observation, and in which the candidates are legal."""
+        advice = "load it with the game's options, as load_agent('search', config=...)"
+        try:
+            config, position = sketch_position(observation, self._config)
+        except InputError as error:
+            raise InputError(f"search cannot rebuild this game; {advice}. {error}") from None
+        root = BatchEnv(1, seed=0, config=config)
+        if not root.reset(positions=[position]).action_mask[0, candidates].all():
+            raise InputError(
+                f"the mask allows a move that the house rules known to search do not; {advice}"
+            )
+        return root
 
     def _imagine(self, observation: Array, root: BatchEnv, samples: int) -> Snapshot:
         count = samples * _DEALS_PER_SAMPLE

@@ -15,13 +15,14 @@ from zwijn_env import BatchEnv, GameConfig, InputError, Step
 from zwijn_env._internal import Array
 from zwijn_env.actions import NUM_ACTIONS
 
-_TURNS_A_SEAT = 6  # in a round; even strong players take a little more
+_TURNS_A_SEAT = 6  # in a round with hands of 7; even strong players take a little more
 
 
 def expected_length(config: GameConfig, names: Sequence[str]) -> int:
     """A low guess at the characters of one match's line."""
     seats = config.num_players
-    moves = config.rounds * min(config.max_turns, _TURNS_A_SEAT * seats)
+    turns = min(_TURNS_A_SEAT, config.hand_size - 1)
+    moves = config.rounds * min(config.max_turns, turns * seats)
     return len(as_line(Record(config, tuple(names), 10**18, (10,) * moves, (0,) * seats)))
 
 

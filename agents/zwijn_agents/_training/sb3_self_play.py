@@ -59,7 +59,8 @@ class Sb3SelfPlay(Algorithm):
             {"model": self._model.policy, **self._pool.stored}, self._model.policy.optimizer
         )
         self._env.seed(settings.seed)
-        self._go_on_from(self._env.reset())
+        self._env.reset()
+        self._go_on()
 
     @property
     def policy(self) -> Policy:
@@ -79,6 +80,7 @@ class Sb3SelfPlay(Algorithm):
         moves_before = self._env._seat.moves
         with self._timed("MaskablePPO.learn"), _library_globals(seed, model.device):
             model.learn(settings.games * settings.rollout_steps, reset_num_timesteps=False)
+            self._go_on()
         logged = model.logger.name_to_value
         return self._env._seat.moves - moves_before, {
             "policy_loss": float(logged["train/policy_gradient_loss"]),
@@ -107,11 +109,12 @@ class Sb3SelfPlay(Algorithm):
     def set_rank_state(self, state: Mapping[str, Any]) -> None:
         self._env._seat.set_state(state)
         self._model.num_timesteps = state["timesteps"]
-        self._go_on_from(self._env._seat.observations())
+        self._go_on()
 
-    def _go_on_from(self, observations: Any) -> None:
+    def _go_on(self) -> None:
         """Keep `learn` from resetting the games."""
-        self._model._last_obs = observations
+        self._env._seat.skip_finished()  # a checkpoint could not restore those
+        self._model._last_obs = self._env._seat.observations()
         self._model._last_episode_starts = np.ones(self._env.num_envs, bool)
 
 
