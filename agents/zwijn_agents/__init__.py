@@ -6,8 +6,9 @@ import gymnasium as _gymnasium
 
 from zwijn_agents._errors import AgentError, TrainingError
 from zwijn_agents._evaluation.evaluate import AgentResult, Evaluation, evaluate
+from zwijn_agents._evaluation.scorecard import Scorecard
 from zwijn_agents._evaluation.style import Style
-from zwijn_agents._evaluation.suite import Scorecard, run_suite
+from zwijn_agents._evaluation.suite import run_suite
 from zwijn_agents._evaluation.tournament import Rating, Tournament, tournament
 from zwijn_agents._play.hint import Hint, RankedMove, hint
 from zwijn_agents._play.positions import load_position
