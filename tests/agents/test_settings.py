@@ -110,8 +110,9 @@ def test_a_bad_file_is_named_with_its_fault(text, message, file):
 @pytest.mark.parametrize("name", [setting.name for setting in fields(TrainSettings)])
 @pytest.mark.parametrize("value", [-1, True, []])
 def test_every_setting_is_checked(name, value):
+    valid = (name, value) in (("three_dung_score", -1), ("farmer_passes", True))
     with pytest.raises(ValueError, match=name):
-        TrainSettings(**{name: value})
+        TrainSettings(**{name: 46 if valid else value})
 
 
 @pytest.mark.parametrize(

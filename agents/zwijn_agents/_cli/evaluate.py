@@ -5,15 +5,16 @@ import argparse
 from zwijn_agents import evaluate, run_suite
 from zwijn_agents._cli.options import (
     AGENT_HELP,
+    GAME_FLAGS,
     add_match_flags,
     add_record_flag,
     game_config,
     print_result,
 )
-from zwijn_agents._evaluation.suite import LATEST_SUITE
+from zwijn_agents._evaluation.suite import LATEST_SUITE, VARIANTS_SUITE
 from zwijn_env import GameConfig, InputError
 
-_FIXED_BY_A_SUITE = ("players", "matches", "seed", "record", "rounds", "grunt", "max_turns", "deck")
+_FIXED_BY_A_SUITE = ("players", "matches", "seed", "record", *GAME_FLAGS)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,13 +26,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "more take a seat each (default: greedy random)",
     )
     parser.add_argument(
-        "--players", type=int, help="default: 4, or one for each of 3 or more agents"
+        "--players", type=int, help="default: 4, 2 with --mini, or one for each of 3 or more agents"
     )
     parser.add_argument(
         "--suite",
         nargs="?",
         const=LATEST_SUITE,
-        help=f"play one agent in the standard benchmark (default: {LATEST_SUITE})",
+        help=f"play one agent in the standard benchmark, {LATEST_SUITE} (the default), or under "
+        f"other rules, {VARIANTS_SUITE}",
     )
     add_record_flag(parser)
     add_match_flags(parser)
@@ -44,10 +46,8 @@ def run(arguments: argparse.Namespace) -> None:
         return
     agents = arguments.agents or ["greedy", "random"]
     agents = [*agents, "greedy"] if len(agents) == 1 else agents
-    players = arguments.players
-    if players is None:
-        players = len(agents) if len(agents) > 2 else GameConfig.num_players
-    config = game_config(arguments, players)
+    seats = len(agents) if len(agents) > 2 else GameConfig.num_players
+    config = game_config(arguments, arguments.players, seats)
     given = {k: v for k, v in vars(arguments).items() if k in ("matches", "seed") and v is not None}
     print_result(
         lambda: evaluate(

@@ -6,16 +6,18 @@ import json
 import sys
 import warnings
 from collections.abc import Callable
-from dataclasses import fields
 from typing import Any
 
+from zwijn_agents._numbers import read_integer
+from zwijn_agents._training.game_settings import GAME_OPTIONS, spell_out_mini
 from zwijn_agents._training.readers import read_deck
-from zwijn_agents._training.settings import GROUPS, TrainSettings, describe_setting
+from zwijn_agents._training.setting_fields import FIELDS, GROUPS
+from zwijn_agents._training.settings import describe_setting
 from zwijn_env import GameConfig
-from zwijn_env._internal import MAX_PLAYERS, MIN_PLAYERS, check_integer
+from zwijn_env._internal import MAX_PLAYERS, MIN_PLAYERS
 
 AGENT_HELP = "a built-in's name, a run's folder, a checkpoint file, module:factory or sb3:model.zip"
-_HOUSE_RULES = ("rounds", "grunt", "max_turns", "deck")
+GAME_FLAGS = ("mini", *GAME_OPTIONS)
 
 
 class _AddCounts(argparse.Action):
@@ -48,7 +50,7 @@ class _LastWithWarning(argparse.Action):
 def add_setting_flags(parser: argparse.ArgumentParser) -> None:
     """In groups. What only `--algo sb3` uses comes last."""
     groups = {title: parser.add_argument_group(title) for title in (*GROUPS.values(), "--algo sb3")}
-    for setting in fields(TrainSettings):
+    for setting in FIELDS.values():
         if setting.name in GROUPS:
             group = groups[GROUPS[setting.name]]
         own_group = groups["--algo sb3"] if setting.metadata["only"] == "sb3" else group
@@ -57,8 +59,10 @@ def add_setting_flags(parser: argparse.ArgumentParser) -> None:
 
 def add_setting_flag(parser: argparse._ActionsContainer, name: str, doc: str) -> None:
     form: dict[str, Any] = {"metavar": "X"}
-    if name == "sample":
+    if name in ("sample", "mini"):
         form = {"action": "store_true", "default": None}
+    elif name == "farmer_passes":  # with --no-farmer-passes, to overrule a settings file
+        form = {"action": argparse.BooleanOptionalAction}
     elif name == "policy_options":
         form = {"metavar": "NAME=X", "nargs": "+", "action": "extend"}
     elif name == "deck":
@@ -69,10 +73,11 @@ def add_setting_flag(parser: argparse._ActionsContainer, name: str, doc: str) ->
 
 
 def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
-    values = {s.name: getattr(arguments, s.name, None) for s in fields(TrainSettings)}
+    """The settings that flags gave, with the mini game's options in place of `--mini`."""
+    values = {name: getattr(arguments, name, None) for name in FIELDS}
     if values["policy_options"]:
         values["policy_options"] = ",".join(filter(None, values["policy_options"]))
-    return {name: value for name, value in values.items() if value is not None}
+    return spell_out_mini({name: value for name, value in values.items() if value is not None})
 
 
 def add_sample_flag(parser: argparse.ArgumentParser) -> None:
@@ -97,21 +102,21 @@ def add_record_flag(parser: argparse.ArgumentParser) -> None:
 
 def add_house_rule_flags(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("house rules")
-    group.add_argument("--rounds", type=int, help="rounds in a match (default: 4)")
-    group.add_argument("--grunt", type=str.lower, help="auto or manual (default: auto)")
-    group.add_argument("--max-turns", type=int, help="turns that end a round (default: 1000)")
-    group.add_argument(
-        "--deck",
-        action=_AddCounts,
-        help="card counts that replace the standard ones, as boar=0,10=6",
-    )
+    for name in GAME_FLAGS:
+        add_setting_flag(group, name, describe_setting(name))
 
 
-def game_config(arguments: argparse.Namespace, players: int) -> GameConfig:
-    options = {name: getattr(arguments, name) for name in _HOUSE_RULES}
-    options["deck"] = read_deck("deck", options["deck"])
-    given = {name: value for name, value in options.items() if value is not None}
-    return GameConfig(check_integer("players", players, MIN_PLAYERS, MAX_PLAYERS), **given)
+def game_config(
+    arguments: argparse.Namespace,
+    players: int | None,
+    default_players: int = GameConfig.num_players,
+) -> GameConfig:
+    """The game of the flags. Without `players`, it has `default_players`, or two with --mini."""
+    values = {name: getattr(arguments, name) for name in GAME_FLAGS} | {"players": players}
+    given = spell_out_mini({name: value for name, value in values.items() if value is not None})
+    seats = read_integer("players", given.pop("players", default_players), MIN_PLAYERS, MAX_PLAYERS)
+    options = {name: FIELDS[name].metadata["read"](name, value) for name, value in given.items()}
+    return GameConfig(seats, **options)
 
 
 def print_result(compute: Callable[[], Any], as_json: bool) -> Any:

@@ -7,6 +7,7 @@ import warnings
 from zwijn_agents import Tournament, tournament
 from zwijn_agents._cli.options import AGENT_HELP, add_match_flags, game_config, print_result
 from zwijn_agents._evaluation.tournament_report import check_csv, check_heat_map
+from zwijn_agents._training.setting_fields import Unset
 from zwijn_env import GameConfig, InputError
 
 
@@ -18,7 +19,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"{AGENT_HELP} (default: random greedy expert champion)",
     )
     parser.add_argument(
-        "--players", type=int, default=GameConfig.num_players, help="default: 4; ratings need 2"
+        "--players",
+        type=int,
+        default=Unset(GameConfig.num_players),
+        help="default: 4, or 2 with --mini; ratings need 2",
     )
     parser.add_argument("--csv", metavar="FILE", help="write the results as CSV")
     parser.add_argument("--heat-map", metavar="FILE", help="draw them as PNG, SVG or PDF")
@@ -40,7 +44,8 @@ def run(arguments: argparse.Namespace) -> None:
     if len({os.path.realpath(path) for _, path in outputs}) < len(outputs):
         raise InputError("--csv and --heat-map name the same file")
     agents = arguments.agents or ["random", "greedy", "expert", "champion"]
-    config = game_config(arguments, arguments.players)
+    players = None if isinstance(arguments.players, Unset) else arguments.players
+    config = game_config(arguments, players)
     failures: list[BaseException] = []
 
     def play_and_save() -> Tournament:

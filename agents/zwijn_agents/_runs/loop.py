@@ -16,6 +16,7 @@ from zwijn_agents._runs.folder import TrainerState
 from zwijn_agents._runs.monitor import Monitor
 from zwijn_agents._runs.progress import Callback, Progress
 from zwijn_agents._training.algorithm import Algorithm
+from zwijn_agents._training.game_settings import omit_standard_rules
 from zwijn_agents._training.settings import TrainSettings
 
 
@@ -70,7 +71,8 @@ class Run:
         algorithm = self.algorithm
         ranks = self.group.gather(algorithm.get_rank_state())
         if self.monitor:
-            tensors, settings = algorithm.get_tensors(), self.settings._as_data()
+            tensors = algorithm.get_tensors()
+            settings = omit_standard_rules(self.settings._as_data())
             state = TrainerState(self.progress, tensors, algorithm.optimised, settings, ranks)
             checkpoint = algorithm.checkpoint(self.progress.steps)
             try:

@@ -9,6 +9,7 @@ from zwijn_agents._files import read_path
 from zwijn_agents._players.loading import lasting_name
 from zwijn_agents._runs import folder as run_folder
 from zwijn_agents._runs.folder import SETTINGS_FILE, TrainerState
+from zwijn_agents._training.game_settings import STANDARD_RULES
 from zwijn_agents._training.settings import SETTING_NAMES, TrainSettings
 from zwijn_env import InputError
 
@@ -49,7 +50,7 @@ def read_run(folder: Path, changes: Mapping[str, Any]) -> tuple[TrainSettings, T
 
 
 def _check_not_edited(folder: Path, in_file: Mapping[str, Any], saved: TrainerState) -> None:
-    trained_with = saved.settings or _shown_by_files(folder, saved)
+    trained_with = STANDARD_RULES | (saved.settings or _shown_by_files(folder, saved))
     for name, value in trained_with.items():
         if name not in _FREE and in_file.get(name, value) != value:
             raise InputError(

@@ -1,291 +1,70 @@
-"""Every setting of a training run. Flags, TOML files and docs all follow from this dataclass."""
+"""A training run's settings as a whole: checked against each other, and read and written."""
 
 import copy
 import functools
 import json
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
 from itertools import accumulate, pairwise
 from typing import Any, Self, TypeVar
 
-from zwijn_agents._architectures import (
-    BUILT_IN,
-    LAYERS,
-    MOVE_LAYERS,
-    MOVE_SCORER,
-    PERCEPTRON,
-    RECURRENT,
-    SITUATION_LAYERS,
-)
+from zwijn_agents._architectures import BUILT_IN, MOVE_SCORER, PERCEPTRON, RECURRENT
 from zwijn_agents._files import PathLike
 from zwijn_agents._training import readers, settings_file
+from zwijn_agents._training.game_settings import GAME_OPTIONS, omit_standard_rules, spell_out_mini
+from zwijn_agents._training.setting_fields import FIELDS, SettingFields, Unset
 from zwijn_env import GameConfig, InputError
-from zwijn_env._internal import (
-    MAX_ROUNDS,
-    MAX_SEED,
-    MAX_TURNS,
-    check_boolean,
-    check_keys,
-)
+from zwijn_env._internal import check_keys
 
 _Settings = TypeVar("_Settings")
 
 DEFAULT_MINUTES = 2.0
 DEFAULT_POLICY = MOVE_SCORER
+SETTING_NAMES = tuple(FIELDS)
+_STORED = tuple(name for name in SETTING_NAMES if name not in ("out", "mini"))
 
 # The defaults that differ for the two networks that read the raw observation.
 CONTROLS = (PERCEPTRON, RECURRENT)
 _TUNED_FOR_CONTROLS = {"epochs": 3, "learning_rate": 8e-4, "entropy": 0.12}
 
 
-class _Unset(int):
-    """A default that can be told from the same number given."""
-
-
-def _setting(default: Any, read: readers.Reader, doc: str, only: str | None = None) -> Any:
-    """A dict as the default has one for each algo. `only` names the one algo that uses it."""
-    facts = {"read": read, "doc": doc, "default": default, "only": only}
-    return field(default=None if isinstance(default, dict) else default, metadata=facts)
-
-
-def _by_algo(ppo: Any, sb3: Any) -> dict[str, Any]:
-    return {"ppo": ppo, "sb3": sb3}
-
-
-def _checking_names(kind: type[_Settings]) -> type[_Settings]:
-    """Give an unknown keyword the advice that a flag or a file gets, and keep the signature."""
+def _reading_keywords(kind: type[_Settings]) -> type[_Settings]:
+    """Advise on an unknown keyword, and spell `mini` out, while it shows which were given."""
     initialise = kind.__init__
 
-    @functools.wraps(initialise)
+    @functools.wraps(initialise)  # keeps the signature
     def checked(self: _Settings, **settings: Any) -> None:
         check_names(settings)
-        initialise(self, **settings)
+        initialise(self, **spell_out_mini(settings))
 
     kind.__init__ = checked  # type: ignore[method-assign, assignment]
     return kind
 
 
-@_checking_names
+@_reading_keywords
 @dataclass(frozen=True, kw_only=True)
-class TrainSettings:
-    """The settings of a run, checked when made. A field also takes the text of its flag."""
+class TrainSettings(SettingFields):
+    """The settings of a run, checked when made. A field also takes the text of its flag.
 
-    # The run.
-    algo: str = _setting(
-        "ppo",
-        readers.choice("ppo", "sb3"),
-        "ppo: our own; sb3: MaskablePPO against its earlier selves",
-    )
-    out: PathLike | None = _setting(
-        None, readers.read_text, "the run's folder, new or empty; runs/DATE-TIME if unset"
-    )
-    minutes: float | None = _setting(
-        None,
-        readers.number(positive=True),
-        "minutes of learning, without start-up; 2 unless steps is set",
-    )
-    steps: int | None = _setting(
-        None, readers.integer(1), "moves by any seat, rounded up to whole updates"
-    )
-    seed: int = _setting(
-        0, readers.integer(0, MAX_SEED), "fixes the weights, the deals and the sampled moves"
-    )
-    init: PathLike | None = _setting(
-        None,
-        readers.read_text,
-        "a checkpoint, a run or champion, whose networks to start from",
-        only="ppo",
-    )
-    opponent: PathLike | None = _setting(
-        None, readers.read_text, "an agent that takes all seats but one; self-play if unset"
-    )
-    sample: bool = _setting(
-        False,
-        check_boolean,
-        "a run or checkpoint given as opponent or check_against draws its moves from its softmax",
-    )
+    `mini=True` is no field: it fills in the mini game's options, where no others are given.
+    """
 
-    # The game.
-    players: Any = _setting(
-        (4,),
-        readers.read_table_sizes,
-        "table sizes, as 2, 2,4 or 2-6; the games are divided over them",
-    )
-    shares: tuple[int, ...] | None = _setting(
-        None,
-        readers.read_shares,
-        "each table size's share of the games, the smallest table first, as 3,1; equal if unset",
-        only="ppo",
-    )
-    rounds: int = _setting(4, readers.integer(1, MAX_ROUNDS), "rounds in a match")
-    grunt: str = _setting(
-        "auto", readers.choice("auto", "manual"), "auto or manual; a policy always grunts correctly"
-    )
-    max_turns: int = _setting(1000, readers.integer(1, MAX_TURNS), "turns after which a round ends")
-    deck: Mapping[Any, int] | None = _setting(
-        None, readers.read_deck, "card counts that replace the standard ones, as boar=0,10=6"
-    )
-    reward: str = _setting(
-        _by_algo("win", "points"),
-        readers.choice("points", "win"),
-        "points: each round's points; win: the match",
-    )
-    points_weight: float = _setting(
-        0.0, readers.number(), "with reward win, adds the points reward at this weight", only="ppo"
-    )
-
-    # The networks.
-    policy: Any = _setting(
-        None,
-        readers.read_policy,
-        "move-scorer, perceptron, recurrent, or your own as module:Class; if unset, that of init "
-        "or else move-scorer",
-        only="ppo",
-    )
-    policy_options: Mapping[str, Any] | None = _setting(
-        None,
-        readers.read_options,
-        "keywords for your own network's class, as width=128,depth=2",
-        only="ppo",
-    )
-    situation_layers: tuple[int, ...] = _setting(
-        SITUATION_LAYERS,
-        readers.read_layers,
-        "hidden widths of the move scorer's part that reads the situation",
-        only="ppo",
-    )
-    move_layers: tuple[int, ...] = _setting(
-        MOVE_LAYERS,
-        readers.read_layers,
-        "hidden widths of the move scorer's part that scores each move",
-        only="ppo",
-    )
-    critic_layers: tuple[int, ...] = _setting(
-        (128, 64),
-        readers.read_layers,
-        "hidden widths of the critic, which sees every hand",
-        only="ppo",
-    )
-    layers: tuple[int, ...] = _setting(
-        LAYERS,
-        readers.read_layers,
-        "hidden widths of perceptron, of recurrent, and of sb3's policy, whose critic has half",
-    )
-
-    # Learning.
-    games: int = _setting(
-        _by_algo(1024, 256),
-        readers.integer(1, 2**20),
-        "games played at once by each process; under ppo, also the size of a minibatch",
-    )
-    rollout_steps: int = _setting(32, readers.integer(1, 4096), "steps of every game in an update")
-    batch_size: int = _setting(512, readers.integer(2), "moves in a minibatch", only="sb3")
-    epochs: int = _setting(_Unset(1), readers.integer(1, 100), "passes over an update's moves")
-    advantages: str = _setting(
-        "gae",
-        readers.choice("gae", "paired"),
-        "gae: from what followed a move; paired: against another move, in a copy of the game",
-        only="ppo",
-    )
-    optimiser: str = _setting("adam", readers.choice("adam", "soap"), "adam or soap", only="ppo")
-    learning_rate: float = _setting(
-        _by_algo(5e-3, 3e-3),
-        readers.number(positive=True),
-        "the first step size, which falls linearly to zero",
-    )
-    gae_lambda: float = _setting(
-        _by_algo(0.8, 0.6),
-        readers.number(1),
-        "λ of the returns; under ppo, for each move of any seat",
-    )
-    gamma: float = _setting(
-        0.96, readers.number(1), "the discount for each move of the learner's", only="sb3"
-    )
-    clip: float = _setting(0.2, readers.number(positive=True), "PPO's clipping range")
-    entropy: float = _setting(
-        _by_algo(0.08, 0.02), readers.number(), "the entropy bonus at the start"
-    )
-    final_entropy: float = _setting(
-        _by_algo(0.01, 0.005),
-        readers.number(),
-        "the entropy bonus at the end, reached linearly; if unset, it is at most entropy",
-    )
-    kl_penalty: float = _setting(
-        0.0,
-        readers.number(),
-        "the weight of the KL divergence from the previous policy",
-        only="ppo",
-    )
-    max_grad_norm: float = _setting(
-        1.0, readers.number(positive=True), "gradients are scaled down to this length"
-    )
-    averaging: float = _setting(
-        0.05,
-        readers.number(1),
-        "the saved weights are a moving average, in which update n weighs 1 / (1 + averaging * n)",
-        only="ppo",
-    )
-    pool_share: float = _setting(
-        0.0,
-        readers.number(1),
-        "the share of games against earlier snapshots; under sb3, all are",
-        only="ppo",
-    )
-    pool_size: int = _setting(8, readers.integer(1, 256), "earlier snapshots kept as opponents")
-    pool_every: int = _setting(20, readers.integer(1), "updates between snapshots")
-
-    # Checks and checkpoints.
-    check_seconds: float = _setting(
-        15.0,
-        readers.number(),
-        "seconds between checks of the win rate; they come sooner early in a run",
-    )
-    check_steps: int | None = _setting(
-        None, readers.integer(1), "steps between checks, in place of check_seconds"
-    )
-    check_matches: int = _setting(
-        400, readers.integer(0, 10**6), "matches in a check, at the smallest table; 0 for none"
-    )
-    check_against: PathLike = _setting(
-        "greedy", readers.read_text, "the agent that checks play against"
-    )
-    save_seconds: float = _setting(30.0, readers.number(), "seconds between checkpoints")
-    keep_steps: int | None = _setting(
-        None,
-        readers.integer(1),
-        "steps between the checkpoints that are kept, as checkpoints/STEPS.safetensors",
-    )
-
-    # The machine.
-    device: str = _setting("cpu", readers.read_text, "where the networks run: cpu, cuda or cuda:N")
-    threads: int | None = _setting(
-        None,
-        readers.integer(1, 1024),
-        "torch's threads, half for the critic; if unset, one a core up to 4, and 1 under torchrun",
-    )
-    precision: str = _setting(
-        "auto",
-        readers.choice("auto", "float32", "bfloat16"),
-        "float32, bfloat16, or auto: bfloat16 for a built-in network on a GPU that has it",
-        only="ppo",
-    )
-
-    def __post_init__(self) -> None:
+    def __post_init__(self, mini: bool) -> None:
         for setting in fields(self):  # algo and policy come before what depends on them
             name, facts, value = setting.name, setting.metadata, getattr(self, setting.name)
-            if self.policy in CONTROLS and (value is None or isinstance(value, _Unset)):
+            if self.policy in CONTROLS and (value is None or isinstance(value, Unset)):
                 value = _TUNED_FOR_CONTROLS.get(name, value)
             if value is None and isinstance(facts["default"], dict):
                 value = facts["default"][self.algo]
                 if name == "final_entropy":  # the bonus rises only if that is asked for
                     value = min(value, self.entropy)
             # A default stays the same object, so that `init` can tell it from an equal value.
-            if value is not setting.default or isinstance(value, _Unset):
+            if value is not setting.default or isinstance(value, Unset):
                 value = facts["read"](name, value)
             object.__setattr__(self, name, value)
         if self.policy is None and self.init is None:
             object.__setattr__(self, "policy", DEFAULT_POLICY)
-        for name, setting in _FIELDS.items():
+        for name, setting in FIELDS.items():
             is_given = getattr(self, name) not in (setting.default, DEFAULT_POLICY)
             if is_given and (reason := self._unused_because(name)):
                 raise InputError(reason)
@@ -316,8 +95,7 @@ class TrainSettings:
     @property
     def tables(self) -> list[GameConfig]:
         """The game's options at each table size."""
-        names = ("rounds", "grunt", "reward", "max_turns", "deck")
-        options = {name: getattr(self, name) for name in names}
+        options = {name: getattr(self, name) for name in (*GAME_OPTIONS, "reward")}
         return [GameConfig(num_players=size, **options) for size in self.players]
 
     @property
@@ -336,13 +114,13 @@ class TrainSettings:
 
     def _as_data(self) -> dict[str, Any]:
         """All settings but `out`, as JSON data."""
-        values = {name: getattr(self, name) for name in SETTING_NAMES if name != "out"}
+        values = {name: getattr(self, name) for name in _STORED}
         data: dict[str, Any] = json.loads(json.dumps(values, default=_name))
         return data
 
     def _unused_because(self, name: str) -> str | None:
         """Why this run has no use for a setting, or None if it has."""
-        only = _FIELDS[name].metadata["only"]
+        only = FIELDS[name].metadata["only"]
         if only not in (None, self.algo):
             return f"{name} is a setting of algo {only}, not {self.algo}"
         if self.algo == "sb3" or self.policy is None:
@@ -362,7 +140,8 @@ class TrainSettings:
         check_names(changes)
         for name, value in changes.items():  # first, so that the file is not blamed for them
             if value is not None:
-                _FIELDS[name].metadata["read"](name, value)
+                FIELDS[name].metadata["read"](name, value)
+        changes = spell_out_mini(changes)  # so that it wins over the file, as any flag does
         values = settings_file.read(path)
         try:
             check_names(values)
@@ -386,24 +165,11 @@ class TrainSettings:
 
     def to_toml(self) -> str:
         """A file for `from_toml`. It leaves out `out`, so that it starts a run elsewhere."""
-        names = [name for name in SETTING_NAMES if name != "out" and not self._unused_because(name)]
+        names = [name for name in _STORED if not self._unused_because(name)]
         values = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
         if "policy" in values:
             values["policy"] = _name(values["policy"])
-        return settings_file.dumps(values)
-
-
-_FIELDS = {setting.name: setting for setting in fields(TrainSettings)}
-SETTING_NAMES = tuple(_FIELDS)
-# Each group of settings, by its first.
-GROUPS = {
-    "algo": "the run",
-    "players": "the game",
-    "policy": "the networks",
-    "games": "learning",
-    "check_seconds": "checks and checkpoints",
-    "device": "the machine",
-}
+        return settings_file.dumps(omit_standard_rules(values))
 
 
 def check_names(names: Iterable[str]) -> None:
@@ -419,7 +185,7 @@ def _name(policy: str | type) -> str:
 
 def describe_setting(name: str) -> str:
     """What a setting does, with its default, for the command's help and for the docs."""
-    facts = _FIELDS[name].metadata
+    facts = FIELDS[name].metadata
     default, notes = facts["default"], [f"{facts['only']} only"] if facts["only"] else []
     if isinstance(default, dict):
         notes.append(f"default: {default['ppo']}, under sb3 {default['sb3']}")

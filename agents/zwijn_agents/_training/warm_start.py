@@ -8,6 +8,7 @@ import torch
 
 from zwijn_agents._architectures import BUILT_IN
 from zwijn_agents._checkpoints import Checkpoint
+from zwijn_agents._players.unprepared import as_flags, unfamiliar_options
 from zwijn_agents._training.learner import Learner
 from zwijn_agents._training.settings import CONTROLS, TrainSettings
 from zwijn_agents.networks._loading import find_misfits, load_critic, set_weights
@@ -42,6 +43,13 @@ def fit_settings(settings: TrainSettings, start: Checkpoint) -> TrainSettings:
     if settings.policy is None and policy in CONTROLS:
         warnings.warn(
             f"init {settings.init} is a {policy}; add --policy {policy} to get its tuned defaults",
+            stacklevel=1,
+        )
+    theirs, ours = start.configs[0], settings.tables[0]
+    if theirs.house_rules and not ours.house_rules:
+        warnings.warn(
+            f"init {settings.init} gives its networks, and not its house rules; to train under "
+            f"those, add {as_flags(theirs, unfamiliar_options(start, ours))}",
             stacklevel=1,
         )
     return replace(settings, policy=policy, policy_options=options, **widths)
