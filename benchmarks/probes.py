@@ -36,13 +36,14 @@ def champion_loop() -> dict[str, float]:
 
 
 def batches() -> dict[str, float]:
-    """Each is a ratio to one thread that replays moves, at the same number of games."""
+    """But for the first, each is a ratio to one thread that replays moves in as many games."""
     bursts = {f"{n}x{t}": ours.batch(n, t, False) for n in (1024, 4096) for t in (1, 2)}
     speeds = _medians(bursts | {"choosing": ours.batch(1024, 1, True)})
     with multiprocessing.get_context("spawn").Pool(2) as pool:
         start = time.time() + 4  # so that both are ready, and run at the same time
         two_processes = sum(pool.map(_half_a_batch, [start, start], chunksize=1))
     return {
+        "step": speeds["1024x1"] / 1e6,
         "choosing": speeds["choosing"] / speeds["1024x1"],
         "threads_1024": speeds["1024x2"] / speeds["1024x1"],
         "threads_4096": speeds["4096x2"] / speeds["4096x1"],

@@ -32,7 +32,9 @@ TRAINING = "`zwijn train --players 2`, thousand steps a second"
 WINS = "ten seconds of it, % won against `greedy`"
 MEMORY = "its peak memory, MB"
 LOOP = "the champion in the PettingZoo loop, thousand steps a second"
+STEP = "`BatchEnv.step` alone, 1,024 games, million steps a second"
 BATCHES = {
+    "step": STEP,
     "choosing": "1,024 games with `random` choosing, over the step alone",
     "threads_1024": "`threads=2` over `threads=1`, 1,024 games",
     "threads_4096": "`threads=2` over `threads=1`, 4,096 games",
@@ -116,7 +118,7 @@ def main() -> None:
         gains = (
             ratios(before[name], now[name]) if name in COMMANDS else ratios(now[name], before[name])
         )
-        gain = spread(gains, 1) if name in (TRAINING, LOOP, *COMMANDS) else " | "
+        gain = spread(gains, 2) if name in (TRAINING, LOOP, STEP, *COMMANDS) else " | "
         digits = 0 if name in (TRAINING, MEMORY) else 1 if name in (WINS, LOOP) else 2
         print(f"| {name} | {spread(before[name], digits)} | {spread(now[name], digits)} | {gain} |")
     flops = probe(ROOT, "matrices")["flops"]
