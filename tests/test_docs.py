@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from zwijn_agents._cli.main import main
-from zwijn_agents._runs.metrics import COLUMNS
+from zwijn_agents._runs.metrics_file import COLUMNS
 from zwijn_agents._training.settings import SETTING_NAMES, describe_setting
 from zwijn_agents.features import MOVE_NAMES, SITUATION_NAMES
 
@@ -22,6 +22,7 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 SMALL = {
     "train": ["--minutes=0.001", "--check-matches=0"],
     "evaluate": ["--matches=6"],
+    "compare": ["--matches=6"],
     "tournament": ["--matches=12"],
     "exploit": ["--minutes=0.001", "--matches=6"],
     "play": [],

@@ -17,7 +17,8 @@ from zwijn_agents._players.loading import load_agent
 from zwijn_agents._records.append import append_records
 from zwijn_agents._records.file import read_records
 from zwijn_agents._records.record import Record
-from zwijn_agents._runs.api import resume, train
+from zwijn_agents._runs.api import resume, train, train_seeds
+from zwijn_agents._studies.compare import Comparison, GroupResult, compare
 from zwijn_agents._studies.exact import ExactExploit, exact_exploit
 from zwijn_agents._studies.exploit import Exploit, exploit
 from zwijn_agents._training.credit import Credit, credit_moves, seat_returns
@@ -27,10 +28,12 @@ __all__ = [
     "Agent",
     "AgentError",
     "AgentResult",
+    "Comparison",
     "Credit",
     "Evaluation",
     "ExactExploit",
     "Exploit",
+    "GroupResult",
     "Hint",
     "MemoryAgent",
     "RankedMove",
@@ -42,6 +45,7 @@ __all__ = [
     "TrainSettings",
     "TrainingError",
     "append_records",
+    "compare",
     "credit_moves",
     "evaluate",
     "exact_exploit",
@@ -55,6 +59,7 @@ __all__ = [
     "seat_returns",
     "tournament",
     "train",
+    "train_seeds",
 ]
 
 _gymnasium.register(

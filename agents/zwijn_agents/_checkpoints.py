@@ -16,6 +16,7 @@ from zwijn_env._internal import Array, shown
 
 CHECKPOINT_FORMAT = 1
 POLICY_FILE = "policy.safetensors"
+SEEDS_FILE = "seeds.json"  # marks a folder of runs
 
 _HEADER_KEY = "zwijn"
 _MISFITS_SHOWN = 3
@@ -135,6 +136,11 @@ def read_checkpoint(path: Path) -> Checkpoint:
     """Read a checkpoint file, or that of a run's folder."""
     if not path.exists():
         raise InputError(f"there is no checkpoint or run's folder {path}")
+    if (path / SEEDS_FILE).is_file():
+        one = min(path.glob("seed-*"), default=path / "seed-0")
+        raise InputError(
+            f"{path} holds a run for each seed; name one, as {one}, or use zwijn compare {path}"
+        )
     if path.is_dir():
         if not (path / POLICY_FILE).is_file():
             raise InputError(f"{path} is not a run's folder: it has no {POLICY_FILE}")

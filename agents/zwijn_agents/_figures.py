@@ -6,12 +6,32 @@ import os
 import sys
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from zwijn_agents._files import PathLike, check_output, read_path, write_atomically
+from zwijn_env import InputError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_OPENINGS = {".png": (b"\x89PNG",), ".svg": (b"<?xml", b"<svg"), ".pdf": (b"%PDF",)}
 _DRAWING = threading.Lock()  # matplotlib's settings belong to the whole process
+
+
+def check_figure(name: str, path: PathLike) -> Path:
+    ending = read_path(name, path).suffix.lower()
+    if ending not in _OPENINGS:
+        raise InputError(f"{path} must end in .png, .svg or .pdf")
+    return check_output(name, path, f"a picture in {ending[1:].upper()}", *_OPENINGS[ending])
+
+
+def save_figure(
+    name: str, path: PathLike, draw: Callable[["Figure"], object], inches: tuple[float, float]
+) -> None:
+    """In the format that the file's ending names. `name` is for messages."""
+    file = check_figure(name, path)
+    write_atomically(file, draw_figure(draw, inches, file.suffix[1:].lower()))
 
 
 def draw_figure(
@@ -23,6 +43,7 @@ def draw_figure(
         from matplotlib.figure import Figure
 
         defaults = {k: v for k, v in matplotlib.rcParamsDefault.items() if k != "backend"}
+        defaults["pdf.fonttype"] = 42  # many publishers refuse the default, Type 3
         with matplotlib.rc_context(defaults):
             figure, data = Figure(figsize=inches, layout="constrained"), io.BytesIO()
             draw(figure)

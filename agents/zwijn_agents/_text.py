@@ -1,5 +1,8 @@
-"""Figures as text."""
+"""Figures as text, and names that stay text."""
 
+import re
+import shlex
+import sys
 from collections.abc import Sequence
 
 
@@ -20,3 +23,16 @@ def format_columns(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
         "   ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]).rstrip()
         for line in lines
     )
+
+
+def as_cell_text(name: str) -> str:
+    """An apostrophe keeps a spreadsheet from running "=..." or reading "007" as a number."""
+    text = printable(name)
+    return text if text[:1].isalpha() and text.lower() not in ("true", "false") else f"'{text}"
+
+
+def quoted(text: str) -> str:
+    """For this system's shell. cmd.exe knows only double quotes."""
+    if sys.platform != "win32":
+        return shlex.quote(text)
+    return text if re.fullmatch(r"[\w.:/\\-]+", text) else f'"{text}"'

@@ -10,7 +10,7 @@ import pytest
 
 from zwijn_agents import load_agent, resume, train
 from zwijn_agents._runs.folder import load_trainer_state
-from zwijn_agents._runs.metrics import read_metrics
+from zwijn_agents._runs.metrics_file import read_metrics
 
 pytestmark = [
     pytest.mark.slow,

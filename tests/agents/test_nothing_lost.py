@@ -15,7 +15,7 @@ import pytest
 
 from zwijn_agents import TrainSettings, resume, train
 from zwijn_agents._runs import folder as run_folder
-from zwijn_agents._runs.metrics import read_metrics
+from zwijn_agents._runs.metrics_file import read_metrics
 from zwijn_env import InputError
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")]

@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any, NoReturn
 
-from zwijn_agents._cli import evaluate, exploit, hint, play, replay, tournament, train
+from zwijn_agents._cli import compare, evaluate, exploit, hint, play, replay, tournament, train
 from zwijn_agents._cli.streams import forgiving_streams
 from zwijn_agents._console import quiet, say
 from zwijn_agents._errors import AgentError, TrainingError, is_from_users_code
@@ -28,6 +28,7 @@ from zwijn_env._internal import suggest
 _COMMANDS = {
     "train": train,
     "evaluate": evaluate,
+    "compare": compare,
     "tournament": tournament,
     "exploit": exploit,
     "play": play,

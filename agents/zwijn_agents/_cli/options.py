@@ -112,11 +112,17 @@ def game_config(
     default_players: int = GameConfig.num_players,
 ) -> GameConfig:
     """The game of the flags. Without `players`, it has `default_players`, or two with --mini."""
+    return GameConfig(**{"num_players": default_players} | given_game_options(arguments, players))
+
+
+def given_game_options(arguments: argparse.Namespace, players: int | None) -> dict[str, Any]:
     values = {name: getattr(arguments, name) for name in GAME_FLAGS} | {"players": players}
     given = spell_out_mini({name: value for name, value in values.items() if value is not None})
-    seats = read_integer("players", given.pop("players", default_players), MIN_PLAYERS, MAX_PLAYERS)
+    seats = given.pop("players", None)
     options = {name: FIELDS[name].metadata["read"](name, value) for name, value in given.items()}
-    return GameConfig(seats, **options)
+    if seats is not None:
+        options["num_players"] = read_integer("players", seats, MIN_PLAYERS, MAX_PLAYERS)
+    return options
 
 
 def print_result(compute: Callable[[], Any], as_json: bool) -> Any:

@@ -8,17 +8,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from zwijn_agents._figures import draw_figure
-from zwijn_agents._files import PathLike, check_output, read_path, write_atomically
-from zwijn_agents._text import format_columns, percent_with_interval, printable
-from zwijn_env import InputError
+from zwijn_agents._figures import save_figure
+from zwijn_agents._files import PathLike, check_output, write_atomically
+from zwijn_agents._text import as_cell_text, format_columns, percent_with_interval, printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from zwijn_agents._evaluation.tournament import Tournament
-
-_OPENINGS = {".png": (b"\x89PNG",), ".svg": (b"<?xml", b"<svg"), ".pdf": (b"%PDF",)}
 
 
 def as_text(result: "Tournament") -> str:
@@ -60,12 +57,6 @@ def as_text(result: "Tournament") -> str:
     return "\n\n".join([*parts, format_columns(header, habits)])
 
 
-def _as_cell_text(name: str) -> str:
-    """An apostrophe keeps a spreadsheet from running "=..." or reading "007" as a number."""
-    text = printable(name)
-    return text if text[:1].isalpha() and text.lower() not in ("true", "false") else f"'{text}"
-
-
 def check_csv(name: str, path: PathLike) -> Path:
     return check_output(name, path, "a tournament's CSV", b'"agent","opponent","num_players",')
 
@@ -75,23 +66,15 @@ def save_csv(result: "Tournament", path: PathLike) -> None:
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(["agent", "opponent", "num_players", "matches", "win_rate", "low", "high"])
     for i, j in itertools.permutations(range(len(result.names)), 2):
-        names = _as_cell_text(result.names[i]), _as_cell_text(result.names[j])
+        names = as_cell_text(result.names[i]), as_cell_text(result.names[j])
         figures = float(result.win_rates[i, j]), *result.win_rate_cis[i, j].tolist()
         writer.writerow([*names, result.config.num_players, result.matches, *figures])
     write_atomically(check_csv("the CSV", path), text.getvalue().encode())
 
 
-def check_heat_map(name: str, path: PathLike) -> Path:
-    ending = read_path(name, path).suffix.lower()
-    if ending not in _OPENINGS:
-        raise InputError(f"{path} must end in .png, .svg or .pdf")
-    return check_output(name, path, f"a picture in {ending[1:].upper()}", *_OPENINGS[ending])
-
-
 def save_heat_map(result: "Tournament", path: PathLike) -> None:
-    file, count = check_heat_map("the heat map", path), len(result.names)
-    inches, ending = (3 + 0.8 * count, 2 + 0.7 * count), file.suffix[1:].lower()
-    write_atomically(file, draw_figure(lambda f: _draw_heat_map(result, f), inches, ending))
+    inches = 3 + 0.8 * len(result.names), 2 + 0.7 * len(result.names)
+    save_figure("the heat map", path, lambda figure: _draw_heat_map(result, figure), inches)
 
 
 def _draw_heat_map(result: "Tournament", figure: "Figure") -> None:

@@ -20,6 +20,7 @@ import numpy as np
 from zwijn_agents._checkpoints import (
     CHECKPOINT_FORMAT,
     POLICY_FILE,
+    SEEDS_FILE,
     Checkpoint,
     read_tensors,
     write_checkpoint,
@@ -63,7 +64,8 @@ def _is_leftover(name: str) -> bool:
 def check_unused(out: PathLike | None) -> None:
     path = None if out is None else read_path("out", out)
     if path and path.exists() and not (path.is_dir() and all(map(_is_leftover, os.listdir(path)))):
-        advice = f", or go on with --resume {path}" if (path / SETTINGS_FILE).exists() else ""
+        resumes = (path / SETTINGS_FILE).exists() or (path / SEEDS_FILE).exists()
+        advice = f", or go on with --resume {path}" if resumes else ""
         raise InputError(f"{path} already exists, and is never overwritten; choose another{advice}")
 
 

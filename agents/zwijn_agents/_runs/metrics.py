@@ -11,43 +11,13 @@ from typing import Any
 from torch.utils.tensorboard import SummaryWriter
 
 from zwijn_agents._figures import draw_figure
-from zwijn_agents._files import MEBIBYTE, read_text, write_atomically
+from zwijn_agents._files import write_atomically
 from zwijn_agents._runs.folder import METRICS_FILE, set_aside
+from zwijn_agents._runs.metrics_file import COLUMNS, as_numbers, read_cells
 from zwijn_env import InputError
 
 CURVE_FILE = "curve.png"
 _UNWRITTEN_FILE = "metrics-unwritten.csv"
-COLUMNS = (
-    *("steps", "seconds", "policy_loss", "value_loss", "entropy", "kl"),
-    *("win_rate", "win_rate_low", "win_rate_high"),
-)
-
-
-def read_metrics(folder: Path) -> list[dict[str, float]]:
-    """The rows of a run, without their empty cells and without any column that the user added."""
-    return [_numbers(row) for row in _read_cells(folder / METRICS_FILE)[1]]
-
-
-def _numbers(row: Mapping[str, str]) -> dict[str, float]:
-    return {name: float(row[name]) for name in COLUMNS if row.get(name)}
-
-
-def _read_cells(path: Path) -> tuple[list[str], list[dict[str, str]]]:
-    """The header and the rows."""
-    if not path.exists():
-        return list(COLUMNS), []
-    text = read_text(path, limit=1024 * MEBIBYTE)
-    try:
-        reader = csv.DictReader(io.StringIO(text))
-        rows, header = [row for row in reader if any(row.values())], list(reader.fieldnames or ())
-        if rows and not text.endswith("\n") and rows[-1].get(COLUMNS[-1]) is None:
-            rows.pop()  # a kill has cut it off
-        is_whole = set(COLUMNS) <= set(header) and len(set(header)) == len(header)
-        if is_whole and all(None not in row and _numbers(row)["steps"] >= 0 for row in rows):
-            return header, rows
-    except (KeyError, ValueError, csv.Error):
-        pass
-    raise InputError(f"{path} is not as training wrote it")
 
 
 class MetricsLog:
@@ -61,14 +31,14 @@ class MetricsLog:
             folder / METRICS_FILE,
         )
         try:
-            self._header, rows = _read_cells(self._path)
+            self._header, rows = read_cells(self._path)
         except InputError:
             self._path = folder / _UNWRITTEN_FILE  # unless the user's file is safe
             with self._optional(METRICS_FILE):
                 set_aside(folder / METRICS_FILE, "is not as training wrote it")
                 self._path = folder / METRICS_FILE
         kept = [row for row in rows if float(row["steps"]) <= steps]
-        self._checks = [_numbers(row) for row in kept if all(row.get(n) for n in COLUMNS[-3:])]
+        self._checks = [as_numbers(row) for row in kept if all(row.get(n) for n in COLUMNS[-3:])]
         self._unwritten, self._has_begun = self._csv(kept), False
         self._write_csv()
         self._board: SummaryWriter | None = None

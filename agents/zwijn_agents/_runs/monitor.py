@@ -1,8 +1,5 @@
 """What watches a run: the progress bar, the checks and the metrics."""
 
-import re
-import shlex
-import sys
 import threading
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,7 +8,7 @@ from zwijn_agents._console import ProgressBar, tell
 from zwijn_agents._runs.checks import Checks
 from zwijn_agents._runs.metrics import MetricsLog
 from zwijn_agents._runs.progress import Progress
-from zwijn_agents._text import printable
+from zwijn_agents._text import printable, quoted
 from zwijn_agents._training.settings import TrainSettings
 from zwijn_agents.networks import Policy
 
@@ -59,14 +56,7 @@ class Monitor:
         tell(f"Time went to: {progress.time_shares()}.")
         done = f"{progress.steps:,} steps in {progress.seconds:.0f} s are saved in {self._folder}."
         if progress.share_done(self._settings) < 1:
-            done += f" Go on with: zwijn train --resume {_quoted(str(self._folder))}"
+            done += f" Go on with: zwijn train --resume {quoted(str(self._folder))}"
         else:
             done += " The run is finished."
         tell(done)
-
-
-def _quoted(text: str) -> str:
-    """For this system's shell. cmd.exe knows only double quotes."""
-    if sys.platform != "win32":
-        return shlex.quote(text)
-    return text if re.fullmatch(r"[\w.:/\\-]+", text) else f'"{text}"'

@@ -1,0 +1,127 @@
+"""What is compared: a folder of seeds, one run or one agent, with what their folders tell."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from zwijn_agents._checkpoints import POLICY_FILE, read_checkpoint
+from zwijn_agents._files import read_path, read_text
+from zwijn_agents._players.loading import AgentLike, is_built_in
+from zwijn_agents._runs.folder import SETTINGS_FILE, SUMMARY_FILE
+from zwijn_agents._runs.metrics_file import read_metrics
+from zwijn_agents._runs.seeds import has_seeds, runs_in
+from zwijn_agents._training.settings import TrainSettings
+from zwijn_env import InputError
+from zwijn_env._internal import Array
+
+GroupLike: TypeAlias = AgentLike | Sequence[AgentLike]
+
+# These change no weight.
+_IGNORED = (
+    *("seed", "threads", "save_seconds", "keep_steps"),
+    *("check_seconds", "check_steps", "check_matches", "check_against"),
+)
+
+
+class Training(NamedTuple):
+    """How an agent was trained."""
+
+    settings: TrainSettings
+    steps: int
+    finished: bool
+    checks: Array
+    """[2, checks]: the steps, and the win rate."""
+
+
+class Members(NamedTuple):
+    """A group before it plays. `trainings` is empty unless all of its agents are runs."""
+
+    name: str
+    agents: list[AgentLike]
+    trainings: list[Training]
+    unstarted: int
+
+
+def find_members(name: str | None, group: GroupLike) -> Members:
+    is_list = isinstance(group, Sequence) and not isinstance(group, str)
+    given: list[Any] = list(group) if is_list else [group]  # type: ignore[arg-type]
+    if not given:
+        raise InputError("a group needs at least one run or agent")
+    name, agents, unstarted = _name(given[0]) if name is None else name, [], 0
+    for agent in given:
+        if (folder := _as_folder(agent)) and has_seeds(folder):
+            runs = runs_in(folder).values()
+            agents += (started := [run for run in runs if (run / POLICY_FILE).exists()])
+            unstarted += len(runs) - len(started)
+        else:
+            agents.append(agent)
+    if not agents:
+        raise InputError(f"no run in {name} has started; go on with zwijn train --resume {name}")
+    folders = [f for f in map(_as_folder, agents) if f and (f / SETTINGS_FILE).is_file()]
+    trainings = list(map(_read_training, folders)) if len(folders) == len(agents) else []
+    return Members(name, list(agents), trainings, unstarted)
+
+
+def _name(agent: AgentLike) -> str:
+    if isinstance(agent, str | os.PathLike):
+        return os.fspath(agent)
+    return str(getattr(agent, "name", type(agent).__name__))
+
+
+def _as_folder(agent: AgentLike) -> Path | None:
+    if not isinstance(agent, str | os.PathLike) or is_built_in(agent):
+        return None
+    return path if (path := read_path("a group", agent)).is_dir() else None
+
+
+def _read_training(run: Path) -> Training:
+    settings, steps = TrainSettings.from_toml(run / SETTINGS_FILE), read_checkpoint(run).steps
+    try:
+        finished = json.loads(read_text(run / SUMMARY_FILE))["finished"] is True
+    except (ValueError, LookupError, TypeError):
+        finished = False
+    rows = [row for row in read_metrics(run) if "win_rate" in row and row["steps"] <= steps]
+    checks = np.array([[row[column] for row in rows] for column in ("steps", "win_rate")])
+    if settings.steps and not settings.minutes:  # the budget may have grown since the last save
+        finished = steps >= settings.steps
+    return Training(settings, steps, finished, checks)
+
+
+def differing_settings(trainings: Sequence[Training]) -> dict[str, list[Any]]:
+    """Each setting that is not the same in all, with its values."""
+    data = [training.settings._as_data() for training in trainings]
+    values = {name: [each[name] for each in data] for name in (data[0] if data else ())}
+    return {
+        name: found
+        for name, found in values.items()
+        if name not in _IGNORED and any(value != found[0] for value in found)
+    }
+
+
+def find_doubts(groups: Sequence[Members]) -> Iterator[str]:
+    """What a reader of the comparison must be told."""
+    for name, agents, trainings, unstarted in groups:
+        if len(agents) == 1 and not (isinstance(agents[0], str) and is_built_in(agents[0])):
+            yield (
+                f"{name} is one seed, so its intervals leave out the luck of training. "
+                "Train several with --seeds 0-4."
+            )
+        if unstarted:
+            yield f"{unstarted} of the seeds in {name} have not started, and are left out."
+        if unfinished := sum(not training.finished for training in trainings):
+            yield f"{unfinished} of the {len(trainings)} runs in {name} did not finish."
+        if mixed := differing_settings(trainings):
+            yield f"The runs in {name} differ in more than their seed: {', '.join(mixed)}."
+        if len({training.settings.seed for training in trainings}) < len(trainings) and not mixed:
+            yield f"Some runs in {name} share a seed, so its intervals are too narrow."
+    trained = [group for group in groups if group.trainings]
+    budgets = {(t.settings.steps, t.settings.minutes) for g in trained for t in g.trainings}
+    if len(budgets) > 1 or not all(t.finished for g in trained for t in g.trainings):
+        steps = [np.mean([training.steps for training in group.trainings]) for group in trained]
+        had = ", ".join(f"{g.name} {mean:,.0f}" for g, mean in zip(trained, steps, strict=True))
+        if max(steps) > 1.02 * min(steps):
+            yield f"The budgets are unequal. The mean steps of a run are: {had}."

@@ -1,0 +1,125 @@
+"""`zwijn compare`: the figures are those of `evaluate`, and the reader is told what to doubt."""
+
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from zwijn_agents import compare, evaluate, load_agent, train_seeds
+from zwijn_env import GameConfig, InputError
+
+TWO = GameConfig(num_players=2)
+
+
+@pytest.fixture(scope="module")
+def study(tiny, tmp_path_factory):
+    """Two folders of two seeds each. They are shared, so copy one before changing it."""
+    root, groups = tmp_path_factory.mktemp("study"), {"a": {}, "b": {"clip": 0.1, "steps": 1024}}
+    return [
+        train_seeds(tiny(out=root / name, check_matches=8, **changes), [0, 1], callback=id)
+        for name, changes in groups.items()
+    ]
+
+
+def test_agents_get_the_figures_of_an_evaluation():
+    result = compare(["greedy", load_agent("expert")], "random", TWO, matches=200, seed=3)
+    greedy, expert = result.groups
+    alone = evaluate(["greedy", "random"], TWO, matches=200, seed=3).agents[0]
+    assert (greedy.win_rate, greedy.win_rate_ci) == (alone.win_rate, alone.win_rate_ci)
+    assert (greedy.difference, greedy.steps) == (None, None)
+    assert expert.difference == pytest.approx(expert.win_rate - greedy.win_rate)
+    assert expert.difference_ci[0] < expert.difference < expert.difference_ci[1]
+
+
+@pytest.mark.slow
+def test_folders_of_seeds_are_compared_run_by_run_in_their_own_game(zwijn, study):
+    outcome = zwijn("compare", *study, "--names=a,b", "--matches=40", "--json")
+    found = json.loads(outcome.out)
+    assert (found["num_players"], found["against"], found["matches"]) == (2, "greedy", 40)
+    for folder, group in zip(study, found["groups"], strict=True):
+        tables = [[folder / f"seed-{seed}", "greedy"] for seed in (0, 1)]
+        rates = [evaluate(table, TWO, matches=40).agents[0].win_rate for table in tables]
+        assert group["win_rates"] == pytest.approx(rates)
+        assert group["win_rate"] == pytest.approx(np.mean(rates))
+    assert [group["curve"]["steps"] for group in found["groups"]] == [
+        [512, 1024, 1536, 2048],
+        [512, 1024],
+    ]
+    assert found["settings"] == {"steps": {"a": 2048, "b": 1024}, "clip": {"a": 0.2, "b": 0.1}}
+    (warning,) = found["warnings"]
+    assert "budgets are unequal" in warning
+    assert warning in outcome.err
+
+
+@pytest.mark.slow
+def test_the_reader_is_told_what_to_doubt(study, tmp_path):
+    def doubts(*groups):
+        return " ".join(compare(groups, matches=2).warnings)
+
+    a, b = study
+    assert doubts(a, "expert") == ""
+    assert "is one seed" in doubts(a / "seed-0")
+    assert "share a seed" in doubts([a / "seed-0", a / "seed-0"])
+    assert "differ in more than their seed: steps, clip" in doubts([a / "seed-0", b / "seed-1"])
+    partly = shutil.copytree(a, tmp_path / "partly")
+    (partly / "seed-1" / "policy.safetensors").unlink()
+    assert "1 of the seeds" in doubts(partly)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("ending", "opening"), [("pdf", b"%PDF"), ("svg", b"<?xml"), ("png", b"\x89PNG")]
+)
+def test_the_curves_are_drawn_in_the_format_of_the_file_s_ending(zwijn, study, ending, opening):
+    flags = "--names=_a $x^$,b,fixed", "--matches=4", f"--plot=curves.{ending}"
+    assert zwijn("compare", *study, "expert", *flags).status == 0
+    drawn = Path(f"curves.{ending}").read_bytes()
+    assert drawn.startswith(opening)
+    assert ending != "svg" or b"<!-- _a $x^$ -->" in drawn
+    assert b"/Type3" not in drawn
+
+
+def test_names_stay_text_in_every_table(tmp_path):
+    names = ["=1+1", r"a_b|<i> & 5% \end{tabular}", "[two\nlines]"]
+    result = compare(dict.fromkeys(names, "random"), "random", TWO, matches=4)
+    result.save_csv(tmp_path / "t.csv")
+    result.save_markdown(tmp_path / "t.md")
+    result.save_latex(tmp_path / "t.tex")
+    with (tmp_path / "t.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert [row["group"] for row in rows[:2]] == ["'=1+1", names[1]]
+    assert float(rows[0]["win_rate"]) == result.groups[0].win_rate
+    markdown = (tmp_path / "t.md").read_text().splitlines()
+    assert markdown[3].startswith(r"| a\_b\|\<i\> \& 5% \\end{tabular} | 1 |")
+    assert markdown[5] == ""
+    latex = (tmp_path / "t.tex").read_text().splitlines()
+    escaped = r"a\_b\textbar{}\textless{}i\textgreater{} \& 5\% \textbackslash{}end\{tabular\} & 1"
+    assert latex[5].startswith(escaped)
+    assert latex[6].startswith("{[}two")
+    assert [group["name"] for group in result.to_dict()["groups"]] == names
+
+
+def test_a_file_of_another_kind_is_refused_before_the_work(zwijn, monkeypatch):
+    monkeypatch.setattr("zwijn_agents._cli.compare.compare", pytest.fail)
+    Path("paper.tex").write_text(r"\documentclass{article}")
+    for flags in (["--latex=paper.tex"], ["--plot=curves.jpg"], ["--csv=t", "--markdown=t"]):
+        assert zwijn("compare", "random", *flags).status == 2
+    assert Path("paper.tex").read_text() == r"\documentclass{article}"
+
+
+@pytest.mark.parametrize(
+    ("groups", "cause"),
+    [
+        ("greedy", "must be a list"),
+        ([], "at least one group"),
+        ([[]], "at least one run"),
+        (["greedy", "greedy"], "two groups are called"),
+        (["no/such/run"], "no/such/run"),
+    ],
+)
+def test_groups_that_cannot_be_compared_are_refused(groups, cause):
+    with pytest.raises(InputError, match=cause):
+        compare(groups)
