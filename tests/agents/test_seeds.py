@@ -23,7 +23,9 @@ def here(metrics):
 
 
 def steps_of(folder):
-    return {n: json.loads((run / "run.json").read_text())["steps"] for n, run in runs_in(folder).items()}
+    return {
+        n: json.loads((run / "run.json").read_text())["steps"] for n, run in runs_in(folder).items()
+    }
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,6 @@ from zwijn_agents._cli.options import AGENT_HELP, add_match_flags, game_config
 from zwijn_agents._cli.outputs import Output, print_and_save
 from zwijn_agents._evaluation.tournament_report import check_csv
 from zwijn_agents._figures import check_figure
-from zwijn_agents._training.setting_fields import Unset
-from zwijn_env import GameConfig
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,12 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="AGENT",
         help=f"{AGENT_HELP} (default: random greedy expert champion)",
     )
-    parser.add_argument(
-        "--players",
-        type=int,
-        default=Unset(GameConfig.num_players),
-        help="default: 4, or 2 with --mini; ratings need 2",
-    )
+    parser.add_argument("--players", type=int, help="default: 4, or 2 with --mini; ratings need 2")
     parser.add_argument("--csv", metavar="FILE", help="write the results as CSV")
     parser.add_argument("--heat-map", metavar="FILE", help="draw them as PNG, SVG or PDF")
     add_match_flags(parser)
@@ -35,8 +28,7 @@ def run(arguments: argparse.Namespace) -> None:
         Output("--heat-map", arguments.heat_map, check_figure, Tournament.save_heat_map),
     ]
     agents = arguments.agents or ["random", "greedy", "expert", "champion"]
-    players = None if isinstance(arguments.players, Unset) else arguments.players
-    config = game_config(arguments, players)
+    config = game_config(arguments, arguments.players)
     deals, sample = (arguments.matches, arguments.seed), arguments.sample
     print_and_save(
         lambda: tournament(agents, config, *deals, progress=True, sample=sample),
