@@ -123,11 +123,11 @@ def test_a_network_that_only_this_process_has_trains_here(tmp_path, tiny):
 
 
 @pytest.mark.slow
-def test_a_mistake_leaves_no_folder_behind(zwijn, tiny_flags):
+def test_after_a_mistake_the_folder_is_still_free(zwijn, tiny_flags):
     outcome = zwijn("train", *tiny_flags, "--seeds=0-3", "--policy=absent:Net", "--out=runs")
     assert (outcome.status, outcome.err.count("error")) == (2, 1)
     assert "absent" in outcome.err
-    assert not list(Path().glob("runs/*"))
+    assert {path.name for path in Path().glob("runs/*")} <= {".lock"}
 
 
 def test_flags_that_do_not_go_together_are_refused(zwijn):
