@@ -48,7 +48,14 @@ from zwijn_env._illegal import illegal_action_message
 from zwijn_env._memory import check_memory
 from zwijn_env._position import options_of
 from zwijn_env._redeal import fill_hands, sketch_position
-from zwijn_env.notation._phrases import check_length, read_cards, read_top, take_grunts
+from zwijn_env._view import view_with_mask
+from zwijn_env.notation._phrases import (
+    check_length,
+    names_a_move,
+    read_cards,
+    read_top,
+    take_grunts,
+)
 from zwijn_env.notation._reading import find_moves, narrow_moves
 from zwijn_env.notation._rules import tell_grunting, tell_house_rules
 from zwijn_env.notation._writing import count_cards, name_pig, tell_demand, tell_move
@@ -102,6 +109,7 @@ __all__ = [
     "kernel",
     "make_config",
     "name_pig",
+    "names_a_move",
     "narrow_moves",
     "options_of",
     "position_in",
@@ -117,4 +125,5 @@ __all__ = [
     "tell_grunting",
     "tell_house_rules",
     "tell_move",
+    "view_with_mask",
 ]

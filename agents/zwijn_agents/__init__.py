@@ -14,7 +14,9 @@ from zwijn_agents._play.hint import Hint, RankedMove, hint
 from zwijn_agents._play.positions import load_position
 from zwijn_agents._players.base import Agent, MemoryAgent
 from zwijn_agents._players.loading import load_agent
+from zwijn_agents._players.text import TextAgent
 from zwijn_agents._records.append import append_records
+from zwijn_agents._records.arrays import to_arrays
 from zwijn_agents._records.file import read_records
 from zwijn_agents._records.record import Record
 from zwijn_agents._runs.api import resume, train
@@ -38,6 +40,7 @@ __all__ = [
     "Record",
     "Scorecard",
     "Style",
+    "TextAgent",
     "Tournament",
     "TrainSettings",
     "TrainingError",
@@ -53,6 +56,7 @@ __all__ = [
     "resume",
     "run_suite",
     "seat_returns",
+    "to_arrays",
     "tournament",
     "train",
 ]

@@ -183,6 +183,16 @@ def read_top(text: str) -> Pig | None:
     return Pig(values[0], any(pig.lucky for pig in phrase.pigs))
 
 
+def names_a_move(text: str) -> bool:
+    """Whether the text is in the words of a move, legal or not."""
+    try:
+        words, grunts = take_grunts(number_victim(tidy(text), ()))
+        phrase = read_phrase(words)
+    except InputError:
+        return False
+    return grunts is not None or bool(phrase.special or phrase.pigs)
+
+
 def read_phrase(text: str) -> Phrase:
     if re.search(r"\bpass?\b", text.lower()):  # it can mean either
         raise InputError("say `draw`, or `boar` to pass a boar on")

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,12 @@ class AgentResult:
     win_rate: float
     win_rate_ci: tuple[float, float]
     mean_score: float
+    bad_answer_rate: float | None = field(default=None, repr=False)
+    """Of a `TextAgent`: the share of its answers at this table that held no legal move."""
+
+    def _to_dict(self) -> dict[str, Any]:
+        figures = asdict(self) | {"win_rate_ci": list(self.win_rate_ci)}
+        return {key: value for key, value in figures.items() if value is not None}
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +73,7 @@ class Evaluation:
             "seed": self.seed,
             "env_version": ENV_VERSION,
             "game_options": self.config.to_dict(),
-            "agents": [asdict(a) | {"win_rate_ci": list(a.win_rate_ci)} for a in self.agents],
+            "agents": [agent._to_dict() for agent in self.agents],
         }
 
     def __str__(self) -> str:
@@ -75,11 +81,15 @@ class Evaluation:
             [a.name, percent_with_interval(a.win_rate, a.win_rate_ci), f"{a.mean_score:.1f}"]
             for a in self.agents
         ]
+        header = ["agent", "win rate (95% interval)", "mean score"]
+        if any(agent.bad_answer_rate is not None for agent in self.agents):
+            header.append("bad answers")
+            for row, agent in zip(rows, self.agents, strict=True):
+                row.append("" if agent.bad_answer_rate is None else f"{agent.bad_answer_rate:.1%}")
         return (
             f"{self.matches:,} matches of {self.num_players} players: {len(self.deal_seeds):,} "
             f"deal{'s' * (self.matches > self.num_players)} from every seat, seed {self.seed}. "
-            f"Equals would win {1 / self.num_players:.1%}.\n\n"
-            + format_columns(["agent", "win rate (95% interval)", "mean score"], rows)
+            f"Equals would win {1 / self.num_players:.1%}.\n\n" + format_columns(header, rows)
         )
 
 
@@ -162,13 +172,20 @@ def play_table(
 ) -> Evaluation:
     """`run_table` without a bar of its own, for work that takes many tables."""
     lineup = np.minimum(np.arange(config.num_players), len(runners) - 1)
+    earlier = [replace(runner.tally) for runner in runners]  # a runner may play at many tables
     scores = play_deals(runners, lineup.tolist(), config, deals, on_finished, watchers)
     wins, points = (
         np.stack([x[:, :, lineup == i].mean(axis=(1, 2)) for i in range(len(runners))], axis=1)
         for x in (win_shares(scores), scores)
     )
     results = tuple(
-        AgentResult(runner.name, float(won.mean()), rate_interval(won), float(scored.mean()))
-        for runner, won, scored in zip(runners, wins.T, points.T, strict=True)
+        AgentResult(
+            runner.name,
+            float(won.mean()),
+            rate_interval(won),
+            float(scored.mean()),
+            runner.tally.bad_rate(since=before),
+        )
+        for runner, before, won, scored in zip(runners, earlier, wins.T, points.T, strict=True)
     )
     return Evaluation(results, config, check_seed(seed), deals, wins, points)

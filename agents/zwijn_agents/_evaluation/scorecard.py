@@ -30,7 +30,14 @@ class Scorecard:
         return (
             f"{printable(self.name)} in {self.suite}: win rates with 95% intervals, "
             f"{self.results[0].matches:,} matches each\n\n{self._table()}"
+            + self._tell_bad_answers()
         )
+
+    def _tell_bad_answers(self) -> str:
+        rates = [cell["bad_answer_rate"] for cell in self._cells() if "bad_answer_rate" in cell]
+        if not rates:
+            return ""
+        return f"\n\nBad answers: from {min(rates):.1%} to {max(rates):.1%}, by game and opponent."
 
     def _cells(self) -> list[dict[str, Any]]:
         return [
@@ -38,10 +45,8 @@ class Scorecard:
                 "num_players": result.num_players,
                 "opponent": result.agents[1].name,
                 "matches": result.matches,
-                "win_rate": result.agents[0].win_rate,
-                "win_rate_ci": list(result.agents[0].win_rate_ci),
-                "mean_score": result.agents[0].mean_score,
             }
+            | {key: value for key, value in result.agents[0]._to_dict().items() if key != "name"}
             for result in self.results
         ]
 

@@ -18,6 +18,7 @@ from zwijn_agents._files import PathLike
 from zwijn_agents._numbers import read_seed
 from zwijn_agents._players.loading import AgentLike
 from zwijn_agents._seeds import Purpose, derive_seed
+from zwijn_agents._text import format_columns
 from zwijn_env import ENV_VERSION, GameConfig, InputError
 from zwijn_env._internal import check_memory, make_config
 
@@ -50,6 +51,8 @@ class Tournament:
     ratings: tuple[Rating, ...] | None
     """With two players only."""
     styles: tuple[Style, ...]
+    bad_answer_rates: dict[str, float] = field(default_factory=dict, repr=False)
+    """By name, for each `TextAgent`: the share of all its answers that held no legal move."""
 
     def to_dict(self) -> dict[str, Any]:
         """The summary as plain JSON data, with null on the diagonal."""
@@ -68,7 +71,7 @@ class Tournament:
             "win_rate_cis": matrix(self.win_rate_cis),
             "ratings": self.ratings and [asdict(r) | {"elo_ci": [*r.elo_ci]} for r in self.ratings],
             "styles": [asdict(style) for style in self.styles],
-        }
+        } | ({"bad_answer_rates": self.bad_answer_rates} if self.bad_answer_rates else {})
 
     def save_csv(self, path: PathLike) -> None:
         """One row for each pairing."""
@@ -79,7 +82,10 @@ class Tournament:
         tournament_report.save_heat_map(self, path)
 
     def __str__(self) -> str:
-        return tournament_report.as_text(self)
+        parts = [tournament_report.as_text(self)]
+        if rows := [[name, f"{rate:.1%}"] for name, rate in self.bad_answer_rates.items()]:
+            parts.append(format_columns(["agent", "bad answers"], rows))
+        return "\n\n".join(parts)
 
 
 def tournament(
@@ -136,6 +142,11 @@ def tournament(
         deal_wins=deal_wins,
         ratings=_rate(names, deal_wins, seed) if duel else None,
         styles=tuple(map(summarise, names, counted, (r.seconds_per_move for r in runners))),
+        bad_answer_rates={
+            name: rate
+            for name, runner in zip(names, runners, strict=True)
+            if (rate := runner.tally.bad_rate()) is not None
+        },
     )
 
 

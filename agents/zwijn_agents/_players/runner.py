@@ -9,6 +9,7 @@ import numpy as np
 
 from zwijn_agents._errors import AgentError
 from zwijn_agents._players.player import Player
+from zwijn_agents._players.text import ASKED_IN, Tally
 from zwijn_agents._signals import Signalled
 from zwijn_env import BatchEnv, Step, View
 from zwijn_env._internal import (
@@ -41,6 +42,7 @@ class Runner:
     def __init__(self, player: Player) -> None:
         self.player, self.name = player, player.name
         self.memories: dict[tuple[int, int], Any] = {}  # by game and seat
+        self.tally = Tally()  # stays empty, unless the agent answers in words
         self._seconds, self._timed_moves, self._warm = 0.0, 0, False
 
     @property
@@ -71,6 +73,7 @@ class Runner:
         keys = []
         if player.remembers:
             keys = list(zip(games.tolist(), step.player[games].tolist(), strict=True))
+        asked = ASKED_IN.set((batch.config, self.tally))
         try:
             memories = [known[key] if key in known else player.agent.new_memory() for key in keys]
             seen = step.observation.take(games, axis=0), step.action_mask.take(games, axis=0)
@@ -83,6 +86,8 @@ class Runner:
                 for half in np.array_split(games, 2):
                     self._ask(batch, step, half)
             raise self._blame(batch, games[0], _tell_error(error)) from error
+        finally:
+            ASKED_IN.reset(asked)
         return actions
 
     def _check(self, batch: BatchEnv, step: Step, games: Array, actions: Any) -> Array:
