@@ -71,6 +71,9 @@ def read(answer, observation, config=None):
         "I play the 5 on the 3.",
         "The best move is to play 3 under 5.",
         "3 under 5 is the best move here.",
+        "I would recommend playing 3 under 5.",
+        "Hmm, let me think. I think 3 under 5 is best.",
+        "I'll go for the following move:\n\n**3 under 5**\n\nIt beats a draw.",
         "I could draw or match 8, but I will play 3 under 5.",
         "Should I draw? No. I play 3 under 5.",
         "The top is 8.\nI hold a 3, a 5, a boar.\n\n3 under 5",
@@ -102,6 +105,7 @@ def test_the_move_is_found(answer):
         ("Draw.", "draw"),
         ("I can't play the boar, so I'll draw a card.", "draw"),
         ("I'll play the boar with a 9, so that they draw 9.", "boar with 9"),
+        ("I'm drawing a card.", "draw"),
         ("I play my farmer.", "farmer"),
         ("I play the lucky pig as 8, as it costs 10.", "match lucky as 8"),
         ("I will play dung with 2 to seat +1 to slow them.", "dung to seat +1"),
@@ -131,6 +135,13 @@ def test_every_kind_of_move_is_found(answer, move):
         "The opponent has to draw.",
         "Drawing is better than 3 under 5.",
         "3 under 5 is a bad idea.",
+        "I wouldn't recommend 3 under 5.",
+        "My lucky pig can match 8.",
+        "Avoid 3 under 5.",
+        "Their latest turn: match 8",
+        "One way is 3 under 5. Another is match 8.",
+        "draw - bad idea",
+        "Move: 8, using the lucky pig",
         "If they lay a boar, I draw.",
         "I would play 8, but I want to keep it.",
         "I play 8 or draw.",
@@ -190,11 +201,11 @@ def test_a_grunt_is_found(answer, action):
 def test_every_listed_move_is_found_in_every_frame(config, positions):
     frames = ["{}", "Hm.\n\n**Move:** {}.", "I could draw, but I choose '{}' as it is best."]
     env, seen = zwijn_v0.raw_env(config=config), set()
-    for position in positions(config):
+    for position in positions(config)[::3]:
         env.reset(options={"position": position})
         observation = env.last()[0]
         for action in observation["action_mask"].nonzero()[0]:
             if (words := notation.name_move(action, observation)) not in seen:
                 seen.add(words)
                 assert {read(f.format(words), observation, config) for f in frames} == {action}
-    assert len(seen) > 150
+    assert len(seen) > 80

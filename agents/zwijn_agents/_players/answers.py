@@ -1,7 +1,7 @@
 """Which words of a chatty answer state its move. The notation's parser then reads those.
 
-A move that is only mentioned is never taken: "the top is 8" lays no 8, and "I won't draw" draws
-nothing. So this knows the ways to state a choice, and an answer in doubt is refused.
+To mention a move is not to choose it: "the top is 8" lays no 8, and "I won't draw" draws nothing.
+So this knows the ways to state a choice, and an answer in doubt is refused.
 """
 
 import re
@@ -38,52 +38,70 @@ _CLEANING = [
         ("\N{RIGHT SINGLE QUOTATION MARK}", "'"),
         (r"\\text|[*_`\"#$\\{}\[\]<>“”\u2018]|(?<!\w)'|'(?!\w)|[\u2600-\U0001faff]", " "),
         (r"[^\S\n]+", " "),
-        (r"(?<=\w) ?\((?!or |lucky\))[^()\n]*\)", ""),  # a remark, unless it changes the move
+        (r"(?<=\w) ?\((?!or |lucky)[^()\n]*\)", ""),  # a remark, unless it changes the move
         (r"[()]", ""),
         (r" ?\n\s*", "\n"),
         (r" (?=[ ,.:;!?])", ""),
         (r"(?m)^([-•]|\d+[.)]) (?=\w)", ""),  # a list's marks
+        (r"\bi(?:'m| am) drawing", "i draw"),
         (r"\b(oink|knor|grunt)[.!] (?=oink|knor|grunt)", r"\1 "),
     )
 ]
 _SENTENCE_END = re.compile(r"\n|(?<=[.!?;]) ")
 
 _CLAUSE = r"(?:^|[,:] |\b(?:so|but|and|therefore|thus) )"
-_NOUN = r"(?:(?:my|the|your|final|best|chosen|only|right) )*(?:move|answer|action|choice|decision)"
+_NOUN = (
+    r"(?:(?:my|the|your|final|best|strongest|chosen|following|only|right) )*"
+    r"(?:move|play|answer|action|choice|decision)"
+)
 _LABEL = re.compile(rf"{_CLAUSE}(?:here is |here's )?{_NOUN}(?: is)?(?::| =| - |$)")
 _DECLARATION = re.compile(
     rf"{_CLAUSE}(?:i think |i guess )?(?:"
     rf"{_NOUN}(?: here)? (?:is|will be|would be)(?: to)?\b"
-    r"|(?:let's|let me|i(?:'ll|'d|'m| will| would| shall| should| must| am)?"
+    r"|(?:let's|let me|i(?:'ll|'d|'m|'ve| will| would| shall| should| must| am| have)?"
     r"(?: (?:going|like|want|have|choose|decide|decided) to)?)(?: just| simply| now)? "
-    r"(?:(?:play|lay|put)(?:ing)?(?: down)?\b|(?:choose|pick|select|use|go with|go for)\b"
+    r"(?:(?:play|lay|put)(?:ing)?(?: down)?\b"
+    rf"|(?:choose|pick|select|use|do|say|go with|go for|decided on)(?: {_NOUN}(?=:))?\b"
     r"|(?=(?:draw|match|pair|answer|give|stay|grunt)\b)))"
 )
-_NOT_NOW = re.compile(r"\b(if|unless|when|suppose|otherwise|next|later|then|afterwards)\b")
 _LEAD_IN = re.compile(r"^(?:sure|ok|okay|well|alright)[,:]? |^.*\b(?:so|therefore|thus)[,:]? ")
-_PRAISE = re.compile(r" (?:is|seems|looks) (?:the |my )?(?:best|strongest|move|choice)\b.*")
 _AFTER_THE_MOVE = re.compile(
     r",? (?:because|since|which|so|in order|instead|rather than|please|here|now|for now|this turn"
-    r"|from my hand|as (?:it|this|that|they|i)|to (?!seat|player|the|\d)[a-z]+"
-    r"|and (?:keep|save|hold|hope|leave|end))\b"
-    r"|, \w+(?:ing\b|:)| [-\u2013] (?!\d|lucky)|\u2014|:(?= \d+ ?[+-])"
+    r"|from my hand|i think|i guess|as (?:it|this|that|they|i)|to (?!seat|player|the|\d)[a-z]+"
+    r"|and (?:keep|save|hold|hope|leave|end|they|the opponent)"
+    r"|(?:is|seems|looks) (?:the |my )?(?:best|strongest|move|choice))\b"
+    r"|, (?!using|adding|pairing|playing|putting)\w+(?:ing\b|:)"
+    r"| [-\u2013] (?!\d|lucky|bad|not?\b)|\u2014|:(?= \d+ ?[+-])"
 )
 _NO_PIG = re.compile(r"^(?:one|two|1|2) (?:card|pig)|^(?:seat|player)|:")
+
+_NOT_NOW = re.compile(r"\b(if|unless|when|suppose|otherwise|next|later|then|afterwards)\b")
 _SECOND_THOUGHTS = re.compile(
-    r"(?:(?:hmm+|but|no|oh),? )?(?:wait|actually|oops|on second thought|no\W*$)"
+    r"(?:(?:hmm+|but|no|oh),? )?"
+    r"(?:wait|actually|oops|on second thought|scratch that|just kidding|no\W*$)"
 )
 _OBJECTION = re.compile(r"(?:but|however|instead)\b")
+
+# A move in words that can be nothing else, and what may turn a mention of it against it.
+_PIG = r"(?:lucky(?: as \d+)?|\d+)"
+_PLAIN_MOVE = re.compile(rf"\b(?:{_PIG} under|match|boar with|dung with) {_PIG}(?: to seat \+\d)?")
+_DOUBT = re.compile(
+    r"n't|\?|\b(?:not?|never|cannot|avoid|keep|save|bad|poor|wors\w|mistake|illegal|than|instead"
+    r"|but|however|or|could|might|was|last|latest|they|opponent\w*|wait|actually"
+    r"|draw\w*|farmer|boar|dung|lucky)\b"
+)
 
 
 def read_answer(answer: str, view: View, config: GameConfig) -> int:
     """The id of the move that the answer states. An `InputError` tells its writer what is wrong."""
-    stated = _strongest(_find_statements(answer, view.grunt_due))
+    sentences = list(_sentences(answer))
+    stated = _strongest(_find_statements(sentences, view.grunt_due)) or _only_mention(sentences)
     if not stated:
         raise InputError("it does not say which move you make")
     if any(map(_NO_PIG.match, stated)):
         raise InputError("it does not name the cards that you lay")
     # "3 + 5 = 8" fits two moves, and agrees with "3 under 5".
-    fits = {words: set(find_moves(words, view, config)) for words in stated}
+    fits = {words: set(find_moves(words, view, config)) for words in dict.fromkeys(stated)}
     plainest = min(fits, key=lambda words: len(fits[words]))
     if not all(fits[plainest] <= moves for moves in fits.values()):
         raise InputError("it names several moves, and a turn is one")
@@ -101,9 +119,17 @@ def _strongest(statements: list[_Statement]) -> list[str]:
     return [words for way, words in statements[first:] if way != _Way.LISTED]
 
 
-def _find_statements(answer: str, grunt_due: bool) -> list[_Statement]:
+def _only_mention(sentences: list[str]) -> list[str]:
+    """As in "I recommend 3 under 5": the one move that is named, and nothing said against it."""
+    text = " ".join(sentences)
+    moves = set(_PLAIN_MOVE.findall(text))
+    if len(moves) != 1 or _DOUBT.search(_PLAIN_MOVE.sub("", text)) or _NOT_NOW.search(text):
+        return []
+    return [move for move in moves if any(_move_words(s).endswith(move) for s in sentences)]
+
+
+def _find_statements(sentences: list[str], grunt_due: bool) -> list[_Statement]:
     """In their order, less those that the answer takes back."""
-    sentences = list(_sentences(answer))
     if len(sentences) == 1 and sentences[0].rstrip(".!").isalnum():  # the parser can say most
         return [_Statement(_Way.ALONE, sentences[0])]
     found: list[_Statement] = []
@@ -157,7 +183,7 @@ def _read_sentence(sentence: str) -> _Statement | None:
             return _Statement(_Way.DECLARED, words)
         return None
     for text in (sentence, *([] if _NOT_NOW.search(sentence) else [_LEAD_IN.sub("", sentence, 1)])):
-        words = _move_words(_PRAISE.sub("", text))
+        words = _move_words(text)
         if names_a_move(words) and not _NO_PIG.search(words):
             return _Statement(_Way.ALONE, words)
     return None
