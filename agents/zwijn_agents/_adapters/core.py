@@ -5,22 +5,25 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
 from zwijn_agents._adapters.opponents import Opponent
 from zwijn_agents._adapters.seat import LEARNER, Seat
-from zwijn_env import GameConfig, InputError, View
+from zwijn_env import GameConfig, InputError, View, layout
 from zwijn_env._internal import (
     OPTIONS,
     Adapter,
     Array,
     OnIllegal,
     as_scalar,
+    check_boolean,
     check_seed,
     fresh_seed,
     from_torch,
     make_config,
     shown,
 )
+from zwijn_env.actions import NUM_ACTIONS
 
 _SETTINGS = ("opponent", "on_illegal", "render_mode", "render_seat", "render_names")
 _GIVEN_GENERATOR = -1  # Gymnasium's `np_random_seed` once `np_random` has been assigned
@@ -28,8 +31,15 @@ _GIVEN_GENERATOR = -1  # Gymnasium's `np_random_seed` once `np_random` has been 
 
 def refuse_option(name: str) -> None:
     """As an attribute, an option of the game would be accepted and do nothing."""
-    if name in OPTIONS:
+    if name in OPTIONS or name == "mask_in_observation":
         raise InputError(f"{name} cannot change in an environment; make a new one")
+
+
+def observation_of(game: int, observations: Any) -> Any:
+    """One game's part of a batch, as a copy that does not keep the whole batch alive."""
+    if isinstance(observations, dict):
+        return {key: rows[game].copy() for key, rows in observations.items()}
+    return observations[game].copy()
 
 
 class SeatAdapter(Adapter):
@@ -46,11 +56,13 @@ class SeatAdapter(Adapter):
         render_mode: str | None,
         render_seat: int | None,
         render_names: Sequence[str] | None,
+        mask_in_observation: bool,
         config: GameConfig | None,
         options: Mapping[str, Any],
     ) -> None:
         game = make_config(config, options)
         Adapter.__init__(self, game, on_illegal, render_mode, render_seat, render_names)
+        self._mask_in_observation = check_boolean("mask_in_observation", mask_in_observation)
         self._seat = Seat(num_games, opponent, game)
         self._games = range(self._seat.batch.num_games)
         self._first_seeds: list[int] = []  # by game, from which its matches follow
@@ -60,6 +72,11 @@ class SeatAdapter(Adapter):
         if type(self).__module__.startswith("zwijn_"):  # a subclass may use any name
             refuse_option(name)
         super().__setattr__(name, value)
+
+    @property
+    def mask_in_observation(self) -> bool:
+        """Whether an observation is PettingZoo's dict, instead of the plain vector."""
+        return self._mask_in_observation
 
     @property
     def opponent(self) -> Opponent:
@@ -125,6 +142,19 @@ class SeatAdapter(Adapter):
 
     def _play(self, actions: Any, where: Array | None = None) -> tuple[Array, Array]:
         return self._seat.play(from_torch(actions), self._object_to, where)
+
+    def _one_observation_space(self) -> spaces.Space[Any]:
+        if not self._mask_in_observation:
+            return layout.observation_space()
+        mask = spaces.Box(0, 1, (NUM_ACTIONS,), np.int8)
+        return spaces.Dict({"observation": layout.observation_space(), "action_mask": mask})
+
+    def _observations(self) -> Any:
+        """Of all games, in new arrays."""
+        vectors = self._seat.observations()
+        if not self._mask_in_observation:
+            return vectors
+        return {"observation": vectors, "action_mask": self._seat.masks()}
 
     def _look(self, game: int, seat: int) -> tuple[View, dict[str, Any], int | None]:
         batch, forfeiter = self._seat.batch, LEARNER if self._seat.forfeited[game] else None

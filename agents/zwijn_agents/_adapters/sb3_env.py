@@ -8,11 +8,11 @@ import gymnasium
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from zwijn_agents._adapters.core import SeatAdapter
+from zwijn_agents._adapters.core import SeatAdapter, observation_of
 from zwijn_agents._adapters.opponents import Opponent
 from zwijn_agents._adapters.seat import LEARNER
 from zwijn_agents._seeds import Purpose, derive_seed
-from zwijn_env import GameConfig, layout
+from zwijn_env import GameConfig
 from zwijn_env._internal import Array, OnIllegal, as_scalar, position_in, render_metadata
 from zwijn_env.actions import NUM_ACTIONS
 
@@ -35,18 +35,27 @@ class ZwijnVecEnv(SeatAdapter, VecEnv):
         render_mode: str | None = None,
         render_seat: int | None = LEARNER,
         render_names: Sequence[str] | None = None,
+        mask_in_observation: bool = False,
         config: GameConfig | None = None,
         **options: Any,
     ) -> None:
         super().__init__(
-            num_envs, opponent, on_illegal, render_mode, render_seat, render_names, config, options
+            num_envs,
+            opponent,
+            on_illegal,
+            render_mode,
+            render_seat,
+            render_names,
+            mask_in_observation,
+            config,
+            options,
         )
         self._actions = np.zeros(len(self._games), np.int64)
         metadata, actions = self.metadata, gymnasium.spaces.Discrete(NUM_ACTIONS)
-        VecEnv.__init__(self, len(self._games), layout.observation_space(), actions)
+        VecEnv.__init__(self, len(self._games), self._one_observation_space(), actions)
         self.metadata = metadata  # the library's has no frame rate
 
-    def reset(self) -> Array:
+    def reset(self) -> Any:
         # The library seeds its games with seed, seed + 1, ..., which would give the runs of two
         # neighbouring seeds nearly the same deals.
         seed = self._seeds[0]
@@ -57,7 +66,7 @@ class ZwijnVecEnv(SeatAdapter, VecEnv):
         self._reset_seeds()
         self._reset_options()
         self.reset_infos = self._infos(np.arange(self.num_envs), ended=False)
-        return self._seat.observations()
+        return self._observations()
 
     def step_async(self, actions: Array) -> None:
         self._actions = actions
@@ -66,16 +75,16 @@ class ZwijnVecEnv(SeatAdapter, VecEnv):
         rewards, ended = self._play(self._actions)
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         if ended.any():
-            games, last = np.flatnonzero(ended), self._seat.observations()
+            games, last = np.flatnonzero(ended), self._observations()
             for game, info in zip(games, self._infos(games, ended=True), strict=True):
-                final = {"terminal_observation": last[game].copy(), "TimeLimit.truncated": False}
-                infos[game] = info | final
+                final = observation_of(game, last)
+                infos[game] = info | {"terminal_observation": final, "TimeLimit.truncated": False}
             self._seat.reset(where=ended)
             self.reset_infos = list(self.reset_infos)
             for game, info in zip(games, self._infos(games, ended=False), strict=True):
                 self.reset_infos[game] = info
         self._update_window()
-        return self._seat.observations(), rewards.astype(np.float32), ended, infos
+        return self._observations(), rewards.astype(np.float32), ended, infos
 
     def action_masks(self) -> Array:
         """[num_envs, 276], true for the legal actions."""

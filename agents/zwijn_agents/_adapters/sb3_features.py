@@ -20,7 +20,8 @@ _ESSENTIALS = (
 class SliceExtractor(BaseFeaturesExtractor):
     """Passes on the named slices alone, which makes a small network cheaper to train.
 
-    Of stacked observations, it passes on those of every frame.
+    Of stacked observations, it passes on those of every frame. Of PettingZoo's dict, it
+    leaves the mask out.
     """
 
     def __init__(
@@ -30,16 +31,20 @@ class SliceExtractor(BaseFeaturesExtractor):
             name for name, part in layout.SLICES.items() if part.stop <= layout.OBSERVATION_SIZE
         ]
         check_keys("slice", slices, names)
-        *rows, width = observation_space.shape or (0,)
+        vector = observation_space
+        if isinstance(observation_space, gymnasium.spaces.Dict):
+            vector = observation_space.get("observation", vector)
+        *rows, width = vector.shape or (0,)
         frames, extra = divmod(width, layout.OBSERVATION_SIZE)
         if not frames or (extra and frames > 1):  # then nothing tells where a frame begins
             raise InputError(
                 f"SliceExtractor reads observations of {layout.OBSERVATION_SIZE} numbers, or "
-                f"stacks of them, not the shape {observation_space.shape}"
+                f"stacks of them, not the shape {vector.shape}"
             )
         starts = np.arange(frames)[:, None] * layout.OBSERVATION_SIZE
         self.columns = (starts + np.r_[tuple(layout.SLICES[name] for name in slices)]).ravel()
         super().__init__(observation_space, math.prod(rows) * len(self.columns))
 
-    def forward(self, observations: torch.Tensor) -> torch.Tensor:
-        return observations[..., self.columns].flatten(1)
+    def forward(self, observations: torch.Tensor | dict[str, torch.Tensor]) -> torch.Tensor:
+        vectors = observations["observation"] if isinstance(observations, dict) else observations
+        return vectors[..., self.columns].flatten(1)

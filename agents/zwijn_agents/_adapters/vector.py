@@ -9,10 +9,10 @@ from gymnasium.spaces import Discrete
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from zwijn_agents._adapters.core import SeatAdapter
+from zwijn_agents._adapters.core import SeatAdapter, observation_of
 from zwijn_agents._adapters.opponents import Opponent
 from zwijn_agents._adapters.seat import LEARNER
-from zwijn_env import GameConfig, InputError, layout
+from zwijn_env import GameConfig, InputError
 from zwijn_env._internal import (
     Array,
     OnIllegal,
@@ -28,7 +28,7 @@ _MODES = [mode.value for mode in AutoresetMode]
 _WRAPPERS_METHODS = ("get_wrapper_attr", "set_wrapper_attr")
 
 
-class SingleSeatVectorEnv(SeatAdapter, VectorEnv[Array, Array, Array]):
+class SingleSeatVectorEnv(SeatAdapter, VectorEnv[Any, Array, Array]):
     """Many of `Zwijn-v0`. By default the step after a match's last starts the next one."""
 
     metadata = render_metadata() | {"autoreset_mode": AutoresetMode.NEXT_STEP}
@@ -43,17 +43,26 @@ class SingleSeatVectorEnv(SeatAdapter, VectorEnv[Array, Array, Array]):
         render_seat: int | None = LEARNER,
         render_names: Sequence[str] | None = None,
         autoreset_mode: str | AutoresetMode = AutoresetMode.NEXT_STEP,
+        mask_in_observation: bool = False,
         config: GameConfig | None = None,
         **options: Any,
     ) -> None:
         super().__init__(
-            num_envs, opponent, on_illegal, render_mode, render_seat, render_names, config, options
+            num_envs,
+            opponent,
+            on_illegal,
+            render_mode,
+            render_seat,
+            render_names,
+            mask_in_observation,
+            config,
+            options,
         )
         check_choice("autoreset_mode", getattr(autoreset_mode, "value", autoreset_mode), _MODES)
         self._mode = self.metadata["autoreset_mode"] = AutoresetMode(autoreset_mode)
         self.num_envs = len(self._games)
         self._ended = np.zeros(self.num_envs, bool)
-        self.single_observation_space = layout.observation_space()
+        self.single_observation_space = self._one_observation_space()
         self.single_action_space = Discrete(NUM_ACTIONS)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -67,16 +76,16 @@ class SingleSeatVectorEnv(SeatAdapter, VectorEnv[Array, Array, Array]):
         *,
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
-    ) -> tuple[Array, dict[str, Any]]:
+    ) -> tuple[Any, dict[str, Any]]:
         """`seed` is one for all games, or a list. The options are "position" and "reset_mask"."""
         position, mask = position_in(options), (options or {}).get("reset_mask")
         where = None if mask is None else np.array(from_torch(mask))
         self._reset(seed, [position] * self.num_envs, where)
         restarted = np.ones(self.num_envs, bool) if where is None else where
         self._ended &= ~restarted
-        return self._seat.observations(), _marked(self._seat.facts(), restarted)
+        return self._observations(), _marked(self._seat.facts(), restarted)
 
-    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+    def step(self, actions: Array) -> tuple[Any, Array, Array, Array, dict[str, Any]]:
         seat, restarting = self._seat, self._ended
         if self._mode is AutoresetMode.DISABLED and restarting.any():
             raise OrderError(
@@ -94,7 +103,7 @@ class SingleSeatVectorEnv(SeatAdapter, VectorEnv[Array, Array, Array]):
             seat.reset(where=restarting)
         self._update_window()
         infos |= _marked(seat.facts(), np.ones_like(ended))
-        return seat.observations(), rewards, ended, np.zeros_like(ended), infos
+        return self._observations(), rewards, ended, np.zeros_like(ended), infos
 
     def action_masks(self) -> Array:
         """[num_envs, 276], true for the legal actions."""
@@ -131,9 +140,9 @@ class SingleSeatVectorEnv(SeatAdapter, VectorEnv[Array, Array, Array]):
         self._renderer.close()
 
     def _final_infos(self, ended: Array) -> dict[str, Any]:
-        observations, last = self._seat.observations(), np.full(self.num_envs, None, object)
+        observations, last = self._observations(), np.full(self.num_envs, None, object)
         for game in np.flatnonzero(ended):
-            last[game] = observations[game].copy()
+            last[game] = observation_of(game, observations)
         facts = self._seat.facts(ended=True)
         for values in facts.values():
             values[~ended] = 0
