@@ -16,14 +16,14 @@ from zwijn_agents._players.base import Agent, MemoryAgent
 from zwijn_agents._players.forks import survive_fork
 from zwijn_agents._players.neural import Network, network_agent
 from zwijn_agents._players.numpy_networks import NumpyCritic, NumpyScorer
-from zwijn_agents._players.player import Player
+from zwijn_agents._players.player import Player, Sb3Model, is_sb3_model
 from zwijn_agents._players.scripted import ExpertAgent, GreedyAgent, RandomAgent
 from zwijn_agents._players.unprepared import warn_if_unprepared
 from zwijn_agents._weights import CHAMPION, CHAMPION_NAMES, find_checkpoint
 from zwijn_env import GameConfig, InputError
 from zwijn_env._internal import check_seed, make_config, shown, suggest
 
-AgentLike: TypeAlias = PathLike | Agent | MemoryAgent
+AgentLike: TypeAlias = PathLike | Agent | MemoryAgent | Sb3Model
 
 # A bare name means the latest version.
 _SCRIPTED: dict[str, Callable[[int | None], Agent]] = {
@@ -40,7 +40,7 @@ _FACTORY = re.compile(r"([^\W\d]\w*(?:\.\w+)*):([^\W\d]\w*(?:\.\w+)*)")
 
 
 def load_agent(
-    spec: PathLike,
+    spec: PathLike | Sb3Model,
     seed: int | None = None,
     config: GameConfig | None = None,
     *,
@@ -49,6 +49,7 @@ def load_agent(
     """An agent, from a built-in's name, a checkpoint file, a run's folder or "module:factory".
 
     "sb3:model.zip" loads a Stable-Baselines3 model, which runs any code in that file.
+    Such a model in memory is taken too, and its agent follows it as it trains.
     `seed` fixes the agent's own random choices, and `config` tells it the house rules. With
     `sample`, a network draws its moves from its softmax instead of playing the likeliest.
     """
@@ -56,8 +57,13 @@ def load_agent(
     survive_fork()
     full_config = make_config(config, {})
     config = None if config is None else full_config  # it may have been a dict
+    if is_sb3_model(spec):
+        return _as_agent(spec, sample, seed)
     if not isinstance(spec, str | os.PathLike) or spec == "":
-        raise InputError(f"an agent is given by a name or a path, not by {shown(spec)}")
+        raise InputError(
+            f"an agent is given by a name or a path, or as a Stable-Baselines3 model, not by "
+            f"{shown(spec)}"
+        )
     name = os.fspath(spec)
     if is_built_in(spec) and Path(name, POLICY_FILE).is_file():
         warnings.warn(f"{name} is the built-in player; for the run, write ./{name}", stacklevel=2)
@@ -66,9 +72,9 @@ def load_agent(
     if isinstance(spec, str) and (search := _SEARCH.fullmatch(name)):
         return _load_search(search[1], config, seed)
     if name.lower().startswith(_SB3_PREFIX):
-        from zwijn_agents._players.sb3_model import Sb3Agent  # imports torch
+        from zwijn_agents._players.sb3_file import saved_agent  # imports torch
 
-        return Sb3Agent(name[len(_SB3_PREFIX) :], sample, seed)
+        return saved_agent(name[len(_SB3_PREFIX) :], sample, seed)
     if name.lower().endswith(".zip") and read_path("the agent", name).is_file():
         raise InputError(
             f"{name} is not a checkpoint of ours. If it is a Stable-Baselines3 model that you "
@@ -80,7 +86,7 @@ def load_agent(
         warn_if_unprepared(checkpoint, name, config)
         return network_agent(network, sample, seed)
     if factory := _FACTORY.fullmatch(name):
-        return _call_factory(factory[1], factory[2], full_config, seed)
+        return _call_factory(factory[1], factory[2], full_config, seed, sample)
     raise InputError(
         f"no agent, file or folder is called {name!r}; {suggest(name, _BUILT_IN)} "
         "(or give a run's folder, a checkpoint file or module:factory)"
@@ -108,7 +114,16 @@ def load_player(
     if isinstance(agent, str | os.PathLike):
         loaded = load_agent(agent, seed, config, sample=sample and not is_built_in(agent))
         return Player(os.fspath(agent), loaded, os.fspath(agent))
-    return Player(str(getattr(agent, "name", type(agent).__name__)), agent, shown(agent))
+    name = str(getattr(agent, "name", type(agent).__name__))
+    return Player(name, _as_agent(agent, sample, seed), shown(agent))
+
+
+def _as_agent(given: object, sample: bool, seed: int | None) -> Any:
+    if not is_sb3_model(given):
+        return given
+    from zwijn_agents._players.sb3_model import live_agent  # imports torch
+
+    return live_agent(given, sample, seed)
 
 
 def _load_network(checkpoint: Checkpoint, path: Path) -> Network:
@@ -131,7 +146,9 @@ def _load_search(effort: str | None, config: GameConfig | None, seed: int | None
     return SearchAgent(policy, critic, samples, seed, config)
 
 
-def _call_factory(module: str, attribute: str, config: GameConfig, seed: int | None) -> Any:
+def _call_factory(
+    module: str, attribute: str, config: GameConfig, seed: int | None, sample: bool
+) -> Any:
     name = f"{module}:{attribute}"
     try:
         factory: Any = importlib.import_module(module)
@@ -143,4 +160,4 @@ def _call_factory(module: str, attribute: str, config: GameConfig, seed: int | N
             f"cannot load the agent {name}, which is called as {attribute}(config=..., seed=...): "
             f"{type(error).__name__}: {error} (--traceback shows where)"
         ) from error
-    return Player(name, agent, f"what {name} returned").completed()
+    return Player(name, _as_agent(agent, sample, seed), f"what {name} returned").completed()

@@ -1,7 +1,7 @@
 """Any agent in one form. Which methods it has is looked up here, once."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol, TypeGuard
 
 import numpy as np
 
@@ -11,13 +11,29 @@ from zwijn_env._internal import Array
 _WITH_MEMORY = ("act_with_memory", "act_batch_with_memory")
 
 
+class Sb3Model(Protocol):
+    """A model of Stable-Baselines3, told without importing that library and torch."""
+
+    def get_vec_normalize_env(self) -> Any: ...
+
+
+def is_sb3_model(given: object) -> TypeGuard[Sb3Model]:
+    """A subclass that is an agent by itself plays by its own methods."""
+    is_model = hasattr(given, "get_vec_normalize_env") and not isinstance(given, type)
+    return is_model and not _can_act(given)
+
+
+def _can_act(agent: object) -> bool:
+    return any(hasattr(agent, method) for method in ("act", "act_batch", *_WITH_MEMORY))
+
+
 class Player:
     """An agent with a name. `role` is what a refusal calls it."""
 
     def __init__(self, name: str, agent: Any, role: str) -> None:
         if isinstance(agent, type):
             raise InputError(f"{agent.__name__} is a class; give an instance of it as the agent")
-        if not any(hasattr(agent, method) for method in ("act", "act_batch", *_WITH_MEMORY)):
+        if not _can_act(agent):
             raise InputError(f"{role} is not an agent: it needs a method act(observation)")
         self.remembers = hasattr(agent, "new_memory")
         if any(hasattr(agent, method) for method in _WITH_MEMORY) != self.remembers:
