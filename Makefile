@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test quick lint benchmark boundscheck test-pillow test-newest
+.PHONY: demo test quick lint benchmark boundscheck test-pillow test-newest test-rllib
 
 # Trains for two minutes, into a new folder each time, and evaluates the result.
 demo: .venv/.installed
@@ -54,4 +54,14 @@ benchmark: .venv-benchmark/.installed
 	test -x .venv-benchmark/bin/pip || $(PYTHON) -m venv .venv-benchmark
 	.venv-benchmark/bin/pip install --quiet -r benchmarks/requirements.txt
 	.venv-benchmark/bin/pip install --quiet --no-deps -e .
+	touch $@
+
+# RLlib pins an older Gymnasium, so it gets an environment of its own.
+test-rllib: .venv-rllib/.installed
+	.venv-rllib/bin/pytest tests/examples/test_rllib.py
+
+.venv-rllib/.installed: pyproject.toml constraints.txt
+	test -x .venv-rllib/bin/pip || $(PYTHON) -m venv .venv-rllib
+	.venv-rllib/bin/pip install --quiet -c constraints.txt torch
+	.venv-rllib/bin/pip install --quiet -c constraints.txt -e . "ray[rllib]==2.61.*" pytest
 	touch $@
