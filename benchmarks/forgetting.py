@@ -55,7 +55,7 @@ def solve(starts: Array, before: Array, payoffs: Any, looks: Sequence[Hashable])
 
     def normalised(weights: Array) -> Array:
         weights = weights[shared] + 1e-30
-        return weights / np.bincount(state, weights)[state]
+        return np.asarray(weights / np.bincount(state, weights)[state])
 
     regrets, total = np.zeros((2, len(state)))
     for iteration in range(1, ITERATIONS + 1):

@@ -43,7 +43,8 @@ class _Naming(NamedTuple):
     """The move that draws them, or None in a deal."""
     seat: int
     """Who draws, or who starts the round."""
-    count: int
+    total: int
+    """How many there are to name."""
     piles: tuple[_Counts, _Counts]
     """What is left to name, and what a reshuffle adds once that is used up."""
     named: tuple[int, ...] = ()

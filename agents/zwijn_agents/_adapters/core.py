@@ -35,7 +35,7 @@ def refuse_option(name: str) -> None:
         raise InputError(f"{name} cannot change in an environment; make a new one")
 
 
-def observation_of(game: int, observations: Any) -> Any:
+def observation_of(game: int | np.intp, observations: Any) -> Any:
     """One game's part of a batch, as a copy that does not keep the whole batch alive."""
     if isinstance(observations, dict):
         return {key: rows[game].copy() for key, rows in observations.items()}

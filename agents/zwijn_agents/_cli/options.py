@@ -112,7 +112,9 @@ def game_config(
     default_players: int = GameConfig.num_players,
 ) -> GameConfig:
     """The game of the flags. Without `players`, it has `default_players`, or two with --mini."""
-    return GameConfig(**{"num_players": default_players} | given_game_options(arguments, players))
+    options = given_game_options(arguments, players)
+    options.setdefault("num_players", default_players)
+    return GameConfig(**options)
 
 
 def given_game_options(arguments: argparse.Namespace, players: int | None) -> dict[str, Any]:
