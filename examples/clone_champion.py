@@ -48,10 +48,10 @@ def champions_choices(matches: int) -> tuple[dict[str, Array], Array]:
     """All moves of its matches against the expert, and the rows in which it had a choice."""
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "matches.jsonl")
-        evaluate(["champion", "expert"], GAME, matches, seed=1, record=file)
+        evaluate(["champion-v0", "expert-v0"], GAME, matches, seed=1, record=file)
         records = list(read_records(file))
     data = to_arrays(records)
-    seats = np.array([record.players.index("champion") for record in records])
+    seats = np.array([record.players.index("champion-v0") for record in records])
     is_champion = data["player"] == seats[data["match"]]
     return data, np.flatnonzero(is_champion & (data["action_mask"].sum(axis=1) > 1))
 
@@ -89,7 +89,7 @@ def main() -> None:
         agreed = np.mean(clone.act_batch(observations[test], masks[test]) == actions[test])
         print(f"Epoch {epoch}: the clone agrees on {agreed:.1%} of the test.")
 
-    for opponent in ("expert", "champion"):
+    for opponent in ("expert-v0", "champion-v0"):
         print(f"\n{evaluate([clone, opponent], GAME, arguments.matches, seed=0)}")
 
 

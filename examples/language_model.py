@@ -15,16 +15,14 @@ from zwijn_env import GameConfig
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 
-def load_reply(name: str, tokens: int = 32, start: str = "") -> Callable[[str], str]:
-    """A chat model as a function from a prompt to its likeliest answer that has this `start`."""
+def load_reply(name: str, tokens: int = 32) -> Callable[[str], str]:
+    """A chat model as a function from a prompt to its likeliest answer."""
     from transformers import pipeline  # type: ignore[import-not-found, unused-ignore]
 
     generate = pipeline("text-generation", model=name)
 
     def reply(prompt: str) -> str:
         chat = [{"role": "user", "content": prompt}]
-        if start:  # the pipeline goes on with an answer that is begun
-            chat.append({"role": "assistant", "content": start})
         (result,) = generate(chat, max_new_tokens=tokens, do_sample=False)
         return str(result["generated_text"][-1]["content"])
 
@@ -39,12 +37,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default=MODEL, help="a chat model's name, or its folder")
     parser.add_argument("--tokens", type=int, default=32, help="the most in one answer")
-    parser.add_argument("--start", default="", help="begin each answer for it, as with Move:")
     parser.add_argument("--matches", type=int, default=4)
     parser.add_argument("--max-turns", type=int, default=10, help="a bad player draws for long")
     arguments = parser.parse_args()
 
-    model = load_reply(arguments.model, arguments.tokens, arguments.start)
+    model = load_reply(arguments.model, arguments.tokens)
     answers: Counter[str] = Counter()
 
     def reply(prompt: str) -> str:
