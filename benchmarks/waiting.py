@@ -76,19 +76,27 @@ def measure_once(source: Path, seed: int) -> dict[str, float]:
 
 
 def seconds_to_goal(algo: str) -> str:
-    """Of a two-minute run, which is checked after about every 50,000 steps."""
-    reached = []
+    """Of a two-minute run, without start-up. The checks are ours, so that their time is known."""
+    checking, reached = 0.0, []
 
     def watch(metrics: dict[str, float]) -> bool:
-        if metrics.get("win_rate", 0) >= GOAL:
-            reached.append(metrics["seconds"])
+        nonlocal checking
+        started, kept = (
+            time.perf_counter(),
+            Path(run, f"checkpoints/{metrics['steps']}.safetensors"),
+        )
+        if (
+            kept.exists()
+            and evaluate([kept, "greedy"], GameConfig(2), 400).agents[0].win_rate >= GOAL
+        ):
+            reached.append(metrics["seconds"] - checking)
+        checking += time.perf_counter() - started
         return not reached
 
     with tempfile.TemporaryDirectory() as run:
-        settings = TrainSettings(algo=algo, players=2, check_steps=50_000, out=run)
-        checking = json.loads((train(settings, callback=watch) / "run.json").read_text())
-    spent = checking["seconds_by_task"]["checks"]
-    return f"{reached[0] - spent:.1f}" if reached else f"over {checking['seconds'] - spent:.0f}"
+        settings = TrainSettings(algo=algo, players=2, keep_steps=2**15, check_matches=0, out=run)
+        train(settings, callback=watch)
+    return f"{reached[0]:.1f}" if reached else f"over {120 - checking:.0f}"
 
 
 def main() -> None:

@@ -123,3 +123,29 @@ def test_a_file_of_another_kind_is_refused_before_the_work(zwijn, monkeypatch):
 def test_groups_that_cannot_be_compared_are_refused(groups, cause):
     with pytest.raises(InputError, match=cause):
         compare(groups)
+
+
+@pytest.mark.slow
+def test_checkpoints_bring_their_steps_and_their_game(study):
+    files = {folder.name: folder / "seed-0" / "policy.safetensors" for folder in study}
+    result = compare(files, matches=4)
+    assert [group.steps for group in result.groups] == [2048, 1024]
+    assert result.config.num_players == 2
+    assert "The budgets are unequal" in result.warnings[-1]
+
+
+@pytest.mark.slow
+def test_every_output_names_the_house_rules_and_the_settings(study, tmp_path):
+    with pytest.warns(UserWarning, match="never trained"):
+        result = compare(study, matches=4, hand_size=5)
+    for form in ("markdown", "latex", "csv"):
+        getattr(result, f"save_{form}")(tmp_path / form)
+    for text in (str(result), *((tmp_path / form).read_text() for form in ("markdown", "latex"))):
+        assert "with --hand-size 5" in text
+        assert "clip" in text
+    row = next(csv.DictReader((tmp_path / "csv").read_text("utf-8-sig").splitlines()))
+    assert json.loads(row["game_options"])["hand_size"] == 5
+
+
+def test_an_agent_that_is_no_run_is_not_called_one_seed():
+    assert compare([load_agent("expert")], config=TWO, matches=4).warnings == ()

@@ -73,3 +73,8 @@ def test_a_band_spans_the_steps_that_all_runs_reached():
     assert band.steps.tolist() == [1, 2]
     assert band.mean == pytest.approx([0.5, 0.61])
     assert band.high - band.mean == pytest.approx([0, 0.12706], abs=1e-5)
+
+
+def test_runs_that_happen_to_tie_keep_the_luck_of_the_deals():
+    low, high = mean_interval(np.array([[1, 0, 0.5, 0] * 3, [0, 0.5, 0, 1] * 3]))
+    assert high - low > 0.1

@@ -270,11 +270,37 @@ def test_a_playthrough_of_the_full_game_replays():
     assert generate_playthrough.playthrough(name, actions, seed=1) == text
 
 
-def test_mccfr_runs_on_the_full_game():
+def test_mccfr_runs_on_a_round_of_the_full_game():
     from open_spiel.python.algorithms.outcome_sampling_mccfr import OutcomeSamplingSolver
 
     game = pyspiel.load_game("zwijntjeskermis", {"chance": "explicit", "players": 2, "rounds": 1})
     np.random.seed(0)  # noqa: NPY002
     solver = OutcomeSamplingSolver(game)
     solver.iteration()
+    assert np.isfinite(np.concatenate([np.ravel(t) for t in solver._infostates.values()])).all()
     assert any(regrets.any() for regrets, _ in solver._infostates.values())
+
+
+@pytest.mark.slow
+def test_nfsp_and_deep_cfr_learn_on_the_mini_game():
+    from open_spiel.python import rl_environment
+    from open_spiel.python.pytorch import deep_cfr, nfsp
+
+    game = pyspiel.load_game("zwijntjeskermis_mini")
+    sizes = {"policy_network_layers": (8,), "advantage_network_layers": (8,), "memory_capacity": 99}
+    batches = {"batch_size_advantage": 2, "batch_size_strategy": 2}
+    solver = deep_cfr.DeepCFRSolver(game, num_iterations=2, num_traversals=3, **sizes, **batches)
+    assert np.isfinite(solver.solve()[2])
+
+    env, size = rl_environment.Environment(game), game.information_state_tensor_size()
+    soon = {"min_buffer_size_to_learn": 4, "learn_every": 2, "batch_size": 2}
+    soon["replay_buffer_capacity"] = 99
+    actions = game.num_distinct_actions()
+    agents = [nfsp.NFSP(seat, size, actions, [8], 99, 0.5, **soon) for seat in range(2)]
+    for _ in range(30):
+        step = env.reset()
+        while not step.last():
+            step = env.step([agents[step.observations["current_player"]].step(step).action])
+        for agent in agents:
+            agent.step(step)
+    assert np.isfinite([float(loss) for agent in agents for loss in agent.loss]).all()

@@ -70,7 +70,7 @@ _AFTER_THE_MOVE = re.compile(
     r"|from my hand|i think|i guess|as (?:it|this|that|they|i)|to (?!seat|player|the|\d)[a-z]+"
     r"|and (?:keep|save|hold|hope|leave|end|they|the opponent)"
     r"|(?:is|seems|looks) (?:the |my )?(?:best|strongest|move|choice))\b"
-    r"|, (?!using|adding|pairing|playing|putting)\w+(?:ing\b|:)"
+    r"|, (?:it|this|that)\b|, (?!using|adding|pairing|playing|putting)\w+(?:ing\b|:)"
     r"| [-\u2013] (?!\d|lucky|bad|not?\b)|\u2014|:(?= \d+ ?[+-])"
 )
 _NO_PIG = re.compile(r"^(?:one|two|1|2) (?:card|pig)|^(?:seat|player)|:")
@@ -170,6 +170,8 @@ def _sentences(answer: str) -> Iterator[str]:
 
 def _read_sentence(sentence: str) -> _Statement | None:
     if label := _last(_LABEL, sentence):
+        if _NOT_NOW.search(re.sub(r"^then\b", "", sentence[: label.start()])):
+            return None
         rest = sentence[label.end() :].strip()
         declared = _last(_DECLARATION, rest)
         return _Statement(_Way.LABELLED, _move_words(rest[declared.end() if declared else 0 :]))
@@ -177,7 +179,7 @@ def _read_sentence(sentence: str) -> _Statement | None:
         return None
     if declared := _last(_DECLARATION, sentence):
         words = _move_words(sentence[declared.end() :])
-        is_now = not _NOT_NOW.search(sentence[: declared.end()])
+        is_now = not _NOT_NOW.search(f"{sentence[: declared.end()]} {words}")
         has_cards = any(map(names_a_move, [words, *words.split()]))  # unlike "I play it safe"
         if is_now and has_cards and not _NO_PIG.search(words):
             return _Statement(_Way.DECLARED, words)

@@ -39,11 +39,19 @@ def unfamiliar_options(checkpoint: Checkpoint, config: GameConfig) -> list[str]:
     ]
 
 
+def changed_rules(config: GameConfig) -> str:
+    """The flags that make this game of the standard one at its table. Empty for that itself."""
+    standard = GameConfig(config.num_players, reward=config.reward)
+    return as_flags(config, [o for o in OPTIONS if getattr(config, o) != getattr(standard, o)])
+
+
 def as_flags(config: GameConfig, options: Iterable[str]) -> str:
     """The flags that give those options the values of `config`."""
     if all(getattr(config, option) == getattr(MINI_GAME, option) for option in _LEARNED):
         return "--mini"
-    return " ".join(_as_flag(option, _value(config, option)) for option in options)
+    flags = [_as_flag(option, _value(config, option)) for option in options]
+    given = " ".join(filter(None, flags))
+    return given if all(flags) else " and ".join(filter(None, [given, "the standard deck"]))
 
 
 def _value(config: GameConfig, option: str) -> Any:
@@ -54,7 +62,7 @@ def _value(config: GameConfig, option: str) -> Any:
 def _as_flag(option: str, value: Any) -> str:
     if option == "deck":
         counts = ",".join(f"{card}={count}" for card, count in value.items())
-        return f"--deck {counts}" if counts else "no --deck"
+        return f"--deck {counts}" if counts else ""
     name = option.removeprefix("num_").replace("_", "-")
     if isinstance(value, bool):
         return f"--{name}" if value else f"--no-{name}"

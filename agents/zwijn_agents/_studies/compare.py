@@ -32,7 +32,7 @@ class GroupResult:
     win_rates: tuple[float, ...]
     """One for each run."""
     steps: int | None
-    """The mean of its runs; None for an agent that is no run."""
+    """The mean of its runs; None for an agent that is no run or checkpoint."""
     win_rate: float
     win_rate_ci: tuple[float, float]
     difference: float | None = None
@@ -111,7 +111,7 @@ def compare(
     """
     members, seed = _find_groups(groups), read_seed(seed)
     if config is None:
-        config = next((m.trainings[0].settings.tables[0] for m in members if m.trainings), None)
+        config = next((m.checkpoints[0].configs[0] for m in members if m.checkpoints), None)
     config = make_config(config, options)
     deals = deal_seeds(seed, matches, config)
     # All are loaded first, so that a mistake shows before the work.
@@ -157,7 +157,6 @@ def _find_groups(groups: Sequence[GroupLike] | Mapping[str, GroupLike]) -> list[
 def _summarise(group: Members, wins: Array, first: Array) -> GroupResult:
     from zwijn_agents._studies import over_seeds  # SciPy is slow to import
 
-    steps = [training.steps for training in group.trainings]
     against_first: dict[str, Any] = {}
     if wins is not first:
         against_first = {
@@ -168,7 +167,7 @@ def _summarise(group: Members, wins: Array, first: Array) -> GroupResult:
     return GroupResult(
         name=group.name,
         win_rates=tuple(wins.mean(axis=1).tolist()),
-        steps=sum(steps) // len(steps) if steps else None,
+        steps=group.steps,
         win_rate=float(wins.mean()),
         win_rate_ci=over_seeds.mean_interval(wins),
         **against_first,

@@ -1,5 +1,6 @@
 """A comparison's learning curves. They are the runs' own checks, so they cost no more matches."""
 
+import textwrap
 import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from zwijn_agents._figures import save_figure
 from zwijn_agents._files import PathLike
 from zwijn_agents._players.loading import lasting_name
+from zwijn_agents._players.unprepared import changed_rules
 from zwijn_agents._studies.groups import Members
 from zwijn_agents._text import printable
 from zwijn_env import GameConfig
@@ -45,7 +47,8 @@ def save(result: "Comparison", path: PathLike) -> None:
 
 
 def _title(against: str, config: GameConfig) -> str:
-    return f"against {printable(against)}, {config.num_players} players"
+    parts = f"against {printable(against)}", f"{config.num_players} players", changed_rules(config)
+    return textwrap.fill(", ".join(filter(None, parts)), 60, break_on_hyphens=False)
 
 
 def _draw_curves(result: "Comparison", bands: list["Band | None"], axes: Any) -> None:

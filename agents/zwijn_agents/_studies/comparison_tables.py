@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from zwijn_agents._files import PathLike, check_output, write_atomically
+from zwijn_agents._players.unprepared import changed_rules
 from zwijn_agents._text import as_cell_text, format_columns, percent_with_interval, printable
 
 if TYPE_CHECKING:
@@ -46,11 +47,26 @@ def _rows(result: "Comparison", escape: Callable[[str], str] = str) -> list[list
 
 
 def _notes(result: "Comparison") -> list[str]:
+    rules = f", with {flags}" if (flags := changed_rules(result.config)) else ""
     method = (
         f"Each run plays the same {result.matches:,} matches of {result.config.num_players} "
-        f"players against {result.against}. The 95% intervals are over the seeds and the deals."
+        f"players against {result.against}{rules}. "
+        "The 95% intervals are over the seeds and the deals."
     )
     return [printable(line) for line in (method, *(f"Warning: {w}" for w in result.warnings))]
+
+
+def _setting(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value)
+
+
+def _notes_with_settings(result: "Comparison") -> list[str]:
+    method, *warnings = _notes(result)
+    differing = (
+        f"They differ in {name}: " + ", ".join(f"{g} has {_setting(v)}" for g, v in values.items())
+        for name, values in result.settings.items()
+    )
+    return [method, *(printable(f"{line}.") for line in differing), *warnings]
 
 
 def as_text(result: "Comparison") -> str:
@@ -58,10 +74,7 @@ def as_text(result: "Comparison") -> str:
     parts = [method, format_columns(_HEADER, _rows(result))]
     if result.settings:
         names = next(iter(result.settings.values()))
-        rows = [
-            [name, *(v if isinstance(v, str) else json.dumps(v) for v in values.values())]
-            for name, values in result.settings.items()
-        ]
+        rows = [[name, *map(_setting, values.values())] for name, values in result.settings.items()]
         parts.append(format_columns(["settings that differ", *names], rows))
     return "\n\n".join(parts + ["\n".join(warnings)] * bool(warnings))
 
@@ -70,12 +83,14 @@ def _as_csv(result: "Comparison") -> str:
     text = io.StringIO()
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     header = "group against matches runs steps win_rate low high"
-    writer.writerow(f"{header} difference difference_low difference_high chance_of_better".split())
+    header += " difference difference_low difference_high chance_of_better game_options"
+    writer.writerow(header.split())
+    options = json.dumps(result.config.to_dict())
     for group in result.groups:
         names = as_cell_text(group.name), as_cell_text(result.against)
         sizes = result.matches, len(group.win_rates), group.steps
         gaps = group.difference, *(group.difference_ci or (None, None)), group.chance_of_better
-        writer.writerow([*names, *sizes, group.win_rate, *group.win_rate_ci, *gaps])
+        writer.writerow([*names, *sizes, group.win_rate, *group.win_rate_ci, *gaps, options])
     return text.getvalue()
 
 
@@ -86,7 +101,7 @@ def _escape_markdown(text: str) -> str:
 def _as_markdown(result: "Comparison") -> str:
     rows = [_HEADER, ["---"] + ["---:"] * (len(_HEADER) - 1), *_rows(result, _escape_markdown)]
     table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
-    return "\n\n".join([table, *map(_escape_markdown, _notes(result))]) + "\n"
+    return "\n\n".join([table, *map(_escape_markdown, _notes_with_settings(result))]) + "\n"
 
 
 def _as_latex(result: "Comparison") -> str:
@@ -97,7 +112,7 @@ def _as_latex(result: "Comparison") -> str:
     rows = map(line, _rows(result, lambda name: name.translate(_LATEX)))
     body = r"\hline", line(_HEADER), r"\hline", *rows, r"\hline"
     # TeX reads ^^M as the end of a line, also in a comment.
-    notes = (f"% {note.replace('^', '^ ')}" for note in _notes(result))
+    notes = (f"% {note.replace('^', '^ ')}" for note in _notes_with_settings(result))
     return "\n".join([r"\begin{tabular}{lrrrrr}", *body, r"\end{tabular}", *notes, ""])
 
 

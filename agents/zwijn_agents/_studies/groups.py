@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from zwijn_agents._checkpoints import POLICY_FILE, read_checkpoint
+from zwijn_agents._checkpoints import POLICY_FILE, Checkpoint, read_checkpoint
 from zwijn_agents._files import read_path, read_text
 from zwijn_agents._players.loading import AgentLike, is_built_in
 from zwijn_agents._runs.folder import SETTINGS_FILE, SUMMARY_FILE
@@ -44,6 +44,14 @@ class Members(NamedTuple):
     agents: list[AgentLike]
     trainings: list[Training]
     unstarted: int
+    checkpoints: list[Checkpoint]
+    """Without their weights. It is empty unless all of its agents are runs or checkpoints."""
+
+    @property
+    def steps(self) -> int | None:
+        """The mean of its runs."""
+        steps = [checkpoint.steps for checkpoint in self.checkpoints]
+        return sum(steps) // len(steps) if steps else None
 
 
 def find_members(name: str | None, group: GroupLike) -> Members:
@@ -63,7 +71,9 @@ def find_members(name: str | None, group: GroupLike) -> Members:
         raise InputError(f"no run in {name} has started; go on with zwijn train --resume {name}")
     folders = [f for f in map(_as_folder, agents) if f and (f / SETTINGS_FILE).is_file()]
     trainings = list(map(_read_training, folders)) if len(folders) == len(agents) else []
-    return Members(name, list(agents), trainings, unstarted)
+    paths = [path for path in map(_as_path, agents) if path and path.exists()]
+    stored = [read_checkpoint(path)._replace(weights={}) for path in paths if path.suffix != ".zip"]
+    return Members(name, list(agents), trainings, unstarted, stored * (len(stored) == len(agents)))
 
 
 def _name(agent: AgentLike) -> str:
@@ -72,10 +82,14 @@ def _name(agent: AgentLike) -> str:
     return str(getattr(agent, "name", type(agent).__name__))
 
 
-def _as_folder(agent: AgentLike) -> Path | None:
+def _as_path(agent: AgentLike) -> Path | None:
     if not isinstance(agent, str | os.PathLike) or is_built_in(agent):
         return None
-    return path if (path := read_path("a group", agent)).is_dir() else None
+    return read_path("a group", agent)
+
+
+def _as_folder(agent: AgentLike) -> Path | None:
+    return path if (path := _as_path(agent)) and path.is_dir() else None
 
 
 def _read_training(run: Path) -> Training:
@@ -104,8 +118,8 @@ def differing_settings(trainings: Sequence[Training]) -> dict[str, list[Any]]:
 
 def find_doubts(groups: Sequence[Members]) -> Iterator[str]:
     """What a reader of the comparison must be told."""
-    for name, agents, trainings, unstarted in groups:
-        if len(agents) == 1 and not (isinstance(agents[0], str) and is_built_in(agents[0])):
+    for name, agents, trainings, unstarted, checkpoints in groups:
+        if len(agents) == len(checkpoints) == 1:
             yield (
                 f"{name} is one seed, so its intervals leave out the luck of training. "
                 "Train several with --seeds 0-4."
@@ -118,10 +132,14 @@ def find_doubts(groups: Sequence[Members]) -> Iterator[str]:
             yield f"The runs in {name} differ in more than their seed: {', '.join(mixed)}."
         if len({training.settings.seed for training in trainings}) < len(trainings) and not mixed:
             yield f"Some runs in {name} share a seed, so its intervals are too narrow."
-    trained = [group for group in groups if group.trainings]
-    budgets = {(t.settings.steps, t.settings.minutes) for g in trained for t in g.trainings}
-    if len(budgets) > 1 or not all(t.finished for g in trained for t in g.trainings):
-        steps = [np.mean([training.steps for training in group.trainings]) for group in trained]
-        had = ", ".join(f"{g.name} {mean:,.0f}" for g, mean in zip(trained, steps, strict=True))
-        if max(steps) > 1.02 * min(steps):
-            yield f"The budgets are unequal. The mean steps of a run are: {had}."
+    steps = {group.name: group.steps for group in groups if group.steps is not None}
+    runs = [training for group in groups for training in group.trainings]
+    # Runs that had the same minutes had the same budget, whatever steps they made of it.
+    is_one_budget = (
+        len({(run.settings.steps, run.settings.minutes) for run in runs}) == 1
+        and all(run.finished for run in runs)
+        and all(group.trainings for group in groups if group.name in steps)
+    )
+    if steps and not is_one_budget and max(steps.values()) > 1.02 * min(steps.values()):
+        had = ", ".join(f"{name} {mean:,}" for name, mean in steps.items())
+        yield f"The budgets are unequal. The mean steps of a run are: {had}."

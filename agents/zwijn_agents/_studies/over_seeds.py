@@ -46,7 +46,9 @@ def _interval(terms: Sequence[Array], lowest: float) -> tuple[float, float]:
         variances.append(by_run.var(ddof=1) / len(term))
         freedoms.append(len(term) - 1)
         shared -= (term - by_run).var(axis=0, ddof=1).sum() / (deals - 1) / len(term)
-    parts = np.array([*variances, max(shared, 0) / deals])
+    # Runs that happen to tie are no surer than the luck of the deals allows.
+    least = by_deal.var(ddof=1) / deals - sum(variances)
+    parts = np.array([*variances, max(shared / deals, least, 0)])
     mean, margin = float(by_deal.mean()), 0.0
     if parts.sum() > 0:
         # Cochran's mean of the t values. Satterthwaite's covers too little with two or three seeds.

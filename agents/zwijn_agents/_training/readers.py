@@ -70,7 +70,10 @@ def choice(*choices: str) -> Reader:
 def read_text(name: str, value: Any) -> str:
     """A name or a path. `read_path` makes a path of it where it is used."""
     if not isinstance(value, str | os.PathLike) or value == "":
-        raise InputError(f"{name} must be text, not {shown(value)}")
+        advice = ""
+        if name in ("opponent", "check_against"):
+            advice = '; a run stores its name, so save a live model and give "sb3:model.zip"'
+        raise InputError(f"{name} must be text, not {shown(value)}{advice}")
     if any(character < " " for character in os.fsdecode(value)):
         raise InputError(
             f"{name} holds a control character: {shown(value)}. In TOML, write a path with / or "
