@@ -28,6 +28,7 @@ SMALL = {
     "play": [],
     "hint": [],
     "replay": [],
+    "review": [],
 }
 
 

@@ -157,6 +157,10 @@ class BatchEnv:
         games.redeal(self._check_seats(seats), self._choose_seeds(seeds, None))
         return self._result()
 
+    def reshuffle(self, seeds: ArrayLike) -> None:
+        """Shuffle the draw piles, and replace all chance that is to come. Every hand stays."""
+        kernels.reshuffle(self._running().records, self._choose_seeds(seeds, None))
+
     def state(self) -> NDArray[np.float32]:
         """For a critic: the observation of the seat to move, then every hand from that seat on."""
         return self._running().state()

@@ -17,6 +17,8 @@ from zwijn_agents._players.loading import load_agent
 from zwijn_agents._records.append import append_records
 from zwijn_agents._records.file import read_records
 from zwijn_agents._records.record import Record
+from zwijn_agents._review.judge import Judgement, judge_move
+from zwijn_agents._review.review import PlayerReview, Review, ReviewedMove, review
 from zwijn_agents._runs.api import resume, train, train_seeds
 from zwijn_agents._studies.compare import Comparison, GroupResult, compare
 from zwijn_agents._studies.exact import ExactExploit, exact_exploit
@@ -35,10 +37,14 @@ __all__ = [
     "Exploit",
     "GroupResult",
     "Hint",
+    "Judgement",
     "MemoryAgent",
+    "PlayerReview",
     "RankedMove",
     "Rating",
     "Record",
+    "Review",
+    "ReviewedMove",
     "Scorecard",
     "Style",
     "Tournament",
@@ -51,10 +57,12 @@ __all__ = [
     "exact_exploit",
     "exploit",
     "hint",
+    "judge_move",
     "load_agent",
     "load_position",
     "read_records",
     "resume",
+    "review",
     "run_suite",
     "seat_returns",
     "tournament",

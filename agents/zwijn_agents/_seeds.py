@@ -20,6 +20,7 @@ class Purpose(IntEnum):
     SUITE = 7
     RESAMPLING = 8
     DROPOUT = 9
+    REVIEW = 10
 
 
 def derive_seeds(seed: int, purpose: Purpose, count: int, *parts: int) -> NDArray[np.uint64]:

@@ -3,6 +3,7 @@
 import re
 import shlex
 import sys
+from collections import Counter
 from collections.abc import Sequence
 
 
@@ -36,3 +37,12 @@ def quoted(text: str) -> str:
     if sys.platform != "win32":
         return shlex.quote(text)
     return text if re.fullmatch(r"[\w.:/\\-]+", text) else f'"{text}"'
+
+
+def seat_names(names: Sequence[str]) -> list[str]:
+    """Names that are safe in a terminal, with the seat's number after any that is used twice."""
+    counts = Counter(name.lower() for name in names)
+    return [
+        printable(name if counts[name.lower()] == 1 and name else f"{name} {seat}".strip())
+        for seat, name in enumerate(names)
+    ]

@@ -19,6 +19,12 @@ def reseed(game: Game, seed: np.uint64) -> None:
 
 
 @compiled
+def reshuffle(game: Game, seed: np.uint64) -> None:
+    reseed(game, seed)
+    shuffle(game.draw, game.deal_generator)
+
+
+@compiled
 def make_draw_pile(game: Game, counts: Array) -> None:
     game.draw.size = 0
     for card in range(NUM_CARDS):

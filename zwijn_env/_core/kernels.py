@@ -118,3 +118,9 @@ def seed_position(games: Array, unnamed: Array) -> None:
 def redeal(games: Array, seats: Array, seeds: Array, scratch: Array) -> None:
     for index in range(len(games)):
         hidden.redeal(games[index], seats[index], seeds[index], scratch)
+
+
+@kernel
+def reshuffle(games: Array, seeds: Array) -> None:
+    for index in range(len(games)):
+        hidden.reshuffle(games[index], seeds[index])

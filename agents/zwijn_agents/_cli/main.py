@@ -13,7 +13,17 @@ from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any, NoReturn
 
-from zwijn_agents._cli import compare, evaluate, exploit, hint, play, replay, tournament, train
+from zwijn_agents._cli import (
+    compare,
+    evaluate,
+    exploit,
+    hint,
+    play,
+    replay,
+    review,
+    tournament,
+    train,
+)
 from zwijn_agents._cli.streams import forgiving_streams
 from zwijn_agents._console import quiet, say
 from zwijn_agents._errors import AgentError, TrainingError, is_from_users_code
@@ -34,6 +44,7 @@ _COMMANDS = {
     "play": play,
     "hint": hint,
     "replay": replay,
+    "review": review,
 }
 _FAILED, _MISTAKE = 1, 2
 # With these, nothing was wrong in the command: the machine could not do it.

@@ -96,6 +96,11 @@ def add_match_flags(parser: argparse.ArgumentParser) -> None:
     add_house_rule_flags(parser)
 
 
+def add_match_choice(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="RECORDS", help="a file that --record wrote")
+    parser.add_argument("--match", type=int, default=1, help="which, from 1 (default: 1)")
+
+
 def add_record_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--record", metavar="FILE", help="add the matches to this JSON Lines file")
 

@@ -1,13 +1,12 @@
 """Show a recorded match as text, or write it as a GIF."""
 
 import argparse
-import warnings
 
-from zwijn_agents import Record
+from zwijn_agents._cli.options import add_match_choice
 from zwijn_agents._files import check_output, read_path
 from zwijn_agents._play.replay import replay_text, rounds_of, write_gif
-from zwijn_agents._play.story import seat_names
-from zwijn_agents._records.file import LINES_AT_ONCE, read_entries, tell_fault
+from zwijn_agents._records.file import find_match
+from zwijn_agents._text import seat_names
 from zwijn_env import InputError
 from zwijn_env._internal import check_integer
 
@@ -15,8 +14,7 @@ _LEAST_FPS, _MOST_FPS = 0.1, 50  # a GIF's clock allows no more
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="RECORDS", help="a file that --record wrote")
-    parser.add_argument("--match", type=int, default=1, help="which, from 1 (default: 1)")
+    add_match_choice(parser)
     parser.add_argument("--round", type=int, help="only this round, from 1")
     parser.add_argument("--seat", type=int, help="only this seat's hand, from 0 (default: all)")
     parser.add_argument("--gif", metavar="FILE", help="write or replace this file")
@@ -31,7 +29,7 @@ def run(arguments: argparse.Namespace) -> None:
         gif = check_output("--gif", arguments.gif, "a GIF", b"GIF8")
     if not _LEAST_FPS <= arguments.fps <= _MOST_FPS:
         raise InputError(f"--fps must be from {_LEAST_FPS} to {_MOST_FPS}, not {arguments.fps}")
-    record, count = _find_match(arguments.file, check_integer("--match", arguments.match, 1))
+    record, count = find_match(arguments.file, check_integer("--match", arguments.match, 1))
     seat, only_round = arguments.seat, None
     if seat is not None:
         check_integer("--seat", seat, 0, record.config.num_players - 1)
@@ -48,25 +46,3 @@ def run(arguments: argparse.Namespace) -> None:
     print(f"Match {arguments.match} of {count}, with seed {record.seed}. Seats: {players}")
     for line in replay_text(record, seat, only_round):
         print(line)
-
-
-def _find_match(path: str, number: int) -> tuple[Record, str]:
-    """That match, and how many there are. A damaged line keeps its number."""
-    record, matches, damaged = None, 0, 0
-    for place, entry in enumerate(read_entries(path), start=1):
-        if entry.record is None and place == number:
-            raise InputError(tell_fault(path, entry))
-        if entry.record is None:
-            damaged += 1
-            warnings.warn(tell_fault(path, entry), stacklevel=1)
-        else:
-            matches += 1
-            record = entry.record if place == number else record
-        if record and place == number + LINES_AT_ONCE:  # a large file is not read to its end
-            return record, f"{matches:,} or more"
-    held = f"{matches:,} match{'es' * (matches > 1)}" if matches else "no match"
-    besides = f" (besides {damaged:,} damaged line{'s' * (damaged > 1)})" * (damaged > 0)
-    if record is None:
-        missing = f", and no match {number}" * (matches > 0)
-        raise InputError(f"{path} holds {held} that can be read{besides}{missing}")
-    return record, f"{matches:,}{besides}"

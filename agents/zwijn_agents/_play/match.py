@@ -1,6 +1,8 @@
 """One match between a person and agents."""
 
+import contextlib
 import secrets
+import sys
 from collections import Counter
 from collections.abc import Sequence
 
@@ -12,13 +14,15 @@ from zwijn_agents._play.help import HOW_TO_GRUNT
 from zwijn_agents._play.hint import Hint, rank_moves
 from zwijn_agents._play.person import Leaving, Person
 from zwijn_agents._play.screen import Screen
-from zwijn_agents._play.story import ends_round, seat_names, tell_scores, tell_turn
+from zwijn_agents._play.story import ends_round, tell_scores, tell_turn
 from zwijn_agents._players.loading import load_player
 from zwijn_agents._players.runner import Runner
 from zwijn_agents._records.append import append_records, check_record_file
 from zwijn_agents._records.record import Record
 from zwijn_agents._records.recorder import expected_length
+from zwijn_agents._review.review import MAX_MOVES, review
 from zwijn_agents._seeds import Purpose, derive_seed
+from zwijn_agents._text import seat_names
 from zwijn_env import BatchEnv, GameConfig, View
 from zwijn_env._internal import check_seed, tell_grunting, tell_house_rules
 
@@ -51,6 +55,18 @@ def play_match(
             append_records(record, [match.record()])
             saved = f" It is saved in {record}."
         print(f"\n--seed {seed} deals this match again.{saved}", flush=True)
+    if (played := match.record()).over and len(played.actions) <= MAX_MOVES:
+        _offer_review(played)
+
+
+def _offer_review(record: Record) -> None:
+    """Only a person at a terminal is asked: a program that pipes its moves expects the end."""
+    if not sys.stdin.isatty():
+        print("zwijn review shows what each move cost, in a match that --record has kept.")
+        return
+    with contextlib.suppress(EOFError):
+        if input("Review the match? [y/N] ").strip().lower() in ("y", "yes", "j", "ja"):
+            print(f"\n{review(record, progress=True)}")
 
 
 class _Match:

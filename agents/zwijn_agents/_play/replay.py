@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from zwijn_agents._files import write_atomically
-from zwijn_agents._play.story import ends_round, list_cards, seat_names, tell_scores, tell_turn
+from zwijn_agents._play.story import ends_round, list_cards, tell_scores, tell_turn
 from zwijn_agents._records.record import Record
+from zwijn_agents._text import seat_names
 from zwijn_env import InputError, View
 from zwijn_env._internal import tell_house_rules
 

@@ -1,21 +1,10 @@
 """A match told move by move. It reads one seat's views, so it knows no hidden card."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from zwijn_agents._text import printable
 from zwijn_env import Card, View
 from zwijn_env._internal import MOST_GRUNTS, tell_move
-
-
-def seat_names(names: Sequence[str]) -> list[str]:
-    """Names that are safe in a terminal, with the seat's number after any that is used twice."""
-    counts = Counter(name.lower() for name in names)
-    return [
-        printable(name if counts[name.lower()] == 1 and name else f"{name} {seat}".strip())
-        for seat, name in enumerate(names)
-    ]
 
 
 def list_cards(cards: Iterable[Card]) -> str:

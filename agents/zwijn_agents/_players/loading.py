@@ -14,12 +14,13 @@ from zwijn_agents._files import PathLike, read_path
 from zwijn_agents._numbers import read_integer
 from zwijn_agents._players.base import Agent, MemoryAgent
 from zwijn_agents._players.forks import survive_fork
+from zwijn_agents._players.lookahead import Lookahead
 from zwijn_agents._players.neural import Network, network_agent
-from zwijn_agents._players.numpy_networks import NumpyCritic, NumpyScorer
+from zwijn_agents._players.numpy_networks import NumpyScorer
 from zwijn_agents._players.player import Player
 from zwijn_agents._players.scripted import ExpertAgent, GreedyAgent, RandomAgent
 from zwijn_agents._players.unprepared import warn_if_unprepared
-from zwijn_agents._weights import CHAMPION, CHAMPION_NAMES, find_checkpoint
+from zwijn_agents._weights import CHAMPION_NAMES, find_checkpoint
 from zwijn_env import GameConfig, InputError
 from zwijn_env._internal import check_seed, make_config, shown, suggest
 
@@ -125,10 +126,7 @@ def _load_search(effort: str | None, config: GameConfig | None, seed: int | None
 
     given = DEFAULT_SAMPLES if effort is None else effort
     samples = read_integer("the samples of search:N", given, 2, MAX_SAMPLES)
-    checkpoint = read_checkpoint(CHAMPION)
-    warn_if_unprepared(checkpoint, "search", config)
-    policy, critic = NumpyScorer(checkpoint, CHAMPION), NumpyCritic(checkpoint, CHAMPION)
-    return SearchAgent(policy, critic, samples, seed, config)
+    return SearchAgent(Lookahead("search", config), samples, seed)
 
 
 def _call_factory(module: str, attribute: str, config: GameConfig, seed: int | None) -> Any:

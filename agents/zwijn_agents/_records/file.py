@@ -138,3 +138,25 @@ def check_size(path: PathLike, size: float, verb: str = "goes") -> None:
             f"{path} {verb} past the limit of {MAX_FILE_BYTES // MEBIBYTE:,} MiB for a file of "
             "records; divide the matches over several files"
         )
+
+
+def find_match(path: str, number: int) -> tuple[Record, str]:
+    """That match, and how many there are. A damaged line keeps its number."""
+    record, matches, damaged = None, 0, 0
+    for place, entry in enumerate(read_entries(path), start=1):
+        if entry.record is None and place == number:
+            raise InputError(tell_fault(path, entry))
+        if entry.record is None:
+            damaged += 1
+            warnings.warn(tell_fault(path, entry), stacklevel=1)
+        else:
+            matches += 1
+            record = entry.record if place == number else record
+        if record and place == number + LINES_AT_ONCE:  # a large file is not read to its end
+            return record, f"{matches:,} or more"
+    held = f"{matches:,} match{'es' * (matches > 1)}" if matches else "no match"
+    besides = f" (besides {damaged:,} damaged line{'s' * (damaged > 1)})" * (damaged > 0)
+    if record is None:
+        missing = f", and no match {number}" * (matches > 0)
+        raise InputError(f"{path} holds {held} that can be read{besides}{missing}")
+    return record, f"{matches:,}{besides}"

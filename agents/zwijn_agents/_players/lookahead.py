@@ -1,0 +1,93 @@
+"""What a move is worth: the champion plays on from it, in games made up from one observation."""
+
+import functools
+
+import numpy as np
+
+from zwijn_agents._checkpoints import read_checkpoint
+from zwijn_agents._odds import win_probs, win_shares
+from zwijn_agents._players.beliefs import log_plausibility
+from zwijn_agents._players.neural import NeuralAgent
+from zwijn_agents._players.numpy_networks import NumpyCritic, NumpyScorer
+from zwijn_agents._players.unprepared import warn_if_unprepared
+from zwijn_agents._weights import CHAMPION
+from zwijn_agents.features._critic import describe_states
+from zwijn_agents.features._decisions import split_forced
+from zwijn_env import BatchEnv, GameConfig, InputError, Snapshot, Step, layout
+from zwijn_env._internal import Array, sketch_position
+
+_DEPTH = 2  # choices made after a move, before the critic evaluates the rest of the match
+_DEALS_PER_SAMPLE = 5  # dealt uniformly, so that the plausible ones can be picked
+
+
+@functools.cache
+def _champion() -> tuple[NumpyScorer, NumpyCritic]:
+    checkpoint = read_checkpoint(CHAMPION)
+    return NumpyScorer(checkpoint, CHAMPION), NumpyCritic(checkpoint, CHAMPION)
+
+
+class Lookahead:
+    """It plays the house rules of `config`, which no observation shows. `name` is for messages."""
+
+    def __init__(self, name: str, config: GameConfig | None) -> None:
+        if config:
+            warn_if_unprepared(read_checkpoint(CHAMPION), name, config)
+        policy, self._critic = _champion()
+        self.player, self._name, self._config = NeuralAgent(policy), name, config
+        self.player._may_warn = False  # its users do
+
+    def rebuild(self, observation: Array, moves: Array) -> BatchEnv:
+        """A game that shows this observation, and in which the moves are legal."""
+        advice = "give the game's options as config=..."
+        try:
+            config, position = sketch_position(observation, self._config)
+        except InputError as error:
+            raise InputError(f"{self._name} cannot rebuild this game; {advice}. {error}") from None
+        root = BatchEnv(1, seed=0, config=config)
+        if not root.reset(positions=[position]).action_mask[0, moves].all():
+            cause = f"the mask allows a move that the house rules known to {self._name} do not"
+            raise InputError(f"{cause}; {advice}")
+        return root
+
+    def try_moves(
+        self, root: BatchEnv, moves: Array, samples: int, generator: np.random.Generator
+    ) -> Array:
+        """[moves, samples]: seat 0's chance of the match after each move, all in the same deals."""
+        deals = _imagine(root, samples, generator)
+        games = BatchEnv(len(moves) * samples, 0, copy=False, autoreset=False, config=root.config)
+        games.restore(deals[np.tile(np.arange(samples), len(moves))])
+        step = games.step(np.repeat(moves, samples))
+        # `step` holds views, which follow the games. A game stops where its round ends.
+        playing, choices_left = ~step.round_done, np.full(games.num_games, _DEPTH)
+        while True:
+            # Forced moves cost no network call, so they do not count towards the depth.
+            actions, choosing = split_forced(step.observation, step.action_mask.view(bool))
+            moving = playing & ((actions >= 0) | (choices_left > 0))
+            if not moving.any():
+                return self.win_chances(games, step)[:, 0].reshape(len(moves), samples)
+            if len(rows := choosing[moving[choosing]]):
+                seen = step.observation[rows], step.action_mask[rows]
+                actions[rows] = self.player.act_batch(*seen)
+                choices_left[rows] -= 1
+            playing &= ~games.step(actions, moving).round_done
+
+    def win_chances(self, games: BatchEnv, step: Step) -> Array:
+        """[games, seats], by the critic, which sees every hand but not the draw pile's order."""
+        chances, rows = win_shares(step.scores), np.flatnonzero(~step.done)
+        seats = games.config.num_players
+        from_mover = self._critic.values(describe_states(games.state(), rows, self._critic.seats))
+        places = (np.arange(seats) - step.player[rows, None]) % seats
+        rounds_left = layout.read(step.observation[rows], "rounds_left")[:, 0]
+        guess = win_probs(step.scores[rows], rounds_left + 1)
+        guess += np.take_along_axis(from_mover, places, axis=1) * (seats - 1) / seats
+        chances[rows] = guess.clip(1e-4, 1) / guess.clip(1e-4, 1).sum(axis=1, keepdims=True)
+        return chances
+
+
+def _imagine(root: BatchEnv, samples: int, generator: np.random.Generator) -> Snapshot:
+    count = samples * _DEALS_PER_SAMPLE
+    deals = BatchEnv(count, seed=0, copy=False, config=root.config)
+    deals.restore(root.save()[np.zeros(count, np.int64)])
+    deals.redeal(0, generator.integers(2**63, size=count))
+    fits = log_plausibility(root.observe(0)[0], deals.state()[:, layout.SLICES["hands"]])
+    return deals.save()[np.argsort(-fits - generator.gumbel(size=count))[:samples]]

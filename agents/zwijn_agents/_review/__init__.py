@@ -1,0 +1,1 @@
+"""What each move of a match cost, and what was luck."""

@@ -1,0 +1,178 @@
+"""A review keeps skill apart from luck, and noise apart from mistakes."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from zwijn_agents import (
+    Record,
+    append_records,
+    evaluate,
+    judge_move,
+    load_agent,
+    read_records,
+    review,
+)
+from zwijn_env import (
+    BatchEnv,
+    GameConfig,
+    IllegalActionError,
+    InputError,
+    actions,
+    redeal,
+    zwijn_v0,
+)
+
+TWO = GameConfig(num_players=2)
+# The last round, with the scores level. The mover can go out with 3 and 5, and so win.
+CAN_WIN = {"hands": [[3, 5], [2, 9, 9, 10]], "top": 8, "round": 3}
+
+
+def seen(position, config=TWO):
+    env = zwijn_v0.env(config=config)
+    env.reset(seed=0, options={"position": position})
+    return env.last()[0]
+
+
+def recorded(folder, agents, matches=2, **options):
+    file = folder / "matches.jsonl"
+    evaluate(agents, replace(TWO, **options), matches=matches, record=file)
+    return list(read_records(file))
+
+
+@pytest.fixture(scope="module")
+def reviewed(tmp_path_factory):
+    return review(recorded(tmp_path_factory.mktemp("review"), ["greedy", "champion"])[0])
+
+
+def test_not_taking_a_sure_win_is_a_mistake_and_taking_it_is_none():
+    missed = judge_move(seen(CAN_WIN), actions.DRAW)
+    assert set(actions.decode(missed.best).cards) == {3, 5}
+    assert missed.loss > 0.1
+    assert missed.is_mistake
+    assert judge_move(seen(CAN_WIN), missed.best) == (missed.best, 0, 0)
+
+
+def test_of_two_equal_moves_neither_loses():
+    for words in ("pair 3 under 5", "pair 5 under 3"):
+        assert judge_move(seen(CAN_WIN), actions.from_words(words)).loss == 0
+
+
+def test_a_forgotten_grunt_costs():
+    config = replace(TWO, grunt="manual")
+    due = seen({"hands": [[4], [2, 9, 9, 10]], "top": 8, "grunt_due": True}, config)
+    judged = judge_move(due, actions.from_words("stay silent"))
+    assert judged.best == actions.from_words("grunt once")
+    assert judged.loss > 0
+
+
+def test_what_cannot_be_judged_is_refused():
+    observation = seen(CAN_WIN)
+    for action in (actions.from_words("farmer"), 0.0, 999):
+        with pytest.raises(IllegalActionError, match="is illegal"):
+            judge_move(observation, action)
+    with pytest.raises(InputError, match="before any wrapper"):
+        judge_move(observation | {"observation": observation["observation"] * 0.3}, 0)
+    with pytest.raises(InputError, match="one Record"):
+        review("matches.jsonl")
+    with pytest.raises(InputError, match="does not replay: move 1"):
+        review(Record(TWO, ("a", "b"), 0, (275,), (0, 0), False))
+    with pytest.raises(InputError, match="takes 20,000"):
+        review(Record(TWO, ("a", "b"), 0, (0,) * 20_001, (0, 0), False))
+
+
+@pytest.mark.slow
+def test_a_move_is_judged_without_hindsight(reviewed):
+    """Its seat would get the same verdict with other hidden cards, and other cards to come."""
+    judged = [move for move in reviewed.moves if move.loss][:10]
+    assert len(judged) == 10
+    for move in judged:
+        position = reviewed.position(move.number)
+        other = redeal(position, move.seat, seed=move.number)
+        assert other["draw"] != position["draw"]
+        assert judge_move(seen(other), move.action) == (move.best, move.loss, move.error)
+
+
+@pytest.mark.slow
+def test_the_totals_add_up(reviewed):
+    record, moves = reviewed.record, reviewed.moves
+    assert [move.action for move in moves] == list(record.actions)
+    assert np.sum([move.win_chances for move in moves], axis=1) == pytest.approx(1)
+    assert reviewed.final_chances[int(np.argmin(record.scores))] == 1
+    assert sum(player.luck for player in reviewed.players) == pytest.approx(0, abs=1e-5)
+    for seat, player in enumerate(reviewed.players):
+        assert player.loss == pytest.approx(sum(m.loss for m in moves if m.seat == seat))
+    assert [move.round for move in moves if move.luck_from == "deal"] == [1, 2, 3]
+    assert all(
+        (m.luck_from == "draw") == (m.action == actions.DRAW)
+        for m in moves
+        if m.luck_from != "deal"
+    )
+    assert all(not any(move.luck) for move in moves if move.luck_from is None)
+    assert reviewed.key_moves[0].loss == max(move.loss for move in moves if move.is_mistake)
+
+
+@pytest.mark.slow
+def test_a_draw_s_luck_is_what_its_card_gave_beyond_the_mean(reviewed):
+    """So it accounts for most of the jumps at draws, and has no drift."""
+    pairs = zip(reviewed.moves, reviewed.moves[1:], strict=False)
+    draws = [(m, after) for m, after in pairs if m.luck_from == "draw"]
+    luck = np.array([m.luck[m.seat] for m, _ in draws])
+    jumps = [after.win_chances[m.seat] - m.win_chances[m.seat] for m, after in draws]
+    assert np.corrcoef(luck, jumps)[0, 1] > 0.8
+    assert abs(luck.mean()) < 3 * luck.std() / len(luck) ** 0.5
+
+
+@pytest.mark.slow
+def test_the_mean_loss_ranks_the_built_in_players():
+    games, champion = BatchEnv(120, seed=0, config=TWO), load_agent("champion")
+    step = games.reset()
+    for _ in range(45):
+        step = games.step(champion.act_batch(step.observation, step.action_mask))
+    turns = [
+        {"observation": o, "action_mask": m}
+        for o, m in zip(step.observation, step.action_mask, strict=True)
+    ]
+    agents = [load_agent(name, seed=0) for name in ("random", "greedy", "expert", "champion")]
+    losses = [np.mean([judge_move(t, agent.act(t)).loss for t in turns]) for agent in agents]
+    assert losses == sorted(losses, reverse=True)
+
+
+def test_reshuffling_keeps_the_hands_and_changes_what_is_to_come():
+    games = BatchEnv(2, config=TWO)
+    games.reset(seeds=[5, 5])
+    before = games.get_position(0)
+    games.reshuffle([1, 2])
+    first, second = games.get_position(0), games.get_position(1)
+    assert first["hands"] == second["hands"] == before["hands"]
+    assert sorted(first["draw"], key=str) == sorted(before["draw"], key=str)
+    assert before["draw"] != first["draw"] != second["draw"]
+
+
+@pytest.mark.slow
+def test_the_command_prints_text_json_and_positions(zwijn):
+    played = recorded(Path(), ["greedy", "random"], rounds=1, hand_size=3)[0]
+    append_records("named.jsonl", [replace(played, players=("\x1b[2Jann", "bob"))])
+    text = zwijn("review", "named.jsonl").out
+    assert "total loss" in text
+    assert "\x1b" not in text
+    found = json.loads(zwijn("review", "named.jsonl", "--json").out)
+    assert [move["action"] for move in found["moves"]] == list(played.actions)
+    assert {"seat", "win_chances", "best", "loss"} <= found["moves"][0].keys()
+
+    position = zwijn("review", "named.jsonl", "--position=2")
+    Path("p.json").write_text(position.out)
+    flags = position.err.partition("zwijn hint")[2].split()
+    ranked = json.loads(zwijn("hint", "p.json", "--json", *flags).out)["moves"]
+    assert flags == ["--rounds", "1", "--hand-size", "3"]
+    assert played.actions[1] in [move["action"] for move in ranked]
+    assert zwijn("review", "named.jsonl", "--position=9999").status == 2
+
+
+def test_a_match_that_was_left_ends_with_the_chances():
+    result = review(Record(TWO, ("a", "b"), 0, (0, 0), (0, 0), False))
+    assert 0.1 < result.final_chances[0] < 0.9
+    assert "left before its end" in str(result)
