@@ -14,7 +14,9 @@ from zwijn_agents._play.hint import Hint, RankedMove, hint
 from zwijn_agents._play.positions import load_position
 from zwijn_agents._players.base import Agent, MemoryAgent
 from zwijn_agents._players.loading import load_agent
+from zwijn_agents._players.text import TextAgent
 from zwijn_agents._records.append import append_records
+from zwijn_agents._records.arrays import to_arrays
 from zwijn_agents._records.file import read_records
 from zwijn_agents._records.record import Record
 from zwijn_agents._review.judge import Judgement, judge_move
@@ -47,6 +49,7 @@ __all__ = [
     "ReviewedMove",
     "Scorecard",
     "Style",
+    "TextAgent",
     "Tournament",
     "TrainSettings",
     "TrainingError",
@@ -65,6 +68,7 @@ __all__ = [
     "review",
     "run_suite",
     "seat_returns",
+    "to_arrays",
     "tournament",
     "train",
     "train_seeds",
