@@ -35,7 +35,7 @@ from zwijn_env._internal import (
     kernel,
 )
 
-_TABLE = floats(
+TABLE = floats(
     farmer_waits=1,
     boar_waits=1,
     boar_cards=1,
@@ -48,7 +48,7 @@ _TABLE = floats(
     seats=MAX_PLAYERS - MIN_PLAYERS + 1,
     rounds_left=3,
 )
-_SEAT = floats(
+SEAT = floats(
     is_opponent=1,
     hand=NUM_CARDS,
     size=1,
@@ -71,16 +71,16 @@ _SEAT = floats(
     lead_if_out=1,
 )
 # The outlook of the seat to move, and of the next one should the top stay.
-_CRITIC = np.dtype([("table", _TABLE), ("outlooks", OUTLOOK, 2), ("seats", _SEAT, MAX_PLAYERS)])
+CRITIC = np.dtype([("table", TABLE), ("outlooks", OUTLOOK, 2), ("seats", SEAT, MAX_PLAYERS)])
 # One seat's hand, and the sets of tops that it matches, pairs on and finishes on.
-_HOLDING = np.dtype(
+HOLDING = np.dtype(
     [("hand", "i8", NUM_CARDS), *((n, "i8") for n in ("penalty", "matches", "pairs", "finishes"))]
 )
 
 
 @functools.cache
 def critic_input_size(seats: int) -> int:
-    return (_CRITIC.itemsize - (MAX_PLAYERS - seats) * _SEAT.itemsize) // 4
+    return (CRITIC.itemsize - (MAX_PLAYERS - seats) * SEAT.itemsize) // 4
 
 
 def describe_states(
@@ -90,9 +90,9 @@ def describe_states(
 
     `with_opponent` marks the games in which only seat 0 is the learner's.
     """
-    records = np.zeros(len(rows), _CRITIC)
+    records = np.zeros(len(rows), CRITIC)
     marks = np.zeros(len(states), bool) if with_opponent is None else with_opponent
-    _describe_states(states, rows, marks, records, np.empty(MAX_PLAYERS, _HOLDING))
+    _describe_states(states, rows, marks, records, np.empty(MAX_PLAYERS, HOLDING))
     return np.ascontiguousarray(as_matrix(records)[:, : critic_input_size(seats)])
 
 
@@ -175,24 +175,29 @@ def _describe_standing(state: Array, holdings: Array, seats: int, place: int, ou
     out.lead_if_out = 2 * squash_lead(best_total - score, rounds_left)
 
 
+@compiled
+def describe_state(state: Array, with_opponent: bool, holdings: Array, out: Any) -> None:
+    """Fill a record that is zero, and `holdings`."""
+    seats, top = count_seats(state), read_top(state)
+    for place in range(seats):
+        _read_holding(state, place, holdings[place])
+    _describe_table(state, holdings, seats, top, out.table)
+    for place in range(seats):
+        seat = out.seats[place]
+        _describe_hand(holdings[place], holdings[(place or seats) - 1], top, seat)
+        _describe_standing(state, holdings, seats, place, seat)
+        if with_opponent:
+            seat.is_opponent = 1 - read(state, at.PLAYER, (seats - place) % seats)
+    has_free_turn = not (out.table.farmer_waits or out.table.boar_waits)
+    for place in range(0 if has_free_turn else 1, 2):
+        hand, after = holdings[place].hand, holdings[(place + 1) % seats]
+        playable = after.matches | after.pairs
+        describe_outlook(hand, top, playable, after.pairs, after.finishes, out.outlooks[place])
+
+
 @kernel
 def _describe_states(
     states: Array, rows: Array, with_opponent: Array, records: Array, holdings: Array
 ) -> None:
     for index in range(len(rows)):
-        state, out = states[rows[index]], records[index]
-        seats, top = count_seats(state), read_top(state)
-        for place in range(seats):
-            _read_holding(state, place, holdings[place])
-        _describe_table(state, holdings, seats, top, out.table)
-        for place in range(seats):
-            seat = out.seats[place]
-            _describe_hand(holdings[place], holdings[(place or seats) - 1], top, seat)
-            _describe_standing(state, holdings, seats, place, seat)
-            if with_opponent[rows[index]]:
-                seat.is_opponent = 1 - read(state, at.PLAYER, (seats - place) % seats)
-        has_free_turn = not (out.table.farmer_waits or out.table.boar_waits)
-        for place in range(0 if has_free_turn else 1, 2):
-            hand, after = holdings[place].hand, holdings[(place + 1) % seats]
-            playable = after.matches | after.pairs
-            describe_outlook(hand, top, playable, after.pairs, after.finishes, out.outlooks[place])
+        describe_state(states[rows[index]], with_opponent[rows[index]], holdings, records[index])

@@ -204,15 +204,15 @@ def _describe_situation(observation: Array, seats: int, unseen: int, out: Any) -
 
 
 @compiled
-def guess_next_hand(observation: Array, unseen: int, probs: Array) -> None:
-    """Roughly, the probability that the next player holds each card.
+def guess_hand(observation: Array, place: int, unseen: int, probs: Array) -> None:
+    """Roughly, the probability that the player in that place holds each card.
 
     Who drew on a top had no such pig, so only the cards that they took since can be one.
     """
-    size = max(read(observation, at.HAND_SIZES, 1) - read(observation, at.KNOWN_DUNG, 1), 0)
+    size = max(read(observation, at.HAND_SIZES, place) - read(observation, at.KNOWN_DUNG, place), 0)
     for card in range(NUM_CARDS):
         candidates = float(size)
-        memory = read(observation, at.DREW_ON, NUM_VALUES + card) if card < NUM_VALUES else 0
+        memory = read(observation, at.DREW_ON, place * NUM_VALUES + card) if card < NUM_VALUES else 0
         if memory > 1:
             candidates = min(candidates, at.DREW_ON.divisor + 1 - memory)
         copies = candidates * read(observation, at.UNSEEN, card) / unseen
@@ -306,7 +306,7 @@ def describe_row(
     """Fill records that are zero. `hand` and `probs` are scratch, with room for each card."""
     unseen, top_now = count_unseen(observation), read_top(observation)
     leader = _describe_situation(observation, count_seats(observation), unseen, situation)
-    guess_next_hand(observation, unseen, probs)
+    guess_hand(observation, 1, unseen, probs)
     lead = _expected_total(observation, leader) - read(observation, at.SCORES, 0)
     rounds_left = read(observation, at.ROUNDS_LEFT, 0)
     for place in range(len(actions)):
