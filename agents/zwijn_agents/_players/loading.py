@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from zwijn_agents._architectures import MOVE_SCORER
+from zwijn_agents._architectures import SCORERS
 from zwijn_agents._checkpoints import POLICY_FILE, Checkpoint, read_checkpoint
 from zwijn_agents._files import PathLike, read_path
 from zwijn_agents._numbers import read_integer
@@ -128,7 +128,7 @@ def _as_agent(given: object, sample: bool, seed: int | None) -> Any:
 
 
 def _load_network(checkpoint: Checkpoint, path: Path) -> Network:
-    if checkpoint.architecture == MOVE_SCORER:
+    if checkpoint.architecture in SCORERS:
         return NumpyScorer(checkpoint, path)
     from zwijn_agents._players.torch_network import TorchNetwork  # these import torch
     from zwijn_agents.networks._loading import load_policy

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from zwijn_agents._architectures import MOVE_LAYERS, MOVE_SCORER, SITUATION_LAYERS
+from zwijn_agents._architectures import MOVE_LAYERS, RACE_SCORER, SITUATION_LAYERS
 from zwijn_agents._checkpoints import Checkpoint, tell_misfits
 from zwijn_agents._players.one_move import OneMove
 from zwijn_agents.features._critic import critic_input_size
 from zwijn_agents.features._decisions import Decisions
 from zwijn_agents.features._policy import MOVE_SIZE, SITUATION_SIZE
+from zwijn_agents.features._race_policy import RACE_MOVE_SIZE, RACE_SITUATION_SIZE
 from zwijn_env import InputError
 from zwijn_env._internal import Array, kernel
 
@@ -44,16 +45,22 @@ class NumpyScorer:
     memory_size = 0
 
     def __init__(self, checkpoint: Checkpoint, source: object) -> None:
+        self._reads_race = checkpoint.architecture == RACE_SCORER
+        situation_size, move_size = (
+            (RACE_SITUATION_SIZE, RACE_MOVE_SIZE)
+            if self._reads_race
+            else (SITUATION_SIZE, MOVE_SIZE)
+        )
         try:
             sizes: dict[str, Any] = {
                 "situation_layers": SITUATION_LAYERS,
                 "move_layers": MOVE_LAYERS,
             } | checkpoint.options
             situation, moves = map(list, sizes.values())
-            shapes = _shapes("policy.situation", [SITUATION_SIZE, *situation, moves[0]])
+            shapes = _shapes("policy.situation", [situation_size, *situation, moves[0]])
         except (LookupError, TypeError, ValueError):
             raise InputError(f"{source} is damaged: its header's sizes do not fit") from None
-        shapes |= {"policy.move.weight": [moves[0], MOVE_SIZE]} | _shapes(
+        shapes |= {"policy.move.weight": [moves[0], move_size]} | _shapes(
             "policy.head", [*moves, 1]
         )
         weights = _checked(checkpoint.weights_of("policy"), shapes, source)
@@ -65,10 +72,14 @@ class NumpyScorer:
         self.one_move = OneMove(layers, len(self._situation.layers))
 
     def logits(self, decisions: Decisions, memory: Array) -> tuple[Array, Array]:
-        mixed = decisions.moves() @ self._move
-        _add_situations(mixed, self._situation(decisions.situation()), decisions.legal.rows)
+        if self._reads_race:
+            situations, moves = decisions.race()
+        else:
+            moves, situations = decisions.moves(), decisions.situation()
+        mixed = moves @ self._move
+        _add_situations(mixed, self._situation(situations), decisions.legal.rows)
         logits = self._head(mixed).ravel()
-        _restore_ties(logits, decisions.moves(), decisions.legal.starts)
+        _restore_ties(logits, moves, decisions.legal.starts)
         return logits, memory
 
 
@@ -79,7 +90,7 @@ def _restore_ties(logits: Array, moves: Array, starts: Array) -> None:
         for later in range(starts[row] + 1, starts[row + 1]):
             for earlier in range(starts[row], later):
                 is_same = abs(logits[later] - logits[earlier]) < _ROUNDING
-                for column in range(MOVE_SIZE if is_same else 0):
+                for column in range(moves.shape[1] if is_same else 0):
                     is_same &= moves[later, column] == moves[earlier, column]
                 if is_same:
                     logits[later] = logits[earlier]
@@ -118,7 +129,7 @@ def _checked(
 ) -> dict[str, Array]:
     """The weights as [inputs, outputs], if they have these shapes."""
     if misfits := tell_misfits(shapes, weights):
-        raise InputError(f"{source} is damaged: its weights do not fit a {MOVE_SCORER}: {misfits}")
+        raise InputError(f"{source} is damaged: its weights do not fit its network: {misfits}")
     if not all(np.isfinite(weight).all() for weight in weights.values()):
         raise InputError(f"{source} is damaged: some weights are not finite")
     return {name: np.array(weight.T, np.float32, order="C") for name, weight in weights.items()}

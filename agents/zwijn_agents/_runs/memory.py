@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from itertools import pairwise
 
-from zwijn_agents._architectures import MOVE_SCORER
+from zwijn_agents._architectures import SCORERS
 from zwijn_agents._training.settings import CONTROLS, TrainSettings
 from zwijn_agents.features._critic import critic_input_size
 from zwijn_agents.features._policy import SITUATION_SIZE
@@ -36,7 +36,7 @@ def _network_bytes(settings: TrainSettings) -> int:
             plain, min(settings.batch_size, rows * settings.rollout_steps), pool, False
         )
     parts = [([critic_input_size(max(settings.players)), *settings.critic_layers], rows, 0)]
-    if settings.policy == MOVE_SCORER:
+    if settings.policy in SCORERS:
         parts.append(([SITUATION_SIZE, *settings.situation_layers], rows, pool))
         parts.append(
             ([settings.situation_layers[-1], *settings.move_layers], rows * _LEGAL_MOVES, pool)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from zwijn_agents._architectures import MATCH_CRITIC
 from zwijn_agents._odds import win_progress
 from zwijn_agents._players.loading import AgentLike, load_player
 from zwijn_agents._players.neural import RecurrentAgent
@@ -14,6 +15,7 @@ from zwijn_agents._players.runner import Runner
 from zwijn_agents._training.settings import TrainSettings
 from zwijn_agents.features._critic import describe_states
 from zwijn_agents.features._decisions import Decisions, split_forced
+from zwijn_agents.features._match_critic import describe_matches
 from zwijn_env import BatchEnv, GameConfig, layout
 from zwijn_env._internal import Array
 
@@ -26,9 +28,12 @@ class States(NamedTuple):
     sizes: Array
     """[games, 1], each game's number of players."""
     with_opponent: Array
+    whole_match: bool
 
     def describe(self) -> Array:
         """The critic's input."""
+        if self.whole_match:
+            return describe_matches(self.all_games, self.rows, self.with_opponent)
         return describe_states(self.all_games, self.rows, int(self.sizes.max()), self.with_opponent)
 
     def seats_from_mover(self) -> Array:
@@ -57,6 +62,7 @@ class _SameSize:
         opponents_share = 1 if settings.opponent else settings.pool_share
         self.self_play = np.arange(games) >= games * opponents_share
         self._points_weight = settings.points_weight
+        self._pays_by_round = config.reward == "win" and settings.critic != MATCH_CRITIC
 
     def learner_to_move(self) -> Array:
         to_move: Array = (self.step.player == 0) | self.self_play
@@ -78,7 +84,7 @@ class _SameSize:
         if self.opponent is not None:
             self.opponent.forget(np.flatnonzero(self.step.done))
         rewards = self.step.rewards.copy()
-        if self.batch.config.reward == "win":  # each round pays what it did for the match
+        if self._pays_by_round:  # each round pays what it did for the match
             ended = np.flatnonzero(self.step.round_done)
             results, after = self.batch.round_results(), self.step.scores[ended]
             before = after - results.penalties[ended]
@@ -111,6 +117,7 @@ class TrainingGames:
         self._with_opponent = ~np.concatenate([part.self_play for part in self._parts])
         self._memory = np.zeros((settings.games, self.seats, memory_size), np.float32)
         self._matches_ended = np.zeros(settings.games, np.int64)
+        self._whole_match = settings.critic == MATCH_CRITIC
         self._copies: TrainingGames | None = None
         self._states: Array | None = None  # until the next move
 
@@ -141,10 +148,10 @@ class TrainingGames:
             states = [part.batch.state() for part in self._parts]
             self._states = states[0] if len(states) == 1 else np.concatenate(states)
         rows = np.arange(len(self._sizes)) if rows is None else rows
-        return States(self._states, rows, self._sizes, self._with_opponent)
+        return States(self._states, rows, self._sizes, self._with_opponent, self._whole_match)
 
     def play(self, actions: Array) -> tuple[Array, Array]:
-        """Step every game. Return the rewards by seat, and where a round ended."""
+        """Step every game. Return the rewards by seat, and where an episode ended."""
         outcome = self._step(actions, None)
         over = np.flatnonzero(self._joined("done"))
         self._memory[over] = 0
@@ -152,7 +159,7 @@ class TrainingGames:
         return outcome
 
     def play_in_copies(self, rows: Array, actions: Array) -> tuple[States, Array, Array]:
-        """Step those rows in copies of the games. Return their states, rewards and round ends."""
+        """Step those rows in copies of the games. Return their states, rewards and ends."""
         if self._copies is None:
             self._copies = copy.copy(self)
             self._copies._parts = [part.blank_copy() for part in self._parts]
@@ -160,8 +167,8 @@ class TrainingGames:
             blank.step = blank.batch.restore(part.batch.save())
         all_actions = np.full(len(self._sizes), -1)
         all_actions[rows] = actions
-        rewards, round_done = self._copies._step(all_actions, all_actions >= 0)
-        return self._copies.states(rows), rewards[rows], round_done[rows]
+        rewards, done = self._copies._step(all_actions, all_actions >= 0)
+        return self._copies.states(rows), rewards[rows], done[rows]
 
     def warm_up(self) -> None:
         """Compile the features' kernels now, and not on the run's clock."""
@@ -213,7 +220,7 @@ class TrainingGames:
         for part, rows in zip(self._parts, self._rows, strict=True):
             earned = part.play(actions[rows], None if where is None else where[rows])
             rewards[rows, : part.batch.config.num_players] = earned
-        return rewards, self._joined("round_done").copy()
+        return rewards, self._joined("done" if self._whole_match else "round_done").copy()
 
     def _joined(self, field: str) -> Array:
         arrays: list[Array] = [getattr(part.step, field) for part in self._parts]

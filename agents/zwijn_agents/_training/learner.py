@@ -13,7 +13,7 @@ from zwijn_agents._seeds import Purpose, derive_seed
 from zwijn_agents._training.settings import TrainSettings
 from zwijn_agents._training.soap import Soap
 from zwijn_agents.features._decisions import Decisions
-from zwijn_agents.networks._built_in import Critic
+from zwijn_agents.networks._critics import make_critic
 from zwijn_agents.networks._fused import log_softmax_by_row
 from zwijn_agents.networks._generator import seeded_torch
 from zwijn_agents.networks._making import check_trainable, find_class, frozen_copy, make_policy
@@ -44,7 +44,7 @@ class Learner:
         self._bfloat16 = uses_bfloat16(settings.precision, device, kind._architecture in BUILT_IN)
         with seeded_torch(derive_seed(settings.seed, Purpose.WEIGHTS)):
             self.policy = make_policy(kind, settings._network_options).to(device)
-            self.critic = Critic(settings.critic_layers, max(settings.players)).to(device)
+            self.critic = make_critic(**settings._critic_options).to(device)
         if kind._architecture not in BUILT_IN:
             check_trainable(self.policy, settings._network_options)
         self.average_policy = frozen_copy(self.policy, settings._network_options)

@@ -1,5 +1,6 @@
 """What one gradient step learns from."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import torch
 from torch import Tensor
 
 from zwijn_agents.features._decisions import Decisions
+from zwijn_agents.networks._fused import log_softmax_by_row
 from zwijn_env._internal import Array
 
 
@@ -32,6 +34,20 @@ class Minibatch(NamedTuple):
     def choices(self) -> int:
         """The rows with more than one legal move."""
         return sum(int(np.count_nonzero(turn.legal.counts > 1)) for turn in self.turns)
+
+
+def pruned(batch: Minibatch, least_probability: float) -> Minibatch:
+    """Without the unlikely moves that were not tried: most moves, with next to no gradient."""
+    is_kept = batch.old_log_probs >= math.log(least_probability)
+    is_kept[batch.moves] = True
+    kept = is_kept.nonzero()[:, 0]
+    turn = batch.turns[0].keeping(kept.cpu().numpy())
+    rows = kept.new_tensor(turn.legal.rows)
+    return batch._replace(
+        turns=[turn],
+        old_log_probs=log_softmax_by_row(batch.old_log_probs[kept], rows, len(turn)),
+        moves=torch.searchsorted(kept, batch.moves),
+    )
 
 
 def by_sequence(by_step: list[Minibatch], sequences: list[Array]) -> list[Minibatch]:

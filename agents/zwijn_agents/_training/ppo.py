@@ -2,7 +2,8 @@
 
 It differs from the single-agent form in four ways:
 - One policy moves for every seat, so the critic gives a value for each seat.
-- A round is an episode, and nothing is discounted. `games.py` has the reward.
+- An episode is a round, or for the match critic a match. Nothing is discounted. `games.py` has the
+  reward.
 - Only legal moves get a logit, so `log_probs` is one flat list of all rows' legal moves, and a
   chosen move is an index into that list.
 - The critic shares no weights with the policy, so its work is done `aside`, on a second core.
@@ -20,7 +21,7 @@ from zwijn_agents._training.algorithm import Gradients, Timer, annealed
 from zwijn_agents._training.credit import seat_returns
 from zwijn_agents._training.games import States, TrainingGames
 from zwijn_agents._training.learner import Learner
-from zwijn_agents._training.minibatches import Minibatch, by_sequence
+from zwijn_agents._training.minibatches import Minibatch, by_sequence, pruned
 from zwijn_agents._training.paired import Alternatives, draw_alternatives
 from zwijn_agents._training.settings import TrainSettings
 from zwijn_agents.features._decisions import Decisions
@@ -153,6 +154,8 @@ class PPO(NamedTuple):
             )
         if self.learner.policy.memory_size:
             return by_sequence(minibatches, [step.sequences for step in steps])
+        if self.settings.prune:
+            return [pruned(batch, self.settings.prune) for batch in minibatches]
         return minibatches
 
     def loss(self, batch: Minibatch, entropy_bonus: float) -> tuple[Tensor, dict[str, Tensor]]:

@@ -90,7 +90,7 @@ class SelfPlay(Algorithm):
         return Checkpoint(
             architecture=self.policy._architecture,
             options=settings._network_options,
-            critic_options={"layers": list(settings.critic_layers), "seats": critic.seats},
+            critic_options=settings._critic_options,
             weights=get_weights({"policy": self.policy, "critic": critic}),
             configs=settings.tables,
             steps=steps,

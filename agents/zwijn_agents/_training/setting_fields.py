@@ -4,7 +4,13 @@ from collections.abc import Mapping
 from dataclasses import InitVar, dataclass, field
 from typing import Any
 
-from zwijn_agents._architectures import LAYERS, MOVE_LAYERS, SITUATION_LAYERS
+from zwijn_agents._architectures import (
+    LAYERS,
+    MATCH_CRITIC,
+    MOVE_LAYERS,
+    ROUND_CRITIC,
+    SITUATION_LAYERS,
+)
 from zwijn_agents._files import PathLike
 from zwijn_agents._training import readers
 from zwijn_env import GameConfig
@@ -125,8 +131,8 @@ class SettingFields:
     policy: Any = _setting(
         None,
         readers.read_policy,
-        "move-scorer, perceptron, recurrent, or your own as module:Class; if unset, that of init "
-        "or else move-scorer",
+        "move-scorer, race-scorer, perceptron, recurrent, or your own as module:Class; if unset, "
+        "that of init or else move-scorer",
         only="ppo",
     )
     policy_options: Mapping[str, Any] | None = _setting(
@@ -145,6 +151,13 @@ class SettingFields:
         MOVE_LAYERS,
         readers.read_layers,
         "hidden widths of the move scorer's part that scores each move",
+        only="ppo",
+    )
+    critic: str | None = _setting(
+        None,
+        readers.choice(ROUND_CRITIC, MATCH_CRITIC),
+        "round: it values the rest of a round; match: it learns the chance of the match; if unset, "
+        "that of init or else round",
         only="ppo",
     )
     critic_layers: tuple[int, ...] = _setting(
@@ -201,6 +214,12 @@ class SettingFields:
         0.0,
         readers.number(),
         "the weight of the KL divergence from the previous policy",
+        only="ppo",
+    )
+    prune: float = _setting(
+        0.0,
+        readers.number(1),
+        "to save time, a scorer does not learn about untried moves with a lower probability",
         only="ppo",
     )
     max_grad_norm: float = _setting(

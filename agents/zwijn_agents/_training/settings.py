@@ -8,7 +8,14 @@ from dataclasses import dataclass, fields, replace
 from itertools import accumulate, pairwise
 from typing import Any, Self, TypeVar
 
-from zwijn_agents._architectures import BUILT_IN, MOVE_SCORER, PERCEPTRON, RECURRENT
+from zwijn_agents._architectures import (
+    BUILT_IN,
+    MATCH_CRITIC,
+    MOVE_SCORER,
+    PERCEPTRON,
+    RECURRENT,
+    SCORERS,
+)
 from zwijn_agents._files import PathLike
 from zwijn_agents._training import readers, settings_file
 from zwijn_agents._training.game_settings import GAME_OPTIONS, omit_standard_rules, spell_out_mini
@@ -91,6 +98,8 @@ class TrainSettings(SettingFields):
             )
         if self.points_weight and self.reward != "win":
             raise InputError("points_weight goes with reward 'win'")
+        if self.critic == MATCH_CRITIC and not self._aims_at_the_match:
+            raise InputError("critic 'match' goes with reward 'win', and no points_weight")
 
     @property
     def tables(self) -> list[GameConfig]:
@@ -112,6 +121,16 @@ class TrainSettings(SettingFields):
             return copy.deepcopy(dict(self.policy_options or {}))
         return {name: list(getattr(self, name)) for name in BUILT_IN[self.policy]}
 
+    @property
+    def _aims_at_the_match(self) -> bool:
+        return self.reward == "win" and not self.points_weight
+
+    @property
+    def _critic_options(self) -> dict[str, Any]:
+        """The keywords of `make_critic`."""
+        options = {"layers": list(self.critic_layers), "seats": max(self.players)}
+        return options | ({"kind": MATCH_CRITIC} if self.critic == MATCH_CRITIC else {})
+
     def _as_data(self) -> dict[str, Any]:
         """All settings but `out`, as JSON data."""
         values = {name: getattr(self, name) for name in _STORED}
@@ -129,6 +148,7 @@ class TrainSettings(SettingFields):
             sized_by = " and ".join(BUILT_IN[self.policy])
             return f"policy_options are for your own network; {self.policy} is sized by {sized_by}"
         takers = [policy for policy, names in BUILT_IN.items() if name in names]
+        takers += SCORERS if name == "prune" else []
         if takers and self.policy not in takers:
             users = " or ".join(takers) + ", and of algo sb3" * (name == "layers")
             return f"{name} is a setting of policy {users}, not of {_name(self.policy)}"

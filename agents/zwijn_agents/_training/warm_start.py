@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from zwijn_agents._architectures import BUILT_IN
+from zwijn_agents._architectures import BUILT_IN, MATCH_CRITIC, ROUND_CRITIC
 from zwijn_agents._checkpoints import Checkpoint
 from zwijn_agents._players.unprepared import as_flags, unfamiliar_options
 from zwijn_agents._training.learner import Learner
@@ -30,7 +30,10 @@ def fit_settings(settings: TrainSettings, start: Checkpoint) -> TrainSettings:
         widths |= {name: size for name, size in start.options.items() if name.endswith("layers")}
     elif is_same:
         options = start.options | dict(options or {})
-    if start.critic_options:
+    critic = settings.critic
+    if not critic and _critic_of(start) == MATCH_CRITIC and settings._aims_at_the_match:
+        critic = MATCH_CRITIC
+    if start.critic_options and _critic_of(start) == (critic or ROUND_CRITIC):
         widths["critic_layers"] = start.critic_options["layers"]
     for name, width in widths.items():
         given, default = getattr(settings, name), getattr(TrainSettings, name)
@@ -52,12 +55,16 @@ def fit_settings(settings: TrainSettings, start: Checkpoint) -> TrainSettings:
             f"those, add {as_flags(theirs, unfamiliar_options(start, ours))}",
             stacklevel=1,
         )
-    return replace(settings, policy=policy, policy_options=options, **widths)
+    return replace(settings, policy=policy, policy_options=options, critic=critic, **widths)
+
+
+def _critic_of(checkpoint: Checkpoint) -> str:
+    return str((checkpoint.critic_options or {}).get("kind", ROUND_CRITIC))
 
 
 @torch.no_grad()
 def copy_weights(learner: Learner, start: Checkpoint, source: object) -> None:
-    """The policy's must fit as they are. The critic may have had another number of seats."""
+    """The policy's must fit as they are. A critic of the same kind is taken, for any table."""
     weights = start.weights_of("policy")
     if misfits := find_misfits({"policy": learner.policy}, weights):
         raise InputError(
@@ -66,6 +73,6 @@ def copy_weights(learner: Learner, start: Checkpoint, source: object) -> None:
         )
     for policy in (learner.policy, learner.average_policy):
         set_weights({"policy": policy}, weights)
-    if critic := load_critic(start, source):
+    if (critic := load_critic(start, source)) and type(critic) is type(learner.critic):
         for own in (learner.critic, learner.average_critic):
             own.copy_from(critic)

@@ -1,6 +1,7 @@
 """The rows of a batch that a policy is asked about, and their features."""
 
-from typing import NamedTuple
+import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from zwijn_agents.features._facts import FIRST_GRUNT, read
 from zwijn_agents.features._legal import LegalMoves, read_only
 from zwijn_agents.features._policy import describe_rows
+from zwijn_agents.features._race_policy import describe_race_rows
 from zwijn_env import InputError
 from zwijn_env._internal import Array, at, compiled, kernel
 from zwijn_env.actions import NUM_ACTIONS
@@ -96,6 +98,7 @@ class Decisions:
         self._batch = read_only(observations)
         self._situation: Array | None = None
         self._moves: Array | None = None
+        self._race: tuple[Array, Array] | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -118,6 +121,21 @@ class Decisions:
         if self._moves is None:  # this yields the situation too
             self._situation, self._moves = describe_rows(self._batch, self.rows, self.legal)
         return self._moves
+
+    def race(self) -> tuple[Array, Array]:
+        """The situation and the moves, with the race scorer's columns too."""
+        if self._race is None:
+            self._race = describe_race_rows(self._batch, self.rows, self.legal)
+        return self._race
+
+    def keeping(self, moves: Array) -> Self:
+        """As if only the moves with these indexes were legal. Every row must keep one."""
+        fewer, rows = copy.copy(self), self.legal.rows[moves]
+        starts = np.searchsorted(moves, self.legal.starts)
+        fewer.legal = LegalMoves(self.legal.actions[moves], rows, starts)
+        fewer._moves = None if self._moves is None else self._moves[moves]
+        fewer._race = self._race and (self._race[0], self._race[1][moves])
+        return fewer
 
 
 def split_forced(

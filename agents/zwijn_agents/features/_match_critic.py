@@ -10,7 +10,7 @@ import numpy as np
 from zwijn_agents.features._critic import CRITIC, HOLDING, SEAT, TABLE, describe_state
 from zwijn_agents.features._facts import SET_SIZE, cards_to_shed, count_seats, read, read_top
 from zwijn_agents.features._outlook import OUTLOOK
-from zwijn_agents.features._policy import as_matrix, floats, squash_lead
+from zwijn_agents.features._policy import as_matrix, floats
 from zwijn_agents.features._race import ANY_TOP, MOST_CARDS, OUT, SAVED, race_index, race_table
 from zwijn_agents.features._race_policy import is_ahead, noise_in_points, weigh
 from zwijn_env._internal import (
@@ -30,6 +30,8 @@ from zwijn_env._internal import (
 _ODDS = floats(
     seated=1,
     prior=1,
+    place=MAX_PLAYERS,
+    moves_last=1,
     chance=1,
     if_out=1,
     if_next_out=1,
@@ -60,10 +62,14 @@ _HAND = floats(
     drew_on=1,
     drew_on_coming=1,
 )
-MATCH_SEAT = np.dtype([("odds", _ODDS), ("basic", SEAT), ("turn", _TURN), ("hand", _HAND)])
-MATCH_TABLE = np.dtype([("basic", TABLE), ("outlooks", OUTLOOK, 2), ("undealt", "f4")])
-_MATCH = np.dtype([("table", MATCH_TABLE), ("seats", MATCH_SEAT, MAX_PLAYERS)])
+_SEAT = np.dtype([("odds", _ODDS), ("basic", SEAT), ("turn", _TURN), ("hand", _HAND)])
+_TABLE = np.dtype([("basic", TABLE), ("outlooks", OUTLOOK, 2), ("undealt", "f4")])
+_MATCH = np.dtype([("table", _TABLE), ("seats", _SEAT, MAX_PLAYERS)])
 _RUNNER = np.dtype([("index", "i8"), ("total", "f8"), ("weight", "f8"), ("weight_if_out", "f8")])
+
+TABLE_SIZE, SEAT_SIZE = _TABLE.itemsize // 4, _SEAT.itemsize // 4
+SEATED, PRIOR = range(2)  # a seat's first columns
+PRIOR_UNIT = 4
 
 _DRAWN_CARD_POINTS = 6.5
 
@@ -159,7 +165,9 @@ def _describe_hand(
         own.out_by_top[pig] = 2 * (values[OUT, pig] - values[OUT, ANY_TOP])
         memory = state[at.DREW_ON.start + place * NUM_VALUES + pig]
         own.drew_on += memory * memory / 2
-        own.drew_on_coming += memory * ((holdings[place].matches | holdings[place].pairs) >> pig & 1)
+        own.drew_on_coming += memory * (
+            (holdings[place].matches | holdings[place].pairs) >> pig & 1
+        )
     own.race[OUT], own.race[SAVED] = 2 * values[OUT, ANY_TOP], 2 * values[SAVED, ANY_TOP]
     own.too_large = cards_to_shed(hand) > MOST_CARDS
     own.dung[0], own.dung[1] = hand[DUNG] == 2, hand[DUNG] == 3
@@ -221,7 +229,8 @@ def _describe_prior(state: Array, holdings: Array, seats: int, is_dealt: bool, o
         least = min(least, out.seats[place].odds.prior)
     for place in range(seats):
         odds = out.seats[place].odds
-        odds.seated, odds.prior = 1, max(least - odds.prior, -12) / 4
+        odds.seated, odds.prior = 1, max(least - odds.prior, -12) / PRIOR_UNIT
+        odds.place[place], odds.moves_last = 1, place == seats - 1
 
 
 @compiled

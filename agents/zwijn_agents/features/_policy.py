@@ -212,7 +212,9 @@ def guess_hand(observation: Array, place: int, unseen: int, probs: Array) -> Non
     size = max(read(observation, at.HAND_SIZES, place) - read(observation, at.KNOWN_DUNG, place), 0)
     for card in range(NUM_CARDS):
         candidates = float(size)
-        memory = read(observation, at.DREW_ON, place * NUM_VALUES + card) if card < NUM_VALUES else 0
+        memory = (
+            read(observation, at.DREW_ON, place * NUM_VALUES + card) if card < NUM_VALUES else 0
+        )
         if memory > 1:
             candidates = min(candidates, at.DREW_ON.divisor + 1 - memory)
         copies = candidates * read(observation, at.UNSEEN, card) / unseen

@@ -103,7 +103,7 @@ def _lay_cards(less: Array, index: int, worth: Array, row: Array) -> None:
             _consider(row, 1, NUM_VALUES, worth[without], PENALTIES[card])
         for other in range(card + 1):
             rest, points = less[without, other], PENALTIES[card] + PENALTIES[other]
-            if rest < 0 or card == FARMER or other == FARMER or card == other == BOAR:  # noqa: SIM109
+            if rest < 0 or card == FARMER or other == FARMER or card == other == BOAR:
                 continue
             if card < NUM_VALUES:
                 _consider(row, card + other + 2, card + other + 2, worth[rest], points)

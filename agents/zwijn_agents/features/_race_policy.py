@@ -85,6 +85,7 @@ _RACE = floats(
 _ODDS = floats(if_out=1, if_next_out=1, if_shortest_out=1, ahead_of=3)
 _DUNG = floats(two=1, three=1, gives_third=1, fits_next=4, fits_any=1, risk=1)
 RACE_MOVE = np.dtype([("basic", MOVE), ("race", _RACE), ("odds", _ODDS), ("dung", _DUNG)])
+RACE_SITUATION_SIZE, RACE_MOVE_SIZE = RACE_SITUATION.itemsize // 4, RACE_MOVE.itemsize // 4
 
 # What the observer believes of one opponent. A weight is its share in a softmax over the seats.
 BELIEF = np.dtype(

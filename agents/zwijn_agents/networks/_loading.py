@@ -1,6 +1,6 @@
 """Between networks and the named arrays that files hold."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import torch
@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from zwijn_agents._architectures import BUILT_IN
 from zwijn_agents._checkpoints import Checkpoint, tell_misfits
 from zwijn_agents._errors import one_line
-from zwijn_agents.networks._built_in import Critic
+from zwijn_agents.networks._critics import Critic, make_critic
 from zwijn_agents.networks._generator import seeded_torch
 from zwijn_agents.networks._making import defined_class, make_policy
 from zwijn_agents.networks._policy import DEFINED, Policy, device_of
@@ -80,12 +80,12 @@ def load_policy(checkpoint: Checkpoint, source: object) -> Policy:
 def load_critic(checkpoint: Checkpoint, source: object) -> Critic | None:
     if not checkpoint.critic_options:
         return None
-    critic = _empty(Critic, checkpoint.critic_options, source)
+    critic = _empty(make_critic, checkpoint.critic_options, source)
     _fill("critic", critic, checkpoint, source, f"{source} is damaged: its critic does not fit")
     return critic
 
 
-def _empty(kind: type[_Network], options: Mapping[str, Any], source: object) -> _Network:
+def _empty(kind: Callable[..., _Network], options: Mapping[str, Any], source: object) -> _Network:
     try:
         with torch.device("meta"):  # takes no memory for wrong sizes, and no random numbers
             return kind(**options)

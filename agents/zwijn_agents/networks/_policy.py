@@ -71,6 +71,10 @@ class Inputs:
         """int64 [legal moves], the action id of each."""
         return self._tensor("move_actions", lambda: self._decisions.legal.actions)
 
+    def _race(self) -> tuple[Tensor, Tensor]:
+        situation, moves = self._decisions.race()
+        return self._tensor("race", lambda: situation), self._tensor("race_moves", lambda: moves)
+
     def _tensor(self, name: str, make: Callable[[], Array]) -> Tensor:
         if name not in self._tensors:
             self._tensors[name] = torch.from_numpy(make()).to(self._device, copy=self._copy)
