@@ -46,6 +46,10 @@ from zwijn_env._core.rules import MOST_GRUNTS, hand_penalty
 from zwijn_env._core.state import Array
 from zwijn_env._illegal import illegal_action_message
 from zwijn_env._memory import check_memory
+from zwijn_env._picture import palette
+from zwijn_env._picture.artwork import figure_as_png
+from zwijn_env._picture.news import tell_news
+from zwijn_env._picture.scene import Scene
 from zwijn_env._position import options_of
 from zwijn_env._redeal import fill_hands, sketch_position
 from zwijn_env._view import view_with_mask
@@ -86,6 +90,7 @@ __all__ = [
     "OnIllegal",
     "OrderError",
     "OwnsArrays",
+    "Scene",
     "as_integers",
     "as_scalar",
     "at",
@@ -98,6 +103,7 @@ __all__ = [
     "check_seed",
     "compiled",
     "count_cards",
+    "figure_as_png",
     "fill_hands",
     "find_moves",
     "fresh_seed",
@@ -112,6 +118,7 @@ __all__ = [
     "names_a_move",
     "narrow_moves",
     "options_of",
+    "palette",
     "position_in",
     "read_cards",
     "read_top",
@@ -125,5 +132,6 @@ __all__ = [
     "tell_grunting",
     "tell_house_rules",
     "tell_move",
+    "tell_news",
     "view_with_mask",
 ]

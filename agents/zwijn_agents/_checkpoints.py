@@ -10,6 +10,7 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
+from zwijn_agents._architectures import ROUND_CRITIC
 from zwijn_agents._files import write_atomically
 from zwijn_env import ENV_VERSION, GameConfig, InputError
 from zwijn_env._internal import Array, shown
@@ -36,6 +37,10 @@ class Checkpoint(NamedTuple):
     configs: list[GameConfig]
     """The games that it was trained on."""
     steps: int
+
+    @property
+    def critic_kind(self) -> str:
+        return str((self.critic_options or {}).get("kind", ROUND_CRITIC))
 
     def weights_of(self, part: str) -> dict[str, Array]:
         return {key: array for key, array in self.weights.items() if key.startswith(f"{part}.")}

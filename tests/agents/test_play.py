@@ -10,9 +10,9 @@ import pexpect
 import pytest
 
 from zwijn_agents import read_records
-from zwijn_agents._play.match import play_match
 from zwijn_agents._play.person import Person
 from zwijn_agents._play.screen import Screen
+from zwijn_agents._play.terminal import play_match
 from zwijn_env import MINI_GAME, BatchEnv, GameConfig, View, actions
 
 COLOUR = "\x1b["

@@ -12,7 +12,7 @@ from zwijn_agents._play.person import Person
 from zwijn_agents._play.screen import Screen
 from zwijn_agents._play.story import tell_turn
 from zwijn_env import MINI_GAME, BatchEnv, GameConfig, InputError, View, actions, notation
-from zwijn_env._picture.board import tell_news
+from zwijn_env._picture.news import tell_news
 from zwijn_env._picture.scene import Scene
 from zwijn_env._text import table_text
 from zwijn_env.actions import Kind

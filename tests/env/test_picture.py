@@ -11,7 +11,7 @@ import pytest
 from pettingzoo.utils.wrappers import RecordVideo
 
 from zwijn_env import CARDS, View, actions, redeal, zwijn_v0
-from zwijn_env._picture.board import News, tell_news
+from zwijn_env._picture.news import News, tell_news
 from zwijn_env._picture.palette import CARD_FIELDS, GOLD
 from zwijn_env._picture.scene import Grunt, Scene
 

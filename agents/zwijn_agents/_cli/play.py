@@ -12,8 +12,8 @@ from zwijn_agents._cli.options import (
     add_sample_flag,
     game_config,
 )
-from zwijn_agents._play.match import play_match
 from zwijn_agents._play.screen import COLOUR_CHOICES, Screen, wants_colour
+from zwijn_agents._play.terminal import play_match
 from zwijn_env import InputError
 
 

@@ -5,13 +5,13 @@ import functools
 import numpy as np
 
 from zwijn_agents._checkpoints import read_checkpoint
-from zwijn_agents._odds import win_probs, win_shares
+from zwijn_agents._odds import win_shares
 from zwijn_agents._players.beliefs import log_plausibility
 from zwijn_agents._players.neural import NeuralAgent
-from zwijn_agents._players.numpy_networks import NumpyCritic, NumpyScorer
+from zwijn_agents._players.numpy_critics import NumpyMatchCritic, NumpyRoundCritic, numpy_critic
+from zwijn_agents._players.numpy_networks import NumpyScorer
 from zwijn_agents._players.unprepared import warn_if_unprepared
 from zwijn_agents._weights import CHAMPION
-from zwijn_agents.features._critic import describe_states
 from zwijn_agents.features._decisions import split_forced
 from zwijn_env import BatchEnv, GameConfig, InputError, Snapshot, Step, layout
 from zwijn_env._internal import Array, sketch_position
@@ -21,9 +21,9 @@ _DEALS_PER_SAMPLE = 5  # dealt uniformly, so that the plausible ones can be pick
 
 
 @functools.cache
-def _champion() -> tuple[NumpyScorer, NumpyCritic]:
+def _champion() -> tuple[NumpyScorer, NumpyRoundCritic | NumpyMatchCritic]:
     checkpoint = read_checkpoint(CHAMPION)
-    return NumpyScorer(checkpoint, CHAMPION), NumpyCritic(checkpoint, CHAMPION)
+    return NumpyScorer(checkpoint, CHAMPION), numpy_critic(checkpoint, CHAMPION)
 
 
 class Lookahead:
@@ -64,23 +64,32 @@ class Lookahead:
             actions, choosing = split_forced(step.observation, step.action_mask.view(bool))
             moving = playing & ((actions >= 0) | (choices_left > 0))
             if not moving.any():
-                return self.win_chances(games, step)[:, 0].reshape(len(moves), samples)
+                chances = self.win_chances(games, step, hide_deals=True)
+                return chances[:, 0].reshape(len(moves), samples)
             if len(rows := choosing[moving[choosing]]):
                 seen = step.observation[rows], step.action_mask[rows]
                 actions[rows] = self.player.act_batch(*seen)
                 choices_left[rows] -= 1
             playing &= ~games.step(actions, moving).round_done
 
-    def win_chances(self, games: BatchEnv, step: Step) -> Array:
-        """[games, seats], by the critic, which sees every hand but not the draw pile's order."""
+    def win_chances(self, games: BatchEnv, step: Step, hide_deals: bool = False) -> Array:
+        """[games, seats], by the critic, which sees every hand but not the draw pile's order.
+
+        With `hide_deals`, a round that has just been dealt counts as if it had not been yet.
+        """
+        if (grunting := layout.read(step.observation, "grunt_due")[:, 0] > 0).any():
+            grunts, _ = split_forced(step.observation, step.action_mask)
+            saved, games = (
+                games.save(),
+                BatchEnv(len(grunts), 0, autoreset=False, config=games.config),
+            )
+            games.restore(saved)
+            step = games.step(grunts, grunting)  # the critic never met a grunt that is due
         chances, rows = win_shares(step.scores), np.flatnonzero(~step.done)
         seats = games.config.num_players
-        from_mover = self._critic.values(describe_states(games.state(), rows, self._critic.seats))
+        from_mover = self._critic.chances(games.state(), rows, seats, hide_deals)
         places = (np.arange(seats) - step.player[rows, None]) % seats
-        rounds_left = layout.read(step.observation[rows], "rounds_left")[:, 0]
-        guess = win_probs(step.scores[rows], rounds_left + 1)
-        guess += np.take_along_axis(from_mover, places, axis=1) * (seats - 1) / seats
-        chances[rows] = guess.clip(1e-4, 1) / guess.clip(1e-4, 1).sum(axis=1, keepdims=True)
+        chances[rows] = np.take_along_axis(from_mover, places, axis=1)
         return chances
 
 

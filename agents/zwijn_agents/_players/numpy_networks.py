@@ -1,4 +1,4 @@
-"""A stored move scorer and its critic in NumPy, so that playing them needs no torch."""
+"""A stored scorer in NumPy, so that playing it needs no torch."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -9,7 +9,6 @@ import numpy as np
 from zwijn_agents._architectures import MOVE_LAYERS, RACE_SCORER, SITUATION_LAYERS
 from zwijn_agents._checkpoints import Checkpoint, tell_misfits
 from zwijn_agents._players.one_move import OneMove
-from zwijn_agents.features._critic import critic_input_size
 from zwijn_agents.features._decisions import Decisions
 from zwijn_agents.features._policy import MOVE_SIZE, SITUATION_SIZE
 from zwijn_agents.features._race_policy import RACE_MOVE_SIZE, RACE_SITUATION_SIZE
@@ -20,7 +19,7 @@ _ZERO = np.float32(0)
 _ROUNDING = 1e-2  # far more than it ever moves a logit
 
 
-class _Layers:
+class Layers:
     """Linear layers with a ReLU between each two, as a stored `nn.Sequential` has them."""
 
     def __init__(self, weights: dict[str, Array], name: str, count: int) -> None:
@@ -29,12 +28,12 @@ class _Layers:
 
     def __call__(self, values: Array) -> Array:
         for index, (weight, bias) in enumerate(self.layers):
-            values = (_relu(values) if index else values) @ weight
+            values = (relu(values) if index else values) @ weight
             values += bias
         return values
 
 
-def _relu(values: Array) -> Array:
+def relu(values: Array) -> Array:
     rectified: Array = np.maximum(values, _ZERO, out=values)
     return rectified
 
@@ -57,19 +56,19 @@ class NumpyScorer:
                 "move_layers": MOVE_LAYERS,
             } | checkpoint.options
             situation, moves = map(list, sizes.values())
-            shapes = _shapes("policy.situation", [situation_size, *situation, moves[0]])
+            shapes = layer_shapes("policy.situation", [situation_size, *situation, moves[0]])
         except (LookupError, TypeError, ValueError):
             raise InputError(f"{source} is damaged: its header's sizes do not fit") from None
-        shapes |= {"policy.move.weight": [moves[0], move_size]} | _shapes(
+        shapes |= {"policy.move.weight": [moves[0], move_size]} | layer_shapes(
             "policy.head", [*moves, 1]
         )
-        weights = _checked(checkpoint.weights_of("policy"), shapes, source)
-        self._situation = _Layers(weights, "policy.situation", len(situation) + 1)
+        weights = checked_weights(checkpoint.weights_of("policy"), shapes, source)
+        self._situation = Layers(weights, "policy.situation", len(situation) + 1)
         self._move = weights["policy.move.weight"]
-        self._head = _Layers(weights, "policy.head", len(moves))
+        self._head = Layers(weights, "policy.head", len(moves))
         move = self._move, np.zeros(moves[0], np.float32)
         layers = [*self._situation.layers, move, *self._head.layers]
-        self.one_move = OneMove(layers, len(self._situation.layers))
+        self.one_move = OneMove(layers, len(self._situation.layers), self._reads_race)
 
     def logits(self, decisions: Decisions, memory: Array) -> tuple[Array, Array]:
         if self._reads_race:
@@ -105,18 +104,7 @@ def _add_situations(mixed: Array, situations: Array, rows: Array) -> None:
             out[column] = max(out[column] + situation[column], _ZERO)
 
 
-class NumpyCritic:
-    """Gives the values of `Critic`, rounding aside."""
-
-    def __init__(self, checkpoint: Checkpoint, source: object) -> None:
-        assert checkpoint.critic_options
-        self.seats, layers = checkpoint.critic_options["seats"], checkpoint.critic_options["layers"]
-        shapes = _shapes("critic.layers", [critic_input_size(self.seats), *layers, self.seats])
-        weights = _checked(checkpoint.weights_of("critic"), shapes, source)
-        self.values = _Layers(weights, "critic.layers", len(layers) + 1)
-
-
-def _shapes(name: str, sizes: Sequence[int]) -> dict[str, list[int]]:
+def layer_shapes(name: str, sizes: Sequence[int]) -> dict[str, list[int]]:
     return {
         f"{name}.{2 * index}.{part}": shape
         for index, (inputs, outputs) in enumerate(pairwise(sizes))
@@ -124,7 +112,7 @@ def _shapes(name: str, sizes: Sequence[int]) -> dict[str, list[int]]:
     }
 
 
-def _checked(
+def checked_weights(
     weights: dict[str, Array], shapes: dict[str, list[int]], source: object
 ) -> dict[str, Array]:
     """The weights as [inputs, outputs], if they have these shapes."""

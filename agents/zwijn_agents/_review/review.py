@@ -103,6 +103,14 @@ class Review:
 
 def review(record: Record, seed: int = 0, *, progress: bool = False) -> Review:
     """Judge every move of a match, by any players. `seed` fixes the judge's made-up deals."""
+    reviewer = Reviewer(record, seed)
+    with ProgressBar("reviewing", len(record.actions) or 1, progress) as bar:
+        for _ in reviewer.judge_moves():
+            bar.add(1)
+    return reviewer.result()
+
+
+def check_reviewable(record: Record) -> None:
     if not isinstance(record, Record):
         raise InputError(f"review takes one Record, as read_records gives, not {shown(record)}")
     if len(record.actions) > MAX_MOVES:
@@ -111,21 +119,6 @@ def review(record: Record, seed: int = 0, *, progress: bool = False) -> Review:
         )
     if fault := find_faults([record])[0]:
         raise InputError(f"the record does not replay: {fault}")
-    reviewer, seats = _Reviewer(record, read_seed(seed)), record.config.num_players
-    first_deal_luck, moves = reviewer.chances() - 1 / seats, []
-    with ProgressBar("reviewing", len(record.actions) or 1, progress) as bar:
-        for move in reviewer.moves():
-            moves.append(move)
-            bar.add(1)
-    luck = np.sum([first_deal_luck, *(move.luck for move in moves)], axis=0).tolist()
-    own = [[move for move in moves if move.seat == seat] for seat in range(seats)]
-    players = tuple(
-        PlayerReview(name, sum(m.loss for m in made), sum(m.is_mistake for m in made), total)
-        for name, made, total in zip(record.players, own, luck, strict=True)
-    )
-    return Review(
-        record, players, tuple(moves), _plain(first_deal_luck), _plain(reviewer.chances())
-    )
 
 
 def position_before(record: Record, number: int) -> dict[str, Any]:
@@ -141,45 +134,59 @@ def _plain(numbers: Array) -> tuple[float, ...]:
     return tuple(numbers.tolist())
 
 
-class _Reviewer:
+class Reviewer:
+    """Goes through one match. Whoever runs `judge_moves` can show its progress, or give up."""
+
     def __init__(self, record: Record, seed: int) -> None:
-        self._record, self._seed, config = record, seed, record.config
-        self._lookahead, self._names = (
-            Lookahead("the review's judge", config),
-            seat_names(record.players),
-        )
+        check_reviewable(record)
+        self._record, self._seed, config = record, read_seed(seed), record.config
+        self._lookahead = Lookahead("the review's judge", config)
+        self._names = seat_names(record.players)
         self._game = BatchEnv(1, record.seed, autoreset=False, config=config)
         self._copies = BatchEnv(_SHUFFLES, 0, copy=False, autoreset=False, config=config)
         self._step = self._game.reset()
+        self._chances = self._lookahead.win_chances(self._game, self._step)[0]
+        self._first_deal_luck = self._chances - 1 / config.num_players
+        self._moves: list[ReviewedMove] = []
 
-    def chances(self) -> Array:
-        chances: Array = self._lookahead.win_chances(self._game, self._step)[0]
-        return chances
-
-    def moves(self) -> Iterator[ReviewedMove]:
-        chances = self.chances()
+    def judge_moves(self) -> Iterator[int]:
+        """Yield how many are done, after each."""
         for number, action in enumerate(self._record.actions, start=1):
-            before, table, seat = self._step, self._game.save(), int(self._step.player[0])
-            seen = before.observation[0], before.action_mask[0]
-            judged = judge(self._lookahead, *seen, action, self._seed)
-            self._step = self._game.step([action])
-            after, source = self.chances(), self._source_of_luck(before)
-            luck = after - self._expected(table, action, number) if source else 0 * after
-            view, names = View.of(*seen), self._names[seat:] + self._names[:seat]
-            yield ReviewedMove(
-                number=number,
-                round=view.round + 1,
-                seat=seat,
-                action=int(action),
-                words=name_move(action, view, names),
-                win_chances=_plain(chances),
-                best_words=name_move(judged.best, view, names),
-                is_mistake=judged.is_mistake,
-                luck=_plain(luck),
-                luck_from=source,
-                **judged._asdict(),
-            )
-            chances = after
+            self._moves.append(self._play(number, int(action)))
+            yield number
+
+    def result(self) -> Review:
+        luck = np.sum([self._first_deal_luck, *(move.luck for move in self._moves)], axis=0)
+        players = []
+        for seat, name in enumerate(self._record.players):
+            own = [move for move in self._moves if move.seat == seat]
+            loss, mistakes = sum(move.loss for move in own), sum(move.is_mistake for move in own)
+            players.append(PlayerReview(name, loss, mistakes, float(luck[seat])))
+        chances = _plain(self._first_deal_luck), _plain(self._chances)
+        return Review(self._record, tuple(players), tuple(self._moves), *chances)
+
+    def _play(self, number: int, action: int) -> ReviewedMove:
+        before, table, seat = self._step, self._game.save(), int(self._step.player[0])
+        seen = before.observation[0], before.action_mask[0]
+        judged = judge(self._lookahead, *seen, action, self._seed)
+        self._step = self._game.step([action])
+        chances, after = self._chances, self._lookahead.win_chances(self._game, self._step)[0]
+        self._chances, source = after, self._source_of_luck(before)
+        luck = after - self._expected(table, action, number) if source else 0 * after
+        view, names = View.of(*seen), self._names[seat:] + self._names[:seat]
+        return ReviewedMove(
+            number=number,
+            round=view.round + 1,
+            seat=seat,
+            action=action,
+            words=name_move(action, view, names),
+            win_chances=_plain(chances),
+            best_words=name_move(judged.best, view, names),
+            is_mistake=judged.is_mistake,
+            luck=_plain(luck),
+            luck_from=source,
+            **judged._asdict(),
+        )
 
     def _source_of_luck(self, before: Step) -> str | None:
         if self._step.round_done[0] and not self._step.done[0]:

@@ -31,9 +31,9 @@ def fit_settings(settings: TrainSettings, start: Checkpoint) -> TrainSettings:
     elif is_same:
         options = start.options | dict(options or {})
     critic = settings.critic
-    if not critic and _critic_of(start) == MATCH_CRITIC and settings._aims_at_the_match:
+    if not critic and start.critic_kind == MATCH_CRITIC and settings._aims_at_the_match:
         critic = MATCH_CRITIC
-    if start.critic_options and _critic_of(start) == (critic or ROUND_CRITIC):
+    if start.critic_options and start.critic_kind == (critic or ROUND_CRITIC):
         widths["critic_layers"] = start.critic_options["layers"]
     for name, width in widths.items():
         given, default = getattr(settings, name), getattr(TrainSettings, name)
@@ -56,10 +56,6 @@ def fit_settings(settings: TrainSettings, start: Checkpoint) -> TrainSettings:
             stacklevel=1,
         )
     return replace(settings, policy=policy, policy_options=options, critic=critic, **widths)
-
-
-def _critic_of(checkpoint: Checkpoint) -> str:
-    return str((checkpoint.critic_options or {}).get("kind", ROUND_CRITIC))
 
 
 @torch.no_grad()

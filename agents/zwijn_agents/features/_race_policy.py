@@ -103,10 +103,7 @@ def describe_race_rows(observations: Array, rows: Array, legal: LegalMoves) -> t
     """The situation of those `rows`, and the features of their `legal` moves."""
     records = np.zeros(len(rows), RACE_SITUATION), np.zeros(len(legal.actions), RACE_MOVE)
     scratch = np.empty(NUM_CARDS, np.int64), np.empty(MAX_PLAYERS, BELIEF)
-    basic = records[1]["basic"]
-    _describe(
-        observations, rows, legal.starts, legal.actions, race_table(), *records, basic, *scratch
-    )
+    _describe(observations, rows, legal.starts, legal.actions, race_table(), *records, *scratch)
     return as_matrix(records[0]), as_matrix(records[1])
 
 
@@ -209,7 +206,7 @@ def _is_stuck(belief: Any, top: int) -> float:
 def _describe_race(
     beliefs: Array, seats: int, kind: int, top: int, values: Array, out: Any
 ) -> None:
-    is_attack = kind == FARMERS or kind == BOARS or kind == BOAR_ANSWERS  # noqa: SIM109
+    is_attack = kind == FARMERS or kind == BOARS or kind == BOAR_ANSWERS
     out.next_stuck = _is_stuck(beliefs[1], top)
     stays = 1.0 if is_attack else out.next_stuck
     for place in range(2, seats):
@@ -285,12 +282,11 @@ def describe_race_row(
     race: Array,
     situation: Any,
     moves: Array,
-    basic_moves: Array,
     hand: Array,
     beliefs: Array,
 ) -> None:
-    """Fill records that are zero. `basic_moves` is that field of `moves`; the rest is scratch."""
-    describe_row(observation, actions, situation.basic, basic_moves, hand, beliefs[0].probs)
+    """Fill records that are zero. `hand` and `beliefs` are scratch."""
+    describe_row(observation, actions, situation.basic, moves["basic"], hand, beliefs[0].probs)
     seats, top_now = count_seats(observation), read_top(observation)
     rounds_left = read(observation, at.ROUNDS_LEFT, 0)
     _form_beliefs(observation, seats, noise_in_points(rounds_left), beliefs)
@@ -313,12 +309,9 @@ def _describe(
     race: Array,
     situations: Array,
     moves: Array,
-    basic_moves: Array,
     hand: Array,
     beliefs: Array,
 ) -> None:
     for index in range(len(rows)):
         own, row = slice(starts[index], starts[index + 1]), observations[rows[index]]
-        describe_race_row(
-            row, actions[own], race, situations[index], moves[own], basic_moves[own], hand, beliefs
-        )
+        describe_race_row(row, actions[own], race, situations[index], moves[own], hand, beliefs)
