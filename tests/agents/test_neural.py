@@ -8,7 +8,7 @@ import pytest
 from zwijn_agents import load_agent
 from zwijn_agents._checkpoints import read_checkpoint
 from zwijn_agents._players.neural import network_agent
-from zwijn_agents._players.numpy_networks import NumpyCritic
+from zwijn_agents._players.numpy_critics import NumpyRoundCritic
 from zwijn_agents._weights import CHAMPION
 from zwijn_agents.features._critic import describe_states
 from zwijn_env import BatchEnv, GameConfig
@@ -113,4 +113,4 @@ def test_the_champion_in_numpy_makes_the_moves_and_values_that_it_makes_in_torch
     assert differing <= 2  # two moves may be closer than the rounding
     states = describe_states(games.state(), np.arange(300), 6)
     values = load_critic(stored, "")(torch.from_numpy(states))
-    np.testing.assert_allclose(NumpyCritic(stored, "").values(states), values, atol=1e-5)
+    np.testing.assert_allclose(NumpyRoundCritic(stored, "").values(states), values, atol=1e-5)

@@ -1,6 +1,5 @@
 """The blackboard."""
 
-
 import pygame
 
 from zwijn_env._picture import palette as p

@@ -2,14 +2,19 @@
 
 import argparse
 import json
+from pathlib import Path
 
 from zwijn_agents import review
-from zwijn_agents._cli.options import add_match_choice, print_result
+from zwijn_agents._cli.options import add_match_choice
 from zwijn_agents._console import tell
+from zwijn_agents._files import check_output, write_atomically
 from zwijn_agents._players.unprepared import as_flags
 from zwijn_agents._records.file import find_match
+from zwijn_agents._records.record import Record
 from zwijn_agents._review.review import position_before
-from zwijn_env import GameConfig
+from zwijn_agents._review.text import tell_summary
+from zwijn_agents._viewer.page import OPENING, review_page
+from zwijn_env import GameConfig, InputError
 from zwijn_env._internal import OPTIONS, check_integer
 
 
@@ -17,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_match_choice(parser)
     parser.add_argument("--seed", type=int, default=0, help="for the judge's samples (default: 0)")
     parser.add_argument("--json", action="store_true", help="print the review as JSON")
+    parser.add_argument("--html", metavar="FILE", help="write a page that opens offline")
     parser.add_argument(
         "--position",
         type=int,
@@ -26,11 +32,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if arguments.position is not None and arguments.html is not None:
+        raise InputError("give --position or --html, not both")
+    if arguments.html is not None:
+        _check_page(arguments.html)
     record, _ = find_match(arguments.file, check_integer("--match", arguments.match, 1))
-    if arguments.position is None:
-        print_result(lambda: review(record, arguments.seed, progress=True), arguments.json)
+    if arguments.position is not None:
+        _print_position(record, arguments.position)
         return
-    print(json.dumps(position_before(record, arguments.position)))
+    result = review(record, arguments.seed, progress=True)
+    if arguments.json:
+        print(json.dumps(result.to_dict(), indent=2))
+    else:
+        print(result if arguments.html is None else tell_summary(result))
+    if arguments.html is not None:
+        write_atomically(_check_page(arguments.html), review_page(result).encode())
+        tell(f"Open {arguments.html} in a browser for every move.")
+
+
+def _check_page(name: str) -> Path:
+    return check_output("--html", name, "a review's page", OPENING.encode())
+
+
+def _print_position(record: Record, number: int) -> None:
+    print(json.dumps(position_before(record, number)))
     config = record.config
     standard = GameConfig(config.num_players, reward=config.reward)
     if changed := [name for name in OPTIONS if getattr(config, name) != getattr(standard, name)]:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from zwijn_agents.features._facts import (
-    BOAR_ANSWERS,
     BOARS,
     DRAWS,
     DUNGS,
@@ -206,7 +205,7 @@ def _is_stuck(belief: Any, top: int) -> float:
 def _describe_race(
     beliefs: Array, seats: int, kind: int, top: int, values: Array, out: Any
 ) -> None:
-    is_attack = kind == FARMERS or kind == BOARS or kind == BOAR_ANSWERS
+    is_attack = FARMERS <= kind <= BOARS
     out.next_stuck = _is_stuck(beliefs[1], top)
     stays = 1.0 if is_attack else out.next_stuck
     for place in range(2, seats):
