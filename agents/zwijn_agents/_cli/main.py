@@ -21,6 +21,7 @@ from zwijn_agents._cli import (
     play,
     replay,
     review,
+    serve,
     tournament,
     train,
 )
@@ -45,6 +46,7 @@ _COMMANDS = {
     "hint": hint,
     "replay": replay,
     "review": review,
+    "serve": serve,
 }
 _FAILED, _MISTAKE = 1, 2
 # With these, nothing was wrong in the command: the machine could not do it.

@@ -63,7 +63,8 @@ export function figure(name) {
  * @type {(parent: Element, ...children: Child[]) => void}
  */
 export function show(parent, ...children) {
-  const key = parent.contains(document.activeElement) && document.activeElement?.getAttribute("data-key");
+  const key =
+    parent.contains(document.activeElement) && document.activeElement?.getAttribute("data-key");
   parent.replaceChildren();
   fill(parent, {}, children);
   const same = key && parent.querySelector(`[data-key="${key}"]`);

@@ -51,7 +51,13 @@ export function drawGraph(replay, review, goTo) {
 
   const shares = replay.names.map(() => html("b"));
   const legend = replay.names.map((name, seat) =>
-    html("li", {}, svg("svg", { viewBox: "0 0 40 8" }, line(seat, "0,4 40,4")), `${name} `, shares[seat]),
+    html(
+      "li",
+      {},
+      svg("svg", { viewBox: "0 0 40 8" }, line(seat, "0,4 40,4")),
+      `${name} `,
+      shares[seat],
+    ),
   );
   const element = html(
     "section",

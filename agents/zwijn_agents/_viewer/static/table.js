@@ -20,7 +20,9 @@ export function drawCard(card, standsFor) {
   return html(
     "span",
     { class: "card", "data-card": card, role: "img", "aria-label": label, title: label },
-    number ? html("b", {}, String(number)) : html("i", {}, figure(card === "lucky" ? "clover" : name)),
+    number
+      ? html("b", {}, String(number))
+      : html("i", {}, figure(card === "lucky" ? "clover" : name)),
     figure(name),
   );
 }
@@ -49,11 +51,22 @@ function drawSeat(seat, toMove, hand = drawHand(seat)) {
       { class: "plate" },
       seat.has_won && figure("crown"),
       html("h3", { title: seat.name }, toMove && "▶ ", seat.name),
-      html("span", {}, html("b", {}, String(seat.size)), seat.size === 1 ? " card" : " cards", dung),
+      html(
+        "span",
+        {},
+        html("b", {}, String(seat.size)),
+        seat.size === 1 ? " card" : " cards",
+        dung,
+      ),
       html("span", {}, "score ", html("b", {}, String(seat.score))),
     ),
     hand,
-    html("p", { class: "latest" }, seat.grunt && html("span", { class: "oink" }, seat.grunt), seat.latest),
+    html(
+      "p",
+      { class: "latest" },
+      seat.grunt && html("span", { class: "oink" }, seat.grunt),
+      seat.latest,
+    ),
   );
 }
 
@@ -71,7 +84,11 @@ function drawMiddle(table) {
     html("div", { class: "sign" }, figure("pig"), `Round ${table.round} of ${table.rounds}`),
     pile("draw", draw ? drawBack() : null, `draw ${draw}`),
     pile("top", top, `discard ${discard}`),
-    pile("specials", table.pending ? drawCard(table.pending) : specials ? drawBack() : null, `specials ${specials}`),
+    pile(
+      "specials",
+      table.pending ? drawCard(table.pending) : specials ? drawBack() : null,
+      `specials ${specials}`,
+    ),
     html(
       "div",
       { class: "board" },

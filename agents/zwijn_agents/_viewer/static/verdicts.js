@@ -48,7 +48,11 @@ export function drawSummary(review, names, goTo) {
     const move = review.moves[number - 1];
     if (!move) return [];
     const label = `Move ${number}, ${names[move.seat]}: ${move.words} cost ${points(move.loss)}`;
-    return html("li", {}, button(label, () => goTo(number - 1), { class: "link" }));
+    return html(
+      "li",
+      {},
+      button(label, () => goTo(number - 1), { class: "link" }),
+    );
   });
   return html(
     "section",
@@ -60,7 +64,11 @@ export function drawSummary(review, names, goTo) {
       { class: "note" },
       "Loss and luck are in points of the chance of the match. A move is judged only on what its player could know.",
     ),
-    html("h2", {}, keyMoves.length ? "The moves that mattered most" : "No move was a clear mistake"),
+    html(
+      "h2",
+      {},
+      keyMoves.length ? "The moves that mattered most" : "No move was a clear mistake",
+    ),
     html("ul", {}, ...keyMoves),
   );
 }

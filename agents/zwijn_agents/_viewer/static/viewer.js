@@ -37,8 +37,20 @@ export class Viewer {
     this.element = html(
       "div",
       { class: "columns viewer" },
-      html("div", {}, html("section", { class: "panel" }, this.#controls(), this.#slider, this.#verdict), this.#table, rules),
-      html("div", {}, this.#graphPlace, html("section", { class: "panel" }, html("h2", {}, "Moves"), this.#list), this.#summaryPlace),
+      html(
+        "div",
+        {},
+        html("section", { class: "panel" }, this.#controls(), this.#slider, this.#verdict),
+        this.#table,
+        rules,
+      ),
+      html(
+        "div",
+        {},
+        this.#graphPlace,
+        html("section", { class: "panel" }, html("h2", {}, "Moves"), this.#list),
+        this.#summaryPlace,
+      ),
     );
     this.#listMoves();
   }
@@ -78,7 +90,8 @@ export class Viewer {
 
   /** @param {KeyboardEvent} event */
   onKey(event) {
-    const isField = event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
+    const isField =
+      event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
     const step = { ArrowLeft: this.#step - 1, ArrowRight: this.#step + 1 }[event.key];
     if (step === undefined || isField || event.altKey || event.metaKey) return;
     event.preventDefault();
@@ -117,7 +130,10 @@ export class Viewer {
       const judged = this.#review?.moves[step];
       const line = html(
         "li",
-        { class: judged?.is_mistake && "mistake", "data-round": round !== moves[step - 1]?.round && round },
+        {
+          class: judged?.is_mistake && "mistake",
+          "data-round": round !== moves[step - 1]?.round && round,
+        },
         html("span", {}, String(step + 1)),
         html("span", {}, `${names[seat]}: ${words}`),
         html("b", {}, judged && tagMove(judged)),
@@ -141,13 +157,20 @@ export class Viewer {
     const table = drawTable({ ...now.table, seats }, Math.max(this.#seat, 0));
     show(this.#table, now.result && drawResult(now.result, now.table), table);
     const ending = now.table.to_move === null ? "The match is over." : "The match was left here.";
-    const told = move ? `Move ${step + 1} of ${moves.length}, ${names[move.seat]}: ${move.words}` : ending;
-    show(this.#verdict, html("strong", {}, told), judged && html("p", {}, judgeMove(judged, names)));
+    const told = move
+      ? `Move ${step + 1} of ${moves.length}, ${names[move.seat]}: ${move.words}`
+      : ending;
+    show(
+      this.#verdict,
+      html("strong", {}, told),
+      judged && html("p", {}, judgeMove(judged, names)),
+    );
 
     this.#lines[this.#step]?.removeAttribute("aria-current");
     const line = this.#lines[step];
     line?.setAttribute("aria-current", "step");
-    this.#list.scrollTop = (line?.offsetTop ?? this.#list.scrollHeight) - this.#list.clientHeight / 2;
+    this.#list.scrollTop =
+      (line?.offsetTop ?? this.#list.scrollHeight) - this.#list.clientHeight / 2;
     this.#slider.value = String(step);
     this.#graph?.mark(step);
     this.#step = step;

@@ -1,0 +1,1 @@
+"""The browser: a local server for playing, watching and reviewing."""

@@ -1,0 +1,167 @@
+// An open match. The server holds it, so a reload or another tab only has to ask for its state.
+
+import { ask, attempt, Refusal } from "zwijn/api.js";
+import { button, html, select, show } from "zwijn/dom.js";
+import { saveButton, showRecord } from "zwijn/records.js";
+import { setRules } from "zwijn/rules.js";
+import { drawResult, drawTable } from "zwijn/table.js";
+import { onceButton, Turn } from "zwijn/turn.js";
+
+/** @type {[string, string][]} milliseconds before an agent's move */
+const PACES = [
+  ["2500", "slow"],
+  ["1200", "steady"],
+  ["500", "quick"],
+  ["0", "at once"],
+];
+const CONFLICT = 409;
+
+export class OpenMatch {
+  /** @type {State | null} */
+  #state = null;
+  /** @type {Turn | null} */
+  #turn = null;
+  /** @type {MatchRecord | null} */
+  #record = null;
+  #isBusy = false;
+  #timer = 0;
+  #stage = html("div");
+  #log = html("ol", { class: "log", tabindex: 0, "aria-label": "What happened" });
+  #spoken = html("p", { class: "unseen", "aria-live": "polite" });
+  #pace = select(PACES, sessionStorage.getItem("pace") ?? "1200", (pace) =>
+    sessionStorage.setItem("pace", pace),
+  );
+  #screen;
+  #key;
+
+  /** @param {PageScreen} screen @param {string} key */
+  constructor(screen, key) {
+    this.#screen = screen;
+    this.#key = key;
+    const { signal } = screen;
+    signal.addEventListener("abort", () => clearTimeout(this.#timer));
+    document.addEventListener("keydown", (event) => this.#turn?.onKey(event), { signal });
+    const side = html(
+      "section",
+      { class: "panel" },
+      html("h2", {}, "What happened"),
+      this.#log,
+      this.#spoken,
+      html(
+        "div",
+        { class: "row" },
+        html("label", {}, "Pace ", this.#pace),
+        button("Leave the match", () => this.#leave()),
+      ),
+    );
+    show(screen.main, html("div", { class: "columns" }, this.#stage, side));
+  }
+
+  get #path() {
+    return `tables/${this.#key}`;
+  }
+
+  /**
+   * Ask for a change, or with no `change` only for the state.
+   * @param {"move" | "advance"} [change]
+   * @param {object} [details]
+   */
+  async request(change, details) {
+    if (this.#isBusy) return;
+    this.#isBusy = true;
+    clearTimeout(this.#timer);
+    const init = { signal: this.#screen.signal };
+    const look = () => ask(this.#path, undefined, init);
+    const work = async () => {
+      const body = { version: this.#state?.version, ...details };
+      /** @type {State} */
+      const state = await (change ? ask(`${this.#path}/${change}`, body, init) : look()).catch(
+        (error) => {
+          if (error instanceof Refusal && error.status === CONFLICT) return look(); // another tab was first
+          throw error;
+        },
+      );
+      if (state.phase === "over") this.#record = await ask(`${this.#path}/record`, undefined, init);
+      this.#take(state);
+    };
+    await attempt(this.#screen, work, () => this.request());
+    this.#isBusy = false;
+  }
+
+  /** @param {State} state */
+  #take(state) {
+    const hadFocus =
+      this.#stage.contains(document.activeElement) || document.activeElement === document.body;
+    this.#state = state;
+    this.#turn = new Turn(state, {
+      screen: this.#screen,
+      path: this.#path,
+      redraw: () => this.#draw(),
+      move: (action, grunts) => this.request("move", { action, grunts }),
+    });
+    setRules(state.rules);
+    if (!state.has_person && this.#record) {
+      showRecord(this.#screen, this.#record, true);
+      return;
+    }
+    this.#draw();
+    show(this.#log, ...state.log.map((line) => html("li", {}, line)));
+    this.#log.scrollTop = this.#log.scrollHeight;
+    this.#spoken.textContent = state.log.at(-1) ?? "";
+    if (hadFocus) this.#focus();
+    if (state.phase === "agent") {
+      this.#timer = setTimeout(
+        () => this.request("advance"),
+        state.has_person ? Number(this.#pace.value) : 0,
+      );
+    }
+  }
+
+  #focus() {
+    const first = this.#stage.querySelector('.go, .hand [tabindex="0"]:enabled');
+    if (first instanceof HTMLElement) first.focus({ preventScroll: true });
+  }
+
+  #draw() {
+    const [state, turn, record] = [this.#state, this.#turn, this.#record];
+    if (!state || !turn) return;
+    if (!state.has_person) {
+      const note =
+        "The agents are playing. You will see the match from its start, with their hands open.";
+      show(this.#stage, html("p", { class: "panel" }, note), drawTable(state.table, 0));
+    } else if (state.result) {
+      const next = record
+        ? [
+            onceButton("Review the match", () => location.assign(`#review/${this.#key}`), {
+              class: "go",
+            }),
+            saveButton(record),
+          ]
+        : [onceButton("Go on", () => this.request("advance"), { class: "go" })];
+      show(
+        this.#stage,
+        drawResult(state.result, state.table),
+        html("div", { class: "row next" }, ...next),
+      );
+    } else {
+      const hadFocus = this.#stage.contains(document.activeElement);
+      show(this.#stage, drawTable(state.table, 0, turn.drawHand()), turn.drawPanel());
+      if (hadFocus && document.activeElement === document.body) this.#focus();
+    }
+  }
+
+  #leave() {
+    if (
+      !confirm(
+        this.#record
+          ? "Leave? Save the record first, to keep it."
+          : "Leave this match? It cannot be resumed.",
+      )
+    )
+      return;
+    attempt(this.#screen, async () => {
+      await ask(this.#path, undefined, { method: "DELETE" });
+      location.assign("#");
+    });
+  }
+}
