@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test quick lint benchmark boundscheck test-pillow test-newest test-rllib
+.PHONY: demo test quick lint lint-page benchmark boundscheck test-pillow test-newest test-rllib
 
 # Trains for two minutes, into a new folder each time, and evaluates the result.
 demo: .venv/.installed
@@ -35,6 +35,13 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+# The page's scripts, through TypeScript's checker and Biome. This needs Node.js.
+lint-page: node_modules/.package-lock.json
+	npm run --silent lint
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --no-audit --no-fund
 
 .venv/.installed: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

@@ -8,14 +8,14 @@ from zwijn_agents import review
 from zwijn_agents._cli.options import add_match_choice
 from zwijn_agents._console import tell
 from zwijn_agents._files import check_output, write_atomically
-from zwijn_agents._players.unprepared import as_flags
+from zwijn_agents._players.unprepared import changed_rules
 from zwijn_agents._records.file import find_match
 from zwijn_agents._records.record import Record
 from zwijn_agents._review.review import position_before
 from zwijn_agents._review.text import tell_summary
 from zwijn_agents._viewer.page import OPENING, review_page
-from zwijn_env import GameConfig, InputError
-from zwijn_env._internal import OPTIONS, check_integer
+from zwijn_env import InputError
+from zwijn_env._internal import check_integer
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,7 +56,5 @@ def _check_page(name: str) -> Path:
 
 def _print_position(record: Record, number: int) -> None:
     print(json.dumps(position_before(record, number)))
-    config = record.config
-    standard = GameConfig(config.num_players, reward=config.reward)
-    if changed := [name for name in OPTIONS if getattr(config, name) != getattr(standard, name)]:
-        tell(f"A position holds no options, so give zwijn hint {as_flags(config, changed)}")
+    if flags := changed_rules(record.config):
+        tell(f"A position holds no options, so give zwijn hint {flags}")

@@ -43,13 +43,13 @@ export class Viewer {
         html("section", { class: "panel" }, this.#controls(), this.#slider, this.#verdict),
         this.#table,
         rules,
+        this.#summaryPlace,
       ),
       html(
         "div",
         {},
         this.#graphPlace,
         html("section", { class: "panel" }, html("h2", {}, "Moves"), this.#list),
-        this.#summaryPlace,
       ),
     );
     this.#listMoves();

@@ -1,0 +1,153 @@
+"""The race scorer and the match critic: what they read, and that they train, resume and play."""
+
+from itertools import combinations_with_replacement
+
+import numpy as np
+import pytest
+import torch
+
+from zwijn_agents import load_agent, resume, train
+from zwijn_agents._checkpoints import read_checkpoint
+from zwijn_agents._players.numpy_critics import numpy_critic
+from zwijn_agents._players.torch_network import TorchNetwork
+from zwijn_agents._training.minibatches import Minibatch, pruned
+from zwijn_agents.features import describe
+from zwijn_agents.features._decisions import Decisions
+from zwijn_agents.features._match_critic import describe_matches
+from zwijn_agents.features._race import MOST_CARDS, OUT, SAVED, race_index, race_table
+from zwijn_agents.networks._loading import load_critic, load_policy
+from zwijn_env import CARDS, BatchEnv, InputError, actions
+from zwijn_env._internal import kernel
+
+V1 = {"policy": "race-scorer", "critic": "match", "critic_layers": (16, 8, 8), "players": "2-6"}
+V1 |= {"advantages": "paired", "prune": 0.05}
+
+
+@kernel
+def index_of(counts):
+    return race_index(counts)
+
+
+def race_of(*hand):
+    return race_table()[index_of(np.array([hand.count(card) for card in CARDS]))]
+
+
+def played(players, games=60, moves=70, **options):
+    batch, greedy = BatchEnv(games, seed=1, num_players=players, **options), load_agent("greedy", 0)
+    step = batch.reset()
+    for _ in range(moves):
+        step = batch.step(greedy.act_batch(step.observation, step.action_mask))
+    return batch, step
+
+
+@pytest.fixture(scope="module")
+def trained(tiny, tmp_path_factory):
+    return train(tiny(out=tmp_path_factory.mktemp("race") / "run", **V1))
+
+
+def test_a_hand_goes_out_in_the_race_on_just_the_tops_where_it_does_in_the_game():
+    hands = [h for size in (1, 2) for h in combinations_with_replacement(CARDS[:-1], size)]
+    cases = [(hand, top) for hand in hands for top in range(1, 11)]
+    positions = [{"hands": [list(hand), ["farmer"]], "top": top} for hand, top in cases]
+    masks = BatchEnv(len(cases), num_players=2).reset(positions=positions).action_mask
+    for (hand, top), mask in zip(cases, masks, strict=True):
+        goes_out = any(len(actions.decode(a).cards) == len(hand) for a in np.flatnonzero(mask))
+        assert (race_of(*hand)[OUT, top - 1] == 1) == goes_out, (hand, top)
+
+
+def test_the_race_counts_points_and_has_no_row_for_a_large_hand():
+    assert race_of(3, 5)[SAVED, 8 - 1] == 8 / 16
+    assert race_of(3, 5, "dung").tolist() == race_of(3, 5).tolist()
+    assert race_table()[1:-1, OUT].min() > 0  # so no two hands share a row
+    assert not race_of(*range(1, MOST_CARDS + 2)).any()
+
+
+@pytest.mark.parametrize("players", [2, 4, 6])
+def test_the_race_scorer_reads_the_move_scorers_columns_and_no_hidden_card(players):
+    """In training it is handed states, in which all hands follow the observation."""
+    batch, step = played(players)
+    rows, states = np.arange(60), batch.state()
+    situation, moves = Decisions(states, step.action_mask, rows).race()
+    basic = describe(step.observation, step.action_mask)
+    np.testing.assert_array_equal(situation[:, : basic.situation.shape[1]], basic.situation)
+    np.testing.assert_array_equal(moves[:, : basic.moves.shape[1]], basic.moves)
+    states[:, step.observation.shape[1] :] = np.nan
+    blind = Decisions(states, step.action_mask, rows).race()
+    assert (blind[0].tobytes(), blind[1].tobytes()) == (situation.tobytes(), moves.tobytes())
+
+
+def test_every_feature_is_finite_in_a_lopsided_position():
+    hand = [*range(1, 11)] * 4 + ["boar"] * 3 + ["dung"] * 3
+    position = {"hands": [hand, ["boar"], ["boar"]], "top": 3, "scores": [10**6, -(10**6), 0]}
+    batch = BatchEnv(2, num_players=3, rounds=1)
+    step = batch.reset(positions=[position, position | {"pending": "boar", "player": 1}])
+    found = Decisions(step.observation, step.action_mask, np.arange(2)).race()
+    for features in (*found, describe_matches(batch.state(), np.arange(2), hide_deals=False)):
+        assert np.abs(features).max() < 100
+
+
+def test_the_match_critic_sees_a_new_deal_only_if_asked():
+    batch = BatchEnv(5, seed=0)
+    batch.reset()
+    hidden, shown = (describe_matches(batch.state(), np.arange(5), None, h) for h in (True, False))
+    assert (len(np.unique(hidden, axis=0)), len(np.unique(shown, axis=0))) == (1, 5)
+
+
+def test_pruning_keeps_the_likely_moves_and_those_that_were_tried():
+    step = BatchEnv(1, num_players=2).reset(positions=[{"hands": [[3, 5, 8], [1]], "top": 8}])
+    turn = Decisions(step.observation, step.action_mask, np.arange(1))
+    all_moves = turn.race()[1]
+    log_probs = torch.tensor([0.01, 0.02, 0.9, 0.07]).log()
+    batch = Minibatch([turn], None, log_probs, torch.tensor([[2], [0]]), None, None, None)
+    fewer = pruned(batch, 0.05)
+    assert fewer.turns[0].legal.actions.tolist() == turn.legal.actions[[0, 2, 3]].tolist()
+    np.testing.assert_array_equal(fewer.turns[0].race()[1], all_moves[[0, 2, 3]])
+    assert fewer.moves.tolist() == [[1], [0]]
+    assert (0.98 * fewer.old_log_probs.exp()).tolist() == pytest.approx([0.01, 0.9, 0.07])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("players", [2, 5])
+def test_both_play_without_torch_as_they_do_in_it(trained, players):
+    stored, agent, (batch, step) = read_checkpoint(trained), load_agent(trained), played(players)
+    rows = np.arange(60)
+    turn, memory = Decisions(step.observation, step.action_mask, rows), np.zeros((60, 0), "f4")
+    logits, _ = TorchNetwork(load_policy(stored, "")).logits(turn, memory)
+    np.testing.assert_allclose(agent._network.logits(turn, memory)[0], logits, atol=1e-4)
+    seen = step.observation, step.action_mask
+    alone = [agent.act({"observation": o, "action_mask": m}) for o, m in zip(*seen, strict=True)]
+    assert alone == agent.act_batch(*seen).tolist()
+
+    values = load_critic(stored, "")(torch.from_numpy(describe_matches(batch.state(), rows)))
+    chances = numpy_critic(stored, "").chances(batch.state(), rows, players, hide_deals=True)
+    np.testing.assert_allclose(
+        values[:, :players], (players * chances - 1) / (players - 1), atol=1e-4
+    )
+    assert not values[:, players:].any()
+
+
+@pytest.mark.slow
+def test_a_run_resumes_exactly(tiny, trained, weights, tmp_path):
+    folder = train(tiny(out=tmp_path / "run", **V1), callback=lambda _: False)
+    assert weights(resume(folder)) == weights(trained)
+
+
+@pytest.mark.slow
+def test_init_brings_its_critic_unless_the_reward_is_another(tiny, trained, tmp_path):
+    for reward, kind, layers in (("win", "match", [16, 8, 8]), ("points", "round", [128, 64])):
+        stored = read_checkpoint(train(tiny(init=trained, reward=reward, out=tmp_path / reward)))
+        assert (stored.architecture, stored.critic_kind) == ("race-scorer", kind)
+        assert stored.critic_options["layers"] == layers
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"critic": "match", "reward": "points"}, "goes with reward 'win'"),
+        ({"critic": "match", "points_weight": 0.1}, "no points_weight"),
+        ({"prune": 0.01, "policy": "recurrent"}, "a setting of policy move-scorer or race-scorer"),
+    ],
+)
+def test_settings_that_do_not_fit_are_refused(tiny, changes, cause):
+    with pytest.raises(InputError, match=cause):
+        tiny(**changes)

@@ -1,0 +1,258 @@
+"""What the server answers, and to whom."""
+
+import json
+import socket
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+from urllib.request import urlopen
+
+import numpy as np
+import pytest
+
+from zwijn_agents import Record, load_agent
+from zwijn_agents._cli.main import main
+from zwijn_agents._play.match import Match
+from zwijn_agents._serve import records, tables
+from zwijn_agents._serve.app import make_app
+from zwijn_agents._serve.table import OpenTable
+from zwijn_agents._serve.tables import Tables
+from zwijn_env import GameConfig, redeal
+
+SEED = 987654321987
+
+
+def client(agents=("greedy",), secret=None, seed=SEED):
+    return make_app(Tables(agents, GameConfig(num_players=2), seed, False), secret).test_client()
+
+
+def open_table(page, seats=(None, 0), **options):
+    reply = page.post("/api/tables", json={"seats": seats, "options": options})
+    return f"/api/tables/{reply.json['key']}"
+
+
+def play_on(page, table, state, grunts=0):
+    """One step: the person's last legal move, or whatever else is due."""
+    if state["phase"] != "person":
+        return page.post(f"{table}/advance", json={"version": state["version"]})
+    move = {"version": state["version"], "action": state["moves"][-1]["action"], "grunts": grunts}
+    return page.post(f"{table}/move", json=move)
+
+
+def play_until(page, table, phase):
+    state = page.get(table).json
+    while state["phase"] != phase:
+        state = play_on(page, table, state).json
+    return state
+
+
+@pytest.mark.parametrize(("players", "grunt"), [(2, "manual"), (4, "auto")])
+def test_no_reply_depends_on_a_hidden_card(players, grunt):
+    """A twin table gets the same history, and then other hidden cards and another seed."""
+    config = GameConfig(num_players=players, grunt=grunt, rounds=2, max_turns=30)
+    table = OpenTable(
+        match := Match([None] + ["greedy"] * (players - 1), config, SEED, False), True
+    )
+    compared = 0
+    while (state := table.state)["phase"] != "over":
+        twin = Match([None] + ["greedy"] * (players - 1), config, 1, False)
+        position = match._batch.get_position(0)
+        other = redeal(position, 0, seed=state["version"])
+        twin._step = twin._batch.reset(positions=[other])
+        twin.view = twin._look()
+        twin_table = OpenTable(twin, True)
+        twin_table._result = table._result
+        told = twin_table._describe()
+        history = ("version", "log", "new_cards")  # told by the person's views; see the next test
+        assert {key for key in state if state[key] != told[key]} <= set(history)
+        compared += other["hands"] != position["hands"]
+        if state["phase"] == "person":
+            assert table.hint() == twin_table.hint()
+            assert table.explain([10, "dung"]) == twin_table.explain([10, "dung"])
+            table.move(state["version"], state["moves"][-1]["action"], 0)
+        else:
+            table.advance(state["version"])
+    assert compared > 20
+
+
+def test_no_reply_names_the_seed_or_a_card_that_another_drew_before_the_end():
+    page = client()
+    table = open_table(page, rounds=2)
+    replies, state = [page.get("/").text], page.get(table).json
+    while state["phase"] != "over":
+        assert page.get(f"{table}/record").status_code == 409
+        assert state["table"]["seats"][1]["hand"] is None
+        got = [line for line in state["log"] if line.startswith("You got")]
+        mine = [
+            line for line in state["log"] if line.startswith("you drew") or "you a dung" in line
+        ]
+        assert len(got) <= len(mine)
+        replies += [json.dumps(state), page.get(f"{table}/hint").text]
+        state = play_on(page, table, state).json
+    assert not any(str(SEED) in reply for reply in replies)
+    record = Record.from_dict(page.get(f"{table}/record").json)
+    assert (record.seed, record.players, record.over) == (SEED, ("you", "greedy"), True)
+
+
+def test_a_spectator_sees_no_hand_until_the_match_is_over():
+    page = client()
+    table = open_table(page, seats=(0, 0, 0))
+    assert [seat["hand"] for seat in page.get(table).json["table"]["seats"]] == [None] * 3
+    play_until(page, table, "over")
+    replay = page.post("/api/replay", json={"record": page.get(f"{table}/record").json}).json
+    assert [len(seat["hand"]) for seat in replay["steps"][0]["table"]["seats"]] == [7] * 3
+    assert sum(step["result"] is not None for step in replay["steps"]) == 4
+
+
+def test_a_change_happens_once_and_an_illegal_one_not_at_all():
+    page = client()
+    table = open_table(page)
+    state = play_until(page, table, "person")
+    illegal = page.post(
+        f"{table}/move", json={"version": state["version"], "action": 242, "grunts": 0}
+    )
+    assert (illegal.status_code, page.get(table).json) == (400, state)
+    assert "boar" in illegal.json["error"]
+    assert [play_on(page, table, state).status_code for _ in range(2)] == [200, 409]
+    assert page.get(table).json["version"] == state["version"] + 1
+
+
+def test_a_rounds_end_waits_for_the_person():
+    page = client()
+    table = open_table(page, rounds=2, max_turns=3)
+    state = play_until(page, table, "round_over")
+    assert state["result"]["points"] == [seat["score"] for seat in state["table"]["seats"]]
+    assert state["moves"] == []
+    assert play_on(page, table, state).json["result"] is None
+
+
+@pytest.mark.parametrize(("grunts", "size"), [(2, 2), (1, 4), (0, 4)])
+def test_the_grunt_goes_with_the_move(grunts, size):
+    page = client(seed=0)
+    table = open_table(page, grunt="manual", hand_size=1, deck="dung=0,boar=0,farmer=0,lucky=0")
+    state = play_until(page, table, "person")
+    move = {"version": state["version"], "action": 0, "grunts": grunts}
+    assert page.post(f"{table}/move", json=move).json["table"]["seats"][0]["size"] == size
+
+
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ({"seats": [None, "os:getcwd"], "options": {}}, "an agent"),
+        ({"seats": [None, 1], "options": {}}, "an agent"),
+        ({"seats": [0, None], "options": {}}, "an agent"),
+        ({"seats": [None], "options": {}}, "num_players"),
+        ({"seats": [None, 0], "options": {"rounds": 0}}, "rounds"),
+        ({"seats": [None, 0], "options": {"seed": 1}}, "seed"),
+        ({"seats": [None, 0]}, "options"),
+        ([], "JSON object"),
+    ],
+)
+def test_a_match_that_cannot_be_is_refused(given, cause):
+    reply = client().post("/api/tables", json=given)
+    assert reply.status_code == 400
+    assert cause in reply.json["error"]
+
+
+def test_another_host_or_origin_is_refused():
+    page = client()
+    assert page.get("/", headers={"Host": "127.0.0.1:8000"}).status_code == 200
+    assert page.get("/", headers={"Host": "other.example"}).status_code == 403
+    assert page.get("/", headers={"Host": "localhost.other.example"}).status_code == 403
+    for origin in ("http://other.example", "http://localhost:1", "null"):
+        assert page.post("/api/tables", json={}, headers={"Origin": origin}).status_code == 403
+
+
+def test_a_host_needs_the_secret(serve):
+    page = client(secret="s3cret")
+    at_home = {"Host": "kitchen:8000"}
+    assert page.get("/s3cret/", headers=at_home).status_code == 200
+    for path in ("/", "/s3cre/", "/api/tables/x", "/één/"):
+        assert page.get(path, headers=at_home).status_code == 403
+    assert serve().server_address[0] == "127.0.0.1"
+    address = serve(host="127.0.0.1").address
+    assert len(address.split("/")[3]) >= 16
+    with urlopen(address) as reply:
+        assert b"Zwijntjeskermis" in reply.read()
+
+
+def test_at_the_limit_only_a_finished_or_forgotten_match_makes_room(monkeypatch):
+    monkeypatch.setattr(tables, "MAX_TABLES", 2)
+    page = client()
+    first, second = open_table(page), open_table(page, rounds=1)
+    refused = page.post("/api/tables", json={"seats": [None, 0], "options": {}})
+    assert (refused.status_code, refused.json["error"][:18]) == (503, "2 matches are open")
+    play_until(page, second, "over")
+    open_table(page)
+    assert [page.get(table).status_code for table in (first, second)] == [200, 404]
+    monkeypatch.setattr(tables, "IDLE_SECONDS", 0)
+    assert page.get(open_table(page)).status_code == 200
+
+
+def test_an_upload_is_read_as_the_commands_read_a_file():
+    page = client()
+    line = json.dumps(Record(GameConfig(2), ("a", "b"), 0, (0, 0), (0, 0), False).to_dict())
+    found = page.post("/api/records", data=f"oops\r\n{line}\r\n".encode("utf-16")).json
+    assert [match["number"] for match in found["matches"]] == [2]
+    assert "line 1" in found["notes"][0]
+    assert "holds no match" in page.post("/api/records", data=b"\x89PNG").json["error"]
+    large = page.post("/api/records", data=b" " * (records.MAX_UPLOAD_BYTES + 1))
+    assert (large.status_code, large.json["error"][:29]) == (413, "a file may have at most 8 MiB")
+
+
+def agent_that(monkeypatch, act):
+    module = SimpleNamespace(make=lambda config, seed: SimpleNamespace(act=act))
+    monkeypatch.setitem(sys.modules, "odd_agent", module)
+    return client(["odd_agent:make", "greedy"])
+
+
+def test_a_slow_agent_blocks_no_other_table(monkeypatch):
+    asked, may_answer = threading.Event(), threading.Event()
+
+    def act(observation):
+        asked.set()
+        assert may_answer.wait(60)
+        return load_agent("greedy").act(observation)
+
+    page = agent_that(monkeypatch, act)
+    slow, other = open_table(page), open_table(page, seats=(None, 1), rounds=1)
+    state = play_until(page, slow, "agent")
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(play_on, page.application.test_client(), slow, state)
+        assert asked.wait(60)
+        play_until(page, other, "over")
+        assert page.get(slow).json == state
+        may_answer.set()
+        assert waiting.result().json["version"] == state["version"] + 1
+
+
+def test_a_failing_agents_words_go_to_the_terminal_only(monkeypatch, capsys):
+    def act(observation):
+        raise ValueError(f"I hold {np.flatnonzero(observation['observation'][:14])}")
+
+    page = agent_that(monkeypatch, act)
+    table = open_table(page)
+    reply = play_on(page, table, play_until(page, table, "agent"))
+    assert reply.status_code == 500
+    assert "I hold" not in reply.text
+    assert "I hold" in capsys.readouterr().err
+
+
+def test_a_port_in_use_or_an_unknown_agent_is_one_message(capsys):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert main(["serve", "greedy", "--no-browser", f"--port={taken.getsockname()[1]}"]) == 2
+    assert "--port 0 picks a free port" in capsys.readouterr().err
+    assert main(["serve", "chamipon", "--no-browser", "--port=0"]) == 2
+
+
+@pytest.mark.slow
+def test_the_command_prints_its_address_first():
+    command = [sys.executable, "-m", "zwijn_agents", "serve", "--port=0", "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            with urlopen(server.stdout.readline().strip()) as reply:
+                assert b'"agents": ["champion", "search"' in reply.read()
+        finally:
+            server.terminate()
