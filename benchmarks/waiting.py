@@ -77,7 +77,8 @@ def measure_once(source: Path, seed: int) -> dict[str, float]:
 
 def seconds_to_goal(algo: str) -> str:
     """Of a two-minute run, without start-up. The checks are ours, so that their time is known."""
-    checking, reached = 0.0, []
+    checking = 0.0
+    reached: list[float] = []
 
     def watch(metrics: dict[str, float]) -> bool:
         nonlocal checking

@@ -58,7 +58,7 @@ def test_a_hand_goes_out_in_the_race_on_just_the_tops_where_it_does_in_the_game(
 def test_the_race_counts_points_and_has_no_row_for_a_large_hand():
     assert race_of(3, 5)[SAVED, 8 - 1] == 8 / 16
     assert race_of(3, 5, "dung").tolist() == race_of(3, 5).tolist()
-    assert race_table()[1:-1, OUT].min() > 0  # so no two hands share a row
+    assert race_table()[:-1].any(axis=(1, 2)).all()  # so no two hands share a row
     assert not race_of(*range(1, MOST_CARDS + 2)).any()
 
 

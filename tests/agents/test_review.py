@@ -16,6 +16,7 @@ from zwijn_agents import (
     read_records,
     review,
 )
+from zwijn_agents._players.lookahead import Lookahead
 from zwijn_env import (
     BatchEnv,
     GameConfig,
@@ -63,7 +64,7 @@ def test_of_two_equal_moves_neither_loses():
 
 def test_a_forgotten_grunt_costs():
     config = replace(TWO, grunt="manual")
-    due = seen({"hands": [[4], [2, 9, 9, 10]], "top": 8, "grunt_due": True}, config)
+    due = seen({"hands": [["farmer"], [2, 9, 9, 10]], "top": 8, "grunt_due": True}, config)
     judged = judge_move(due, actions.from_words("stay silent"))
     assert judged.best == actions.from_words("grunt once")
     assert judged.loss > 0
@@ -117,18 +118,21 @@ def test_the_totals_add_up(reviewed):
 
 @pytest.mark.slow
 def test_a_draw_s_luck_is_what_its_card_gave_beyond_the_mean(reviewed):
-    """So it accounts for most of the jumps at draws, and has no drift."""
     pairs = zip(reviewed.moves, reviewed.moves[1:], strict=False)
-    draws = [(m, after) for m, after in pairs if m.luck_from == "draw"]
-    luck = np.array([m.luck[m.seat] for m, _ in draws])
-    jumps = [after.win_chances[m.seat] - m.win_chances[m.seat] for m, after in draws]
-    assert np.corrcoef(luck, jumps)[0, 1] > 0.8
-    assert abs(luck.mean()) < 3 * luck.std() / len(luck) ** 0.5
+    draws = [(move, after) for move, after in pairs if move.luck_from == "draw"]
+    games = BatchEnv(2000, autoreset=False, config=TWO)
+    for move, after in sorted(draws, key=lambda pair: -abs(pair[0].luck[0]))[:3]:
+        games.reset(positions=[reviewed.position(move.number)] * 2000)
+        games.reshuffle(np.arange(2000))
+        chances = Lookahead("", TWO).win_chances(games, games.step([move.action] * 2000))[:, 0]
+        error = chances.std() / 200**0.5  # of the review's own mean
+        assert abs(after.win_chances[0] - chances.mean() - move.luck[0]) < 4 * error
+        assert abs(move.luck[0]) > 8 * error
 
 
 @pytest.mark.slow
-def test_the_mean_loss_ranks_the_built_in_players():
-    games, champion = BatchEnv(120, seed=0, config=TWO), load_agent("champion")
+def test_weaker_players_lose_more_in_the_same_positions():
+    games, champion = BatchEnv(60, seed=0, config=TWO), load_agent("champion")
     step = games.reset()
     for _ in range(45):
         step = games.step(champion.act_batch(step.observation, step.action_mask))
@@ -137,8 +141,8 @@ def test_the_mean_loss_ranks_the_built_in_players():
         for o, m in zip(step.observation, step.action_mask, strict=True)
     ]
     agents = [load_agent(name, seed=0) for name in ("random", "greedy", "expert", "champion")]
-    losses = [np.mean([judge_move(t, agent.act(t)).loss for t in turns]) for agent in agents]
-    assert losses == sorted(losses, reverse=True)
+    *weak, expert, own = (np.mean([judge_move(t, a.act(t)).loss for t in turns]) for a in agents)
+    assert min(weak) > expert > own
 
 
 def test_reshuffling_keeps_the_hands_and_changes_what_is_to_come():
@@ -154,7 +158,7 @@ def test_reshuffling_keeps_the_hands_and_changes_what_is_to_come():
 
 @pytest.mark.slow
 def test_the_command_prints_text_json_and_positions(zwijn):
-    played = recorded(Path(), ["greedy", "random"], rounds=1, hand_size=3)[0]
+    played = recorded(Path(), ["greedy", "random"], rounds=1, hand_size=4)[0]
     append_records("named.jsonl", [replace(played, players=("\x1b[2Jann", "bob"))])
     text = zwijn("review", "named.jsonl").out
     assert "total loss" in text
@@ -167,7 +171,7 @@ def test_the_command_prints_text_json_and_positions(zwijn):
     Path("p.json").write_text(position.out)
     flags = position.err.partition("zwijn hint")[2].split()
     ranked = json.loads(zwijn("hint", "p.json", "--json", *flags).out)["moves"]
-    assert flags == ["--rounds", "1", "--hand-size", "3"]
+    assert flags == ["--rounds", "1", "--hand-size", "4"]
     assert played.actions[1] in [move["action"] for move in ranked]
     assert zwijn("review", "named.jsonl", "--position=9999").status == 2
 

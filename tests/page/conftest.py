@@ -20,7 +20,7 @@ def serve():
     """Start a server of this test's own, whose first match has that seed. It has an `address`."""
     started = []
 
-    def start(agents=AGENTS, seed=0, host=None, **options):
+    def start(agents=AGENTS, seed=1, host=None, **options):
         tables = Tables(agents, GameConfig(**{"num_players": 2} | options), seed, sample=False)
         server, server_address = listen(tables, host, 0)
         server.address, server.tables = server_address, tables
@@ -51,15 +51,15 @@ def tab(browser):
     """Open an address, with the agents moving at once. An error in the page fails the test."""
     from playwright.sync_api import expect
 
-    expect.set_options(timeout=60_000)  # a review may have to compile first
+    expect.set_options(timeout=30_000)  # a review may have to compile first
     contexts, errors = [], []
 
     def open_tab(address, width=1280, height=900):
         contexts.append(browser.new_context(viewport={"width": width, "height": height}))
         page = contexts[-1].new_page()
-        page.set_default_timeout(60_000)
+        page.set_default_timeout(30_000)
         page.on("pageerror", lambda error: errors.append(error))
-        page.add_init_script("sessionStorage.setItem('pace', '0')")
+        page.add_init_script("if (location.host) sessionStorage.setItem('pace', '0')")
         page.goto(address)
         return page
 

@@ -70,22 +70,23 @@ def test_an_illegal_choice_is_explained_and_a_hint_can_be_played_by_keyboard(ser
     server = serve()
     page = start(tab(server.address))
     made = len(only_match(server).actions)
-    page.locator(".hand button:not(.fits)").first.click()
+    page.get_by_role("button", name="pig 2").click()
+    page.get_by_role("button", name="pig 7").click()  # the top is 10
     expect(page.locator(".refused")).to_contain_text("No. ")
     page.keyboard.press("Escape")
     assert len(only_match(server).actions) == made
 
     page.keyboard.press("Home")
-    while "fits" not in page.evaluate("document.activeElement.className"):
-        page.keyboard.press("ArrowRight")
+    page.keyboard.press("ArrowRight")
     page.keyboard.press("Space")
-    expect(page.locator('.hand [aria-pressed="true"]')).to_be_focused()
+    expect(page.locator('.hand [aria-pressed="true"]')).to_have_accessible_name("pig 4")
+    expect(page.locator(".hand .fits")).to_have_accessible_name("pig 6, can go on")
 
     best = only_match(server).hint().moves[0]
     page.get_by_role("button", name="Hint").press("Enter")
     page.locator(".hints button").first.press("Enter")
     with page.expect_response("**/move"):
-        page.locator(".turn .row").get_by_role("button", name=best.words).press("Enter")
+        page.locator(f"[data-key=move-{best.move.action}]").press("Enter")
     assert only_match(server).actions[made] == best.move.action
 
 

@@ -111,10 +111,10 @@ def test_a_change_happens_once_and_an_illegal_one_not_at_all():
     table = open_table(page)
     state = play_until(page, table, "person")
     illegal = page.post(
-        f"{table}/move", json={"version": state["version"], "action": 242, "grunts": 0}
+        f"{table}/move", json={"version": state["version"], "action": 275, "grunts": 0}
     )
     assert (illegal.status_code, page.get(table).json) == (400, state)
-    assert "boar" in illegal.json["error"]
+    assert "grunt" in illegal.json["error"]
     assert [play_on(page, table, state).status_code for _ in range(2)] == [200, 409]
     assert page.get(table).json["version"] == state["version"] + 1
 

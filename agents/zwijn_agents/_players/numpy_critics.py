@@ -42,8 +42,8 @@ class NumpyRoundCritic:
             layout.read(states, name)[rows] for name in ("scores", "rounds_left")
         )
         guess = win_probs(scores[:, :size], rounds_left[:, 0] + 1) + values * (size - 1) / size
-        chances: Array = guess.clip(1e-4, 1)
-        return chances / chances.sum(axis=1, keepdims=True)
+        chances: Array = guess.clip(1e-4, 1) / guess.clip(1e-4, 1).sum(axis=1, keepdims=True)
+        return chances
 
 
 class NumpyMatchCritic:

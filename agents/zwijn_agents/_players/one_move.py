@@ -46,10 +46,10 @@ class OneMove:
         ):
             return UNUSUAL
         scratch = np.empty(self._room, np.float32), np.empty(NUM_CARDS + NUM_ACTIONS, np.int64)
-        given = observation.copy(), mask.copy()  # in the one form that is compiled
+        seen, flags = observation.copy(), mask.copy()  # in the one form that is compiled
         if self._reads_race:
-            return _choose_by_race(*given, *self._network, race_table(), *scratch)
-        return _choose(*given, *self._network, *scratch)
+            return _choose_by_race(seen, flags, *self._network, race_table(), *scratch)
+        return _choose(seen, flags, *self._network, *scratch)
 
 
 @compiled
@@ -121,7 +121,8 @@ def _choose(
     integers: Array,
 ) -> int:
     hand, actions = integers[:NUM_CARDS], integers[NUM_CARDS:]
-    if (count := _list_moves(observation, mask, actions)) < 2:
+    count = _list_moves(observation, mask, actions)
+    if count < 2:
         return int(actions[0]) if count else UNUSUAL
     situation, moves = _blank_features(layers, first_of_move, count, floats)
     own, probs = situation.view(SITUATION)[0], floats[:NUM_CARDS]
@@ -141,7 +142,8 @@ def _choose_by_race(
     integers: Array,
 ) -> int:
     hand, actions = integers[:NUM_CARDS], integers[NUM_CARDS:]
-    if (count := _list_moves(observation, mask, actions)) < 2:
+    count = _list_moves(observation, mask, actions)
+    if count < 2:
         return int(actions[0]) if count else UNUSUAL
     situation, moves = _blank_features(layers, first_of_move, count, floats)
     own, beliefs = situation.view(RACE_SITUATION)[0], floats[:_WORK].view(BELIEF)

@@ -14,7 +14,7 @@ from zwijn_agents._serve.table import OpenTable
 from zwijn_agents._training.game_settings import GAME_OPTIONS
 from zwijn_agents._training.setting_fields import FIELDS
 from zwijn_env import CARDS, GameConfig, InputError, notation
-from zwijn_env._internal import MAX_SEED, check_integer, check_keys, shown
+from zwijn_env._internal import MAX_SEED, check_integer, check_keys, make_config, shown
 
 MAX_TABLES = 64
 IDLE_SECONDS = 3600  # after which an unfinished match may make room for a new one
@@ -72,7 +72,7 @@ class Tables:
         given = {
             name: FIELDS[name].metadata["read"](name, value) for name, value in options.items()
         }
-        config = GameConfig(**self._config.to_dict() | given | {"num_players": len(seats)})
+        config = make_config(self._config, given | {"num_players": len(seats)})
         last = len(self._agents) - 1
         agents = [
             None

@@ -57,10 +57,11 @@ def replay_frames(record: Record) -> dict[str, Any]:
     """A table before each move and after the last, with every hand. The record must replay."""
     names, config = seat_names(record.players), record.config
     game = BatchEnv(1, record.seed, autoreset=False, config=config)
-    step, steps, moves, before = game.reset(), [], [], None
+    step, steps, moves = game.reset(), [], []
+    before: View | None = None
     for action in (*record.actions, None):
         view, hands = View.of(game.observe(0)[0]), dict(enumerate(game.get_position(0)["hands"]))
-        result = before and round_result(before, view, names)
+        result = round_result(before, view, names) if before else None
         steps.append({"table": table_frame(view, hands, names, config), "result": result})
         if action is not None:
             seat, own = int(step.player[0]), View.of(step.observation[0], step.action_mask[0])

@@ -78,7 +78,7 @@ class MatchCritic(Critic):
             mixed = mixed.add_(shared(torch.cat([hidden.sum(0) / size, hidden[0]], dim=1))).relu_()
             hidden = hidden + mixed if hidden.shape == mixed.shape else mixed
         logits = with_float32_output(self.head, hidden)[..., 0] + PRIOR_UNIT * seats[..., PRIOR]
-        return logits[:, :games].softmax(dim=0)
+        return torch.softmax(logits[:, :games], dim=0)
 
 
 def make_critic(layers: Sequence[int], seats: int, kind: str = ROUND_CRITIC) -> Critic:

@@ -1,0 +1,75 @@
+"""Whether the review's chances come true, whether its losses rank the players, and its time."""
+
+import argparse
+import tempfile
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from zwijn_agents import evaluate, read_records, review
+from zwijn_agents._players.lookahead import Lookahead
+from zwijn_env import BatchEnv, GameConfig
+
+PLAYERS = ("random", "greedy", "expert", "champion")
+LEAST_MATCHES = 2000  # in a tenth, for it to be listed
+
+
+def calibration(players: int, matches: int) -> None:
+    """Each match counts once: one seat's chance, at a moment picked at random."""
+    config, generator = GameConfig(num_players=players), np.random.default_rng(0)
+    judge, games = (
+        Lookahead("the judge", config),
+        BatchEnv(matches, 0, autoreset=False, config=config),
+    )
+    step, moves = games.reset(), 0
+    chances = np.zeros(matches)
+    while not step.done.all():
+        moves += 1
+        if len(picked := np.flatnonzero(~step.done & (generator.random(matches) < 1 / moves))):
+            copies = BatchEnv(len(picked), 0, config=config)
+            chances[picked] = judge.win_chances(copies, copies.restore(games.save()[picked]))[:, 0]
+        actions, playing = np.zeros(matches, int), ~step.done
+        actions[playing] = judge.player.act_batch(
+            step.observation[playing], step.action_mask[playing]
+        )
+        step = games.step(actions, playing)
+    winners = step.scores == step.scores.min(axis=1, keepdims=True)
+    won = (winners / winners.sum(axis=1, keepdims=True))[:, 0]
+    tenths = np.minimum(10 * chances, 9).astype(int)
+    print(f"\n| {players} players: predicted | came true | matches |\n|---|---|---|")
+    for tenth in np.flatnonzero(np.bincount(tenths) >= LEAST_MATCHES):
+        own = tenths == tenth
+        print(f"| {chances[own].mean():.1%} | {won[own].mean():.1%} | {own.sum():,} |", flush=True)
+
+
+def losses(matches: int) -> None:
+    """Of the four built-in players at one table."""
+    found, seconds = defaultdict(list), []
+    with tempfile.TemporaryDirectory() as folder:
+        evaluate(PLAYERS, matches=matches, record=Path(folder, "matches.jsonl"))
+        for record in read_records(Path(folder, "matches.jsonl")):
+            started, moves = time.perf_counter(), review(record).moves
+            seconds.append(time.perf_counter() - started)
+            for seat, name in enumerate(record.players):
+                found[name].append(100 * np.mean([m.loss for m in moves if m.seat == seat]))
+    print("\n| player | mean loss of a move, in points |\n|---|---|")
+    for name in PLAYERS:
+        margin = 1.96 * np.std(found[name], ddof=1) / len(seconds) ** 0.5
+        print(f"| `{name}` | {np.mean(found[name]):.2f} ± {margin:.2f} |")
+    print(f"\nA review took {np.median(seconds):.1f} s, and at most {max(seconds):.1f} s.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--matches", type=int, default=40_000, help="for the calibration")
+    parser.add_argument("--reviews", type=int, default=24, help="matches to review")
+    arguments = parser.parse_args()
+    for players in (2, 4):
+        calibration(players, arguments.matches)
+    losses(arguments.reviews)
+
+
+if __name__ == "__main__":
+    main()
