@@ -27,7 +27,8 @@ def tell_news(scene: Scene) -> News:
     if scene.last_mover is not None:
         return _tell_turn(scene, scene.last_mover)
     if scene.freshly_dealt:
-        begins = f"{scene.name(view.to_move)} begins"
+        starter = scene.name(view.to_move)
+        begins = "you begin" if starter == "you" else f"{starter} begins"
         return News("the cards are dealt", f"Round {view.round + 1}", begins)
     return News("to move", scene.name(view.to_move))
 
