@@ -8,18 +8,19 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from zwijn_agents._architectures import MOVE_SCORER
+from zwijn_agents._architectures import SCORERS
 from zwijn_agents._checkpoints import POLICY_FILE, Checkpoint, read_checkpoint
 from zwijn_agents._files import PathLike, read_path
 from zwijn_agents._numbers import read_integer
 from zwijn_agents._players.base import Agent, MemoryAgent
 from zwijn_agents._players.forks import survive_fork
+from zwijn_agents._players.lookahead import Lookahead
 from zwijn_agents._players.neural import Network, network_agent
-from zwijn_agents._players.numpy_networks import NumpyCritic, NumpyScorer
+from zwijn_agents._players.numpy_networks import NumpyScorer
 from zwijn_agents._players.player import Player, Sb3Model, is_sb3_model
 from zwijn_agents._players.scripted import ExpertAgent, GreedyAgent, RandomAgent
 from zwijn_agents._players.unprepared import warn_if_unprepared
-from zwijn_agents._weights import CHAMPION, CHAMPION_NAMES, find_checkpoint
+from zwijn_agents._weights import CHAMPION_NAMES, find_checkpoint
 from zwijn_env import GameConfig, InputError
 from zwijn_env._internal import check_seed, make_config, shown, suggest
 
@@ -127,7 +128,7 @@ def _as_agent(given: object, sample: bool, seed: int | None) -> Any:
 
 
 def _load_network(checkpoint: Checkpoint, path: Path) -> Network:
-    if checkpoint.architecture == MOVE_SCORER:
+    if checkpoint.architecture in SCORERS:
         return NumpyScorer(checkpoint, path)
     from zwijn_agents._players.torch_network import TorchNetwork  # these import torch
     from zwijn_agents.networks._loading import load_policy
@@ -140,10 +141,7 @@ def _load_search(effort: str | None, config: GameConfig | None, seed: int | None
 
     given = DEFAULT_SAMPLES if effort is None else effort
     samples = read_integer("the samples of search:N", given, 2, MAX_SAMPLES)
-    checkpoint = read_checkpoint(CHAMPION)
-    warn_if_unprepared(checkpoint, "search", config)
-    policy, critic = NumpyScorer(checkpoint, CHAMPION), NumpyCritic(checkpoint, CHAMPION)
-    return SearchAgent(policy, critic, samples, seed, config)
+    return SearchAgent(Lookahead("search", config), samples, seed)
 
 
 def _call_factory(
