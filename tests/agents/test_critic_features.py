@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from zwijn_agents.features._critic import _CRITIC, describe_states
+from zwijn_agents.features._critic import CRITIC, describe_states
 from zwijn_env import BatchEnv, GameConfig, View
 from zwijn_env.actions import Kind
 
@@ -15,7 +15,7 @@ def described(positions, with_opponent=None):
     step = batch.reset(positions=positions)
     matrix = describe_states(batch.state(), np.arange(len(positions)), 6, with_opponent)
     views = map(View.of, step.observation, step.action_mask)
-    return matrix.view(_CRITIC)[:, 0], list(views)
+    return matrix.view(CRITIC)[:, 0], list(views)
 
 
 def test_the_outlook_and_the_table_agree_with_the_legal_moves(positions):
