@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test quick lint lint-page benchmark boundscheck test-pillow test-newest test-rllib
+.PHONY: demo test quick lint lint-page docs benchmark boundscheck
+.PHONY: test-light test-oldest test-newest test-pillow test-rllib
 
 # Trains for two minutes, into a new folder each time, and evaluates the result.
 demo: .venv/.installed
@@ -21,11 +22,33 @@ test-pillow: .venv/.installed-dev
 	$(BIN)/pip install --quiet --upgrade --no-deps --target .venv-pillow pillow
 	PYTHONPATH=.venv-pillow $(BIN)/pytest -n 2 tests/env/test_picture.py tests/agents/test_records.py
 
-# The agents' tests on what a plain install gets today, with the newest torch: several gigabytes.
+# What the tests need beside the project. Those that need more are skipped.
+TEST_TOOLS := pytest pytest-xdist pexpect hypothesis open-spiel playwright moviepy build setuptools
+
+# The tests with the lowest version of each dependency that pyproject.toml allows.
+test-oldest:
+	test -x .venv-oldest/bin/pip || $(PYTHON) -m venv .venv-oldest
+	sed -n '/^dependencies/,/^]/s/.*"\(.*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml >.venv-oldest/pins.txt
+	.venv-oldest/bin/pip install --quiet -c .venv-oldest/pins.txt -e . $(TEST_TOOLS)
+	.venv-oldest/bin/pytest -n 2
+
+# The tests with what a plain install gets today. Name the newest Python as PYTHON=python3.14.
 test-newest:
 	test -x .venv-newest/bin/pip || $(PYTHON) -m venv .venv-newest
-	.venv-newest/bin/pip install --quiet --upgrade --upgrade-strategy eager -e . pytest pytest-xdist pexpect
-	.venv-newest/bin/pytest -n 2 tests/agents
+	.venv-newest/bin/pip install --quiet --upgrade --upgrade-strategy eager -e . $(TEST_TOOLS)
+	.venv-newest/bin/pytest -n 2
+
+# The install without torch, as the manual describes it.
+test-light:
+	test -x .venv-light/bin/pip || $(PYTHON) -m venv .venv-light
+	.venv-light/bin/pip install --quiet -r requirements-light.txt pytest
+	.venv-light/bin/pip install --quiet --no-deps .
+	test $$(du -sm .venv-light | cut -f1) -lt 600
+	.venv-light/bin/pytest tests/test_light.py
+
+docs: .venv/.installed-dev
+	$(BIN)/python docs/generate.py
+	$(BIN)/sphinx-build --quiet --fail-on-warning --nitpicky --fresh-env docs site
 
 quick: lint
 	$(BIN)/pytest -n 2 -m "not slow"

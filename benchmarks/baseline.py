@@ -5,12 +5,12 @@ import subprocess
 import sys
 
 COMMANDS = (
-    "train --players {0} --steps 2500000 --seeds 0-4 --out runs/baseline-{0}",
-    "compare runs/baseline-{0} --names 'the default trainer' --plot docs/baseline-{0}.png",
+    "train --players {players} --steps 2500000 --seeds 0-4 --out runs/baseline-{players}",
+    "compare runs/baseline-{players} --names default --plot docs/pictures/baseline-{players}.png",
 )
 
 if __name__ == "__main__":
     for players in (2, 4):
         for command in COMMANDS:
-            words = shlex.split(command.format(players))
+            words = shlex.split(command.format(players=players))
             subprocess.run([sys.executable, "-m", "zwijn_agents", *words], check=True)

@@ -51,7 +51,7 @@ def take_picture(path: str) -> None:
         program = os.environ.get("ZWIJN_BROWSER") or shutil.which("chromium")
         browser = playwright.chromium.launch(executable_path=program)
         page = browser.new_page(viewport={"width": 1200, "height": 730})
-        page.goto(start_server(players=4, seed=))
+        page.goto(start_server(players=4, seed=3))
         page.get_by_role("button", name="Start the match").click()
         for _ in range(2):
             page.locator(".hand .fits").first.click()

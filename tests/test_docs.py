@@ -3,6 +3,7 @@
 import importlib
 import io
 import re
+import runpy
 import shlex
 from fnmatch import fnmatch
 from pathlib import Path
@@ -11,12 +12,12 @@ import pytest
 
 from zwijn_agents._cli.main import main
 from zwijn_agents._runs.metrics_file import COLUMNS
-from zwijn_agents._training.settings import SETTING_NAMES, describe_setting
 from zwijn_agents.features import MOVE_NAMES, SITUATION_NAMES
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
+TUTORIAL = DOCS / "tutorial.md"
 
 # What a documented command gets instead of its budget, so that it ends in seconds.
 SMALL = {
@@ -30,6 +31,10 @@ SMALL = {
     "replay": [],
     "review": [],
 }
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
 
 
 def blocks(page, *languages):
@@ -48,7 +53,9 @@ def run_command(line):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "python", "sh")], ids=lambda page: page.name
+    "page",
+    [page for page in PAGES if blocks(page, "python", "sh") and page != TUTORIAL],
+    ids=name_of,
 )
 def test_a_pages_code_and_commands_run_from_top_to_bottom(page, tmp_path, monkeypatch):
     """A block whose first line is a comment with a file's name is saved as that file."""
@@ -67,8 +74,30 @@ def test_a_pages_code_and_commands_run_from_top_to_bottom(page, tmp_path, monkey
                 run_command(line)
 
 
-@each_page
-def test_a_pages_links_lead_somewhere(page):
+@pytest.mark.slow
+def test_the_tutorials_notebook_runs_and_prints_what_the_page_shows(tmp_path):
+    nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbformat")
+    notebook = nbformat.read(DOCS / "tutorial.ipynb", as_version=4)
+    nbclient.execute(notebook, cwd=tmp_path)
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
+    printed = "".join(output["text"] for output in outputs if output.get("name") == "stdout")
+    assert [text for _, text in blocks(TUTORIAL, "text") if text not in printed] == []
+    rates = {name: int(rate) for name, rate in re.findall(r"against (\w+): (\d+)%", printed)}
+    assert rates["greedy"] > 75
+    assert rates["expert"] > 50 > rates["champion"]
+
+
+@pytest.mark.slow
+def test_the_generated_pages_are_those_of_the_source():
+    for module in ("griffe", "jupytext", "pyspiel"):
+        pytest.importorskip(module)
+    pages = runpy.run_path(str(DOCS / "generate.py"))["pages"]()
+    stale = [path.name for path, text in pages.items() if path.read_text("utf-8") != text]
+    assert stale == [], "run: make docs"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_a_pages_links_lead_somewhere_as_a_plain_file_too(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / path if path else page
         assert target.exists(), path
@@ -77,34 +106,33 @@ def test_a_pages_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-def test_the_readme_lists_every_page():
-    readme = PAGES[0].read_text("utf-8")
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+def test_every_picture_is_shown_and_has_a_command_that_makes_it():
+    text = "".join(page.read_text("utf-8") for page in PAGES)
+    scripts = "".join(file.read_text("utf-8") for file in (ROOT / "benchmarks").glob("*.py"))
+    for name in (picture.name for picture in (DOCS / "pictures").iterdir()):
+        assert f"pictures/{name})" in text
+        assert f" docs/pictures/{name}" in text or re.sub(r"\d", "{players}", name) in scripts, name
 
 
-def test_every_setting_and_metric_is_documented():
-    page = (ROOT / "docs" / "training.md").read_text("utf-8")
-    for name in SETTING_NAMES:
-        assert f"| `{name}` | {describe_setting(name)} |" in page
+def test_every_metric_is_documented():
+    page = (DOCS / "reference" / "trainer.md").read_text("utf-8")
     assert [name for name in COLUMNS if f"`{name}`" not in page] == []
 
 
-@pytest.mark.parametrize(
-    "package", ["zwijn_env", "zwijn_agents", "zwijn_agents.features", "zwijn_agents.networks"]
-)
-def test_every_public_name_is_documented(package):
-    text = "".join(page.read_text("utf-8") for page in PAGES)
-    names = importlib.import_module(package).__all__
-    assert [name for name in names if not re.search(rf"\b{name}\b", text)] == []
+def test_every_public_name_is_in_the_api():
+    text = "".join(page.read_text("utf-8") for page in DOCS.glob("reference/api-*.md"))
+    for module in re.findall(r"^## (.*)", text, re.MULTILINE):
+        names = pytest.importorskip(module).__all__
+        assert [name for name in names if not re.search(rf"[ `.]{name}[`\n]", text)] == []
 
 
 def test_every_feature_is_documented():
-    page = (ROOT / "docs" / "features.md").read_text("utf-8")
+    page = (DOCS / "reference" / "features.md").read_text("utf-8")
     listed = re.findall(r"`([\w*]+)`", page)
     own = [re.sub(r"^(next|second|previous|shortest|leader)_", "", n) for n in SITUATION_NAMES]
     assert [
         n for n in (*own, *MOVE_NAMES) if not any(fnmatch(n, p) for p in listed if p != "*")
     ] == []
-    page = (ROOT / "docs" / "networks.md").read_text("utf-8")
+    page = (DOCS / "reference" / "networks.md").read_text("utf-8")
     assert f"[rows, {len(SITUATION_NAMES)}]" in page
     assert f"[moves, {len(MOVE_NAMES)}]" in page

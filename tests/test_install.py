@@ -7,26 +7,37 @@ import subprocess
 import sys
 import sysconfig
 import tarfile
+import tomllib
 import venv
 import zipfile
 from pathlib import Path
+from urllib.request import urlopen
 
 import pytest
 
 ROOT = Path(__file__).parent.parent
-pytestmark = pytest.mark.slow
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
 
 
 def run(*command, cwd):
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    done = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=cwd, env=ENVIRONMENT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout
 
 
-def test_the_wheel_built_from_the_sdist_trains_and_evaluates(tmp_path):
+def test_the_light_requirements_are_the_dependencies_less_those_of_training():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    training = ("torch", "tensorboard", "stable-baselines3", "sb3-contrib")
+    listed = (ROOT / "requirements-light.txt").read_text().splitlines()[1:]
+    assert listed == [line for line in project["dependencies"] if not line.startswith(training)]
+
+
+@pytest.mark.slow
+def test_the_wheel_built_from_the_sdist_trains_evaluates_and_serves(tmp_path):
     source, dist, home = tmp_path / "source", tmp_path / "dist", tmp_path / "env"
-    leftovers = shutil.ignore_patterns(".*", "runs", "build", "dist", "*.egg-info", "__pycache__")
+    leftovers = shutil.ignore_patterns(
+        ".*", "runs", "site", "node_modules", "build", "dist", "*.egg-info", "__pycache__"
+    )
     shutil.copytree(ROOT, source, ignore=leftovers)
     run(sys.executable, "-m", "build", "--no-isolation", "--outdir", dist, cwd=source)
     (wheel,), (sdist,) = dist.glob("*.whl"), dist.glob("*.tar.gz")
@@ -61,3 +72,11 @@ def test_the_wheel_built_from_the_sdist_trains_and_evaluates(tmp_path):
     run(zwijn, "train", "--players=2", "--steps=4000", "--games=64", "--out=run", cwd=tmp_path)
     printed = run(zwijn, "evaluate", "run", "--players=2", "--matches=20", "--json", cwd=tmp_path)
     assert [agent["name"] for agent in json.loads(printed)["agents"]] == ["run", "greedy"]
+
+    command = [zwijn, "serve", "run", "--port=0", "--no-browser"]
+    with subprocess.Popen(command, cwd=tmp_path, env=ENVIRONMENT, stdout=subprocess.PIPE) as server:
+        try:
+            page = urlopen(server.stdout.readline().decode().strip()).read().decode()
+        finally:
+            server.terminate()
+    assert '"zwijn/play.js"' in page

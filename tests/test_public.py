@@ -6,7 +6,7 @@ import importlib
 import inspect
 from pathlib import Path
 
-from zwijn_agents._cli.main import _COMMANDS, add_arguments
+from zwijn_agents._cli.main import COMMANDS, add_arguments
 
 LISTED = Path(__file__).parent / "data" / "public.txt"
 MODULES = (
@@ -71,7 +71,7 @@ def offered():
     for algo in ("ppo", "sb3"):
         settings = dataclasses.asdict(dict(named)["zwijn_agents.TrainSettings"](algo=algo))
         yield from (f"zwijn train --algo {algo}: {name}={v!r}" for name, v in settings.items())
-    for name, command in _COMMANDS.items():
+    for name, command in COMMANDS.items():
         add_arguments(parser := argparse.ArgumentParser(add_help=False), command)
         for flag, action in parser._option_string_actions.items():
             yield f"zwijn {name} {flag}"

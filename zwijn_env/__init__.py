@@ -1,4 +1,10 @@
-"""The card game Zwijntjeskermis, as a PettingZoo environment and as a compiled batch."""
+"""The card game Zwijntjeskermis, as a PettingZoo environment and as a compiled batch.
+
+- A `Card` is a pig's value from 1 to 10, or "farmer", "boar", "lucky" or "dung".
+- `CARDS` lists the 14 cards in that order, and `PENALTIES` has their penalty points.
+- `MINI_GAME` is the `GameConfig` of a game that is small enough to solve exactly.
+- `ENV_VERSION` is the environment's version, 0.
+"""
 
 import pettingzoo as _pettingzoo
 
@@ -35,4 +41,5 @@ __all__ = [
     "zwijn_v0",
 ]
 
-_pettingzoo.register("aec", "zwijn/zwijn_v0", entry_point="zwijn_env.zwijn_v0:env")
+if hasattr(_pettingzoo, "register"):  # since PettingZoo 1.27
+    _pettingzoo.register("aec", "zwijn/zwijn_v0", entry_point="zwijn_env.zwijn_v0:env")

@@ -1,4 +1,7 @@
-"""The 276 actions as ids, as typed moves and as words."""
+"""The 276 actions as ids, as typed moves and as words.
+
+`NUM_ACTIONS` is 276, and `DRAW` is the id of the draw, 0.
+"""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -26,7 +29,7 @@ _VALUES = range(1, NUM_VALUES + 1)
 
 
 class Kind(StrEnum):
-    """The kinds of move."""
+    """The kinds of move: draw, match, pair, farmer, boar_answer, boar, dung and grunt."""
 
     DRAW = "draw"
     MATCH = "match"

@@ -1,7 +1,11 @@
 """The names of the observation's slices: `observation[layout.SLICES["hand"]]`.
 
-docs/environment.md says what each holds. A state is the observation of the seat to move, with
-the slices "hands" and "player" after it.
+docs/reference/observation.md says what each slice holds.
+
+- `SLICES` and `DIVISORS` give each slice's place, and the divisor of its numbers, by name.
+- `MOVE_SLICES` gives the places within one seat's part of "latest_moves".
+- `TABLE` and `MEMORY` slice out the observation's two parts.
+- `OBSERVATION_SIZE` is 260, and `STATE_SIZE` is 350.
 """
 
 from collections.abc import Mapping

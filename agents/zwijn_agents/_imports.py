@@ -1,6 +1,6 @@
-"""Importing a module that the user names."""
+"""Importing a module that the user names, or one that a light install lacks."""
 
-import importlib
+import importlib.util
 from types import ModuleType
 
 from zwijn_agents._errors import users_code
@@ -23,3 +23,13 @@ def import_module(name: str, failure: str) -> ModuleType:
         raise InputError(
             f"{failure}: there is no module {name!r} in the current folder, or on PYTHONPATH"
         ) from None
+
+
+def require(purpose: str, *modules: str) -> None:
+    """Refuse, before any work, what the install without torch cannot do."""
+    for module in modules:
+        if importlib.util.find_spec(module) is None:
+            raise InputError(
+                f"{purpose} needs {module}, which is not installed. Add the libraries for training "
+                "with: pip install torch tensorboard sb3-contrib"
+            )

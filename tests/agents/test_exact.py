@@ -158,4 +158,4 @@ def test_without_openspiel_the_command_says_how_to_install_it(zwijn, monkeypatch
     monkeypatch.delitem(sys.modules, "zwijn_env.openspiel", raising=False)
     status, _, err = zwijn("exploit", "random", "--exact", "--mini")
     assert status == 2
-    assert "pip install 'zwijntjeskermis[openspiel]'" in err
+    assert "pip install open-spiel" in err

@@ -69,7 +69,7 @@ def test_search_asks_for_the_options_of_a_game_that_it_cannot_rebuild(config, po
     observation = observed(position, config)
     with pytest.raises(InputError, match=cause) as caught:
         load_agent("search:8", 0).act(observation)
-    assert "load_agent('search', config=...)" in str(caught.value)
+    assert str(caught.value).count("give the game's options as config") == 1
     assert observation["action_mask"][load_agent("search:8", 0, config).act(observation)]
 
 

@@ -245,11 +245,11 @@ def test_a_notebooks_plotting_settings_do_not_end_the_run(tiny_flags, tmp_path):
 
 
 def test_the_command_to_resume_is_quoted_for_the_systems_shell(monkeypatch):
-    from zwijn_agents._runs.monitor import _quoted
+    from zwijn_agents._text import quoted
 
-    assert _quoted("my runs/a") == "'my runs/a'"
+    assert quoted("my runs/a") == "'my runs/a'"
     monkeypatch.setattr(sys, "platform", "win32")
-    assert [_quoted(r"runs\a"), _quoted(r"my runs\a&b")] == [r"runs\a", r'"my runs\a&b"']
+    assert [quoted(r"runs\a"), quoted(r"my runs\a&b")] == [r"runs\a", r'"my runs\a&b"']
 
 
 @pytest.mark.parametrize("failure", ["1 / 0", "sys.exit()"])

@@ -352,7 +352,7 @@ def test_a_scripts_class_is_found_when_the_script_is_imported(zwijn, tmp_path):
         ("my_nets.py:Small", ["my_nets.py:Small", "as nets.mine"]),
         ("perseptron", ["did you mean 'perceptron'"]),
         ("perceptron --policy-options width=3", ["perceptron is sized by layers"]),
-        ("perceptron --move-layers 3", ["of policy move-scorer, not of perceptron"]),
+        ("perceptron --move-layers 3", ["of policy move-scorer or race-scorer, not of perceptron"]),
         ("perceptron --algo sb3", ["of algo ppo"]),
         ("perceptron --import nowhere", ["no module 'nowhere'"]),
     ],

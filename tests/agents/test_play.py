@@ -46,8 +46,10 @@ def spawn(*arguments, **environment):
         env=plain | {"TERM": "xterm-256color"} | environment,
         encoding="utf-8",
         timeout=120,
-        # A test run in the background would pass on that it ignores Ctrl-C.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        # A test run in the background would pass on that it ignores these.
+        preexec_fn=lambda: [
+            signal.signal(s, signal.SIG_DFL) for s in (signal.SIGINT, signal.SIGHUP)
+        ],
     )
 
 
@@ -63,7 +65,10 @@ def test_a_whole_match_against_the_champion_through_a_pseudo_terminal(tmp_path):
         typed.append(child.match[1])
         child.expect("Your move: ")
         child.sendline(typed[-1].upper())
-    ending = child.read()
+    child.expect("Review the match")
+    ending = child.before
+    child.sendline("y")
+    assert re.search(r"player +score +won +total loss +mistakes +luck\s+you ", child.read())
     assert child.wait() == 0
     assert "No: " not in seen
     assert COLOUR in seen

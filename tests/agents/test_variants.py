@@ -89,7 +89,7 @@ def test_only_a_policy_that_never_saw_the_standard_game_gets_a_warning(checkpoin
 
 
 def test_the_documented_flags_give_each_variant(zwijn):
-    page = (Path(__file__).parents[2] / "docs" / "evaluation.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "reference" / "evaluation.md").read_text("utf-8")
     found = {}
     for name, flags in re.findall(r"^\| `([\w-]+)` \| (?:`(--.*?)` )?\|", page, re.MULTILINE):
         out = zwijn("evaluate", "--players=2", "--matches=2", "--json", *shlex.split(flags)).out

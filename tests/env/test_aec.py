@@ -64,6 +64,7 @@ def test_pettingzoo_parallel_seed():
         conformance.parallel_seed_test(parallel_env, num_cycles=50)
 
 
+@pytest.mark.skipif(not hasattr(pettingzoo, "make"), reason="PettingZoo 1.27 added the registry")
 def test_it_is_registered():
     env = pettingzoo.make("aec", "zwijn/zwijn_v0", num_players=3).unwrapped
     assert env.possible_agents == ["player_0", "player_1", "player_2"]

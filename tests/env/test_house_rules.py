@@ -1,4 +1,4 @@
-"""Each house rule of docs/rules.md, shown on a position beside the standard reading."""
+"""Each house rule of docs/reference/rules.md, shown on a position beside the standard reading."""
 
 import json
 

@@ -9,7 +9,7 @@ import pytest
 from zwijn_env import CARDS, PENALTIES, BatchEnv, LatestMove, View, actions, layout, zwijn_v0
 from zwijn_env.actions import Kind, Move
 
-MANUAL = Path(__file__).parents[2] / "docs/environment.md"
+MANUAL = Path(__file__).parents[2] / "docs/reference/observation.md"
 
 
 def load(position, *moves, **options):
@@ -41,7 +41,7 @@ def counts(cards):
 
 def manual_table(heading):
     """The name, start, size and divisor of each row of a table in the manual."""
-    section = MANUAL.read_text().split(f"### {heading}\n")[1].split("\n#")[0]
+    section = MANUAL.read_text().split(f"## {heading}\n")[1].split("\n#")[0]
     rows = re.findall(r"^\| `(\w+)` \| (\d+) \| (\d+) \| (\d+) \|", section, re.MULTILINE)
     return {name: (slice(int(at), int(at) + int(size)), int(by)) for name, at, size, by in rows}
 

@@ -1,4 +1,4 @@
-"""Each rule and each ruling of docs/rules.md, shown on a position."""
+"""Each rule and each ruling of docs/reference/rules.md, shown on a position."""
 
 import re
 from collections import Counter

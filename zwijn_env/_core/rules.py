@@ -1,4 +1,4 @@
-"""What a legal move does, from the deal to the final score. Rulings are those of docs/rules.md.
+"""What a legal move does, from the deal to the final score. For rulings, see the rules page.
 
 A turn is a match, a pair, a farmer, a boar, a dung heap or a draw. A round ends when a hand is
 empty or all dung, and everybody scores the penalties left in their hand. The lowest total wins.

@@ -6,8 +6,7 @@ except ModuleNotFoundError as error:
     if error.name != "pyspiel":
         raise
     raise ModuleNotFoundError(
-        "this needs OpenSpiel, which is an extra: pip install 'zwijntjeskermis[openspiel]'",
-        name=error.name,
+        "this needs OpenSpiel: pip install open-spiel", name=error.name
     ) from None
 
 from zwijn_env import GameConfig as _GameConfig

@@ -36,7 +36,7 @@ from zwijn_agents._training.readers import OTHER_LIBRARIES_NAMES
 from zwijn_env import InputError
 from zwijn_env._internal import suggest
 
-_COMMANDS = {
+COMMANDS = {
     "train": train,
     "evaluate": evaluate,
     "compare": compare,
@@ -99,7 +99,7 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--version", action="version", version=version)
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
     parsers = {}
-    for name, command in _COMMANDS.items():
+    for name, command in COMMANDS.items():
         parsers[name] = subparsers.add_parser(
             name, help=command.__doc__, description=command.__doc__
         )

@@ -19,6 +19,8 @@ from zwijn_env.notation import name_move
 
 
 class RankedMove(NamedTuple):
+    """A legal move, and the probability that the agent gives it."""
+
     move: Move
     words: str
     probability: float

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 from zwijn_agents._architectures import SCORERS
 from zwijn_agents._checkpoints import POLICY_FILE, Checkpoint, read_checkpoint
 from zwijn_agents._files import PathLike, read_path
+from zwijn_agents._imports import require
 from zwijn_agents._numbers import read_integer
 from zwijn_agents._players.base import Agent, MemoryAgent
 from zwijn_agents._players.forks import survive_fork
@@ -73,7 +74,8 @@ def load_agent(
     if isinstance(spec, str) and (search := _SEARCH.fullmatch(name)):
         return _load_search(search[1], config, seed)
     if name.lower().startswith(_SB3_PREFIX):
-        from zwijn_agents._players.sb3_file import saved_agent  # imports torch
+        require("a Stable-Baselines3 model", "torch", "sb3_contrib")
+        from zwijn_agents._players.sb3_file import saved_agent
 
         return saved_agent(name[len(_SB3_PREFIX) :], sample, seed)
     if name.lower().endswith(".zip") and read_path("the agent", name).is_file():
@@ -130,7 +132,8 @@ def _as_agent(given: object, sample: bool, seed: int | None) -> Any:
 def _load_network(checkpoint: Checkpoint, path: Path) -> Network:
     if checkpoint.architecture in SCORERS:
         return NumpyScorer(checkpoint, path)
-    from zwijn_agents._players.torch_network import TorchNetwork  # these import torch
+    require(f"the network in {path}", "torch")
+    from zwijn_agents._players.torch_network import TorchNetwork
     from zwijn_agents.networks._loading import load_policy
 
     return TorchNetwork(load_policy(checkpoint, path))

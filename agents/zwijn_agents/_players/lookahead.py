@@ -38,15 +38,14 @@ class Lookahead:
 
     def rebuild(self, observation: Array, moves: Array) -> BatchEnv:
         """A game that shows this observation, and in which the moves are legal."""
-        advice = "give the game's options as config=..."
         try:
             config, position = sketch_position(observation, self._config)
         except InputError as error:
-            raise InputError(f"{self._name} cannot rebuild this game; {advice}. {error}") from None
+            raise InputError(f"{self._name} cannot rebuild this game: {error}") from None
         root = BatchEnv(1, seed=0, config=config)
         if not root.reset(positions=[position]).action_mask[0, moves].all():
             cause = f"the mask allows a move that the house rules known to {self._name} do not"
-            raise InputError(f"{cause}; {advice}")
+            raise InputError(f"{cause}; give the game's options as config")
         return root
 
     def try_moves(

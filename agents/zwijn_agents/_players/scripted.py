@@ -73,7 +73,7 @@ def _rank_by_points(observations: Array, rows: Array, actions: Array, ranks: Arr
 
 
 class ExpertAgent(RankingAgent):
-    """Keeps its boars and lucky pigs for the end of a round. docs/agents.md has its rules."""
+    """Keeps its boars and lucky pigs for the end of a round. See docs/reference/agents.md."""
 
     def _rank(self, observations: Array, legal: LegalMoves) -> Array:
         return expert.rank_moves(observations, legal)

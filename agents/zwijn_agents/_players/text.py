@@ -62,7 +62,7 @@ class TextAgent:
         self._reply = reply
         self._retries = read_integer("retries", retries, 0, _MAX_RETRIES)
         self._config = None if config is None else make_config(config, {})
-        self.answers = self.bad_answers = 0
+        self.answers, self.bad_answers = 0, 0
 
     def act(self, observation: Mapping[str, Any]) -> int:
         """The action for PettingZoo's dict of "observation" and "action_mask"."""

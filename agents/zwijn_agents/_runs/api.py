@@ -8,6 +8,7 @@ from typing import Any
 
 from zwijn_agents._console import tell
 from zwijn_agents._files import PathLike, read_path
+from zwijn_agents._imports import require
 from zwijn_agents._players.loading import lasting_name
 from zwijn_agents._runs import folder as run_folder
 from zwijn_agents._runs import seeds as seeds_folder
@@ -20,6 +21,8 @@ from zwijn_agents._training.settings import TrainSettings
 from zwijn_env import InputError
 from zwijn_env._internal import shown
 
+_LIBRARIES = ("torch", "tensorboard", "sb3_contrib")
+
 
 def train(
     settings: TrainSettings, *, progress: bool = False, callback: Callback | None = None
@@ -27,7 +30,8 @@ def train(
     """Train a policy, and return the run's folder.
 
     `callback(metrics)` is called after each update. If it returns False, the run is saved and ends.
-    A signal saves it too. Then Ctrl-C raises KeyboardInterrupt, and the others SystemExit.
+    A signal saves it too. Ctrl-C then raises KeyboardInterrupt, and other signals SystemExit.
+    With `progress`, it shows a progress bar and a summary, as the command does.
     """
     settings = _checked(settings, callback)
     with deferred_stop():  # torch does not survive a signal while it is imported
@@ -68,6 +72,7 @@ def resume(
     """
     path = read_path("the run's folder", folder)
     _check_callback(callback)
+    require("training", *_LIBRARIES)
     if seeds_folder.has_seeds(path):
         _check_alone()
         with run_folder.lock(path):
@@ -98,6 +103,7 @@ def _checked(settings: TrainSettings, callback: Callback | None) -> TrainSetting
     if not isinstance(settings, TrainSettings):
         raise InputError(f"train takes a TrainSettings, not {shown(settings)}")
     _check_callback(callback)
+    require("training", *_LIBRARIES)
     check_run_fits(settings)
     # A resume must meet the same agents.
     opponent = settings.opponent and lasting_name(settings.opponent)

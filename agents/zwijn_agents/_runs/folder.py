@@ -1,4 +1,4 @@
-"""A run's folder: its settings, its checkpoints and a summary. docs/training.md has the format."""
+"""A run's folder: settings, checkpoints and a summary. docs/reference/formats.md describes it."""
 
 import contextlib
 import errno

@@ -1,4 +1,4 @@
-"""One run for each of several seeds, in one folder. docs/studies.md has the format."""
+"""One run for each of several seeds, in one folder. docs/reference/formats.md describes it."""
 
 import json
 import re

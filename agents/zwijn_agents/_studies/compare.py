@@ -79,9 +79,11 @@ class Comparison:
         return comparison_tables.as_text(self)
 
     def save_csv(self, path: PathLike) -> None:
+        """One row for each group, unrounded."""
         comparison_tables.save("csv", self, path)
 
     def save_markdown(self, path: PathLike) -> None:
+        """The table with its method, the settings that differ and the warnings."""
         comparison_tables.save("markdown", self, path)
 
     def save_latex(self, path: PathLike) -> None:

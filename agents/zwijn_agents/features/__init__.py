@@ -1,4 +1,7 @@
-"""What the move scorer reads, as NumPy arrays. docs/features.md says what each column means."""
+"""What the move scorer reads, as NumPy arrays.
+
+`SITUATION_NAMES` and `MOVE_NAMES` name the columns, which docs/reference/features.md explains.
+"""
 
 from zwijn_agents.features._decisions import Features, describe
 from zwijn_agents.features._names import MOVE_NAMES, SITUATION_NAMES
