@@ -11,10 +11,10 @@ from zwijn_agents import TrainSettings, evaluate, load_agent, train
 from zwijn_agents._checkpoints import read_checkpoint
 from zwijn_agents._players.beliefs import log_plausibility
 from zwijn_agents._players.runner import Runner
-from zwijn_agents._weights import CHAMPION
+from zwijn_agents._weights import CHAMPIONS
 from zwijn_env import BatchEnv, GameConfig, actions, zwijn_v0
 
-RECIPE = Path(__file__).parents[2] / "recipes" / "champion.toml"
+RECIPES = Path(__file__).parents[2] / "recipes"
 
 
 def observed(position, **options):
@@ -63,24 +63,50 @@ def test_the_expert_beats_greedy(players, least):
     assert result.agents[0].win_rate > least
 
 
-def test_champion_v0_never_changes_and_is_small():
-    data = CHAMPION.read_bytes()
-    assert hashlib.sha256(data).hexdigest()[:16] == "31d13958e0e4bbec"
+@pytest.mark.parametrize(("name", "digest"), [("champion-v0", "31d13958e0e4bbec")])
+def test_a_champion_never_changes_and_is_small(name, digest):
+    data = CHAMPIONS[name].read_bytes()
+    assert hashlib.sha256(data).hexdigest()[:16] == digest
     assert len(data) < 5_000_000
 
 
 @pytest.mark.slow
-def test_the_recipe_makes_a_network_like_the_champion_from_self_play_alone(tmp_path, monkeypatch):
-    """Both stages, with few steps. The shipped file has the recipe's full number."""
+@pytest.mark.parametrize(
+    ("name", "stages"),
+    [("champion-v0", ["champion-start", "champion"]), ("champion-v1", ["champion-v1-first"])],
+)
+def test_the_recipe_makes_a_network_like_the_champion_from_self_play_alone(
+    name, stages, tmp_path, monkeypatch
+):
+    """All stages, with few steps. The shipped file has the recipe's full number."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(Runner, "choose", lambda *_: pytest.fail("another agent took part"))
-    for name in ("champion-start", "champion"):
-        small = {"out": f"runs/{name}", "games": 64, "steps": 1, "check_matches": 0}
-        folder = train(TrainSettings.from_toml(RECIPE.with_stem(name), **small))
-    made, shipped = read_checkpoint(folder), read_checkpoint(CHAMPION)
+    for stage in stages:
+        small = {"out": f"runs/{stage}", "games": 64, "steps": 1, "check_matches": 0}
+        folder = train(TrainSettings.from_toml(recipe := RECIPES / f"{stage}.toml", **small))
+    made, shipped = read_checkpoint(folder), read_checkpoint(CHAMPIONS[name])
     assert made._replace(weights=None, steps=0) == shipped._replace(weights=None, steps=0)
     assert made.weights.keys() == shipped.weights.keys()
-    assert 0 <= shipped.steps - TrainSettings.from_toml(RECIPE).steps < 1_000_000
+    assert 0 <= shipped.steps - TrainSettings.from_toml(recipe).steps < 1_000_000
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("named", "architecture"),
+    [
+        ({}, "race-scorer"),
+        ({"policy": "race-scorer", "situation_layers": [128]}, "race-scorer"),
+        ({"policy": "move-scorer"}, "move-scorer"),
+        ({"move_layers": [96, 48]}, "move-scorer"),
+        ({"critic_layers": [192, 96]}, "move-scorer"),
+    ],
+)
+def test_init_champion_is_the_first_one_for_settings_that_describe_it(
+    named, architecture, tmp_path
+):
+    small = {"games": 16, "steps": 1, "check_matches": 0}
+    folder = train(TrainSettings(init="champion", out=tmp_path, **small, **named))
+    assert read_checkpoint(folder).architecture == architecture
 
 
 @pytest.mark.slow

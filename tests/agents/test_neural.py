@@ -8,9 +8,7 @@ import pytest
 from zwijn_agents import load_agent
 from zwijn_agents._checkpoints import read_checkpoint
 from zwijn_agents._players.neural import network_agent
-from zwijn_agents._players.numpy_critics import NumpyRoundCritic
-from zwijn_agents._weights import CHAMPION
-from zwijn_agents.features._critic import describe_states
+from zwijn_agents._weights import CHAMPIONS
 from zwijn_env import BatchEnv, GameConfig
 
 TWO = GameConfig(num_players=2)
@@ -86,13 +84,12 @@ def test_rules_that_leave_its_choices_the_same_give_no_warning(options, checkpoi
 
 
 @pytest.mark.slow
-def test_the_champion_in_numpy_makes_the_moves_and_values_that_it_makes_in_torch():
-    import torch
-
+@pytest.mark.parametrize("name", ["champion-v0", "champion-v1"])
+def test_the_champion_in_numpy_makes_the_moves_that_it_makes_in_torch(name):
     from zwijn_agents._players.torch_network import TorchNetwork
-    from zwijn_agents.networks._loading import load_critic, load_policy
+    from zwijn_agents.networks._loading import load_policy
 
-    stored, champion, games = read_checkpoint(CHAMPION), load_agent("champion"), BatchEnv(300, 0)
+    stored, champion, games = read_checkpoint(CHAMPIONS[name]), load_agent(name), BatchEnv(300, 0)
     in_torch, step, differing = (
         network_agent(TorchNetwork(load_policy(stored, ""))),
         games.reset(),
@@ -111,6 +108,3 @@ def test_the_champion_in_numpy_makes_the_moves_and_values_that_it_makes_in_torch
         differing += (actions != alone).sum()
         step = games.step(actions)
     assert differing <= 2  # two moves may be closer than the rounding
-    states = describe_states(games.state(), np.arange(300), 6)
-    values = load_critic(stored, "")(torch.from_numpy(states))
-    np.testing.assert_allclose(NumpyRoundCritic(stored, "").values(states), values, atol=1e-5)

@@ -8,7 +8,7 @@ import torch
 
 from zwijn_agents import load_agent, resume, train
 from zwijn_agents._checkpoints import read_checkpoint
-from zwijn_agents._players.numpy_critics import numpy_critic
+from zwijn_agents._players.numpy_critic import NumpyMatchCritic
 from zwijn_agents._players.torch_network import TorchNetwork
 from zwijn_agents._training.minibatches import Minibatch, pruned
 from zwijn_agents.features import describe
@@ -119,7 +119,7 @@ def test_both_play_without_torch_as_they_do_in_it(trained, players):
     assert alone == agent.act_batch(*seen).tolist()
 
     values = load_critic(stored, "")(torch.from_numpy(describe_matches(batch.state(), rows)))
-    chances = numpy_critic(stored, "").chances(batch.state(), rows, players, hide_deals=True)
+    chances = NumpyMatchCritic(stored, "").chances(batch.state(), rows, players, hide_deals=True)
     np.testing.assert_allclose(
         values[:, :players], (players * chances - 1) / (players - 1), atol=1e-4
     )

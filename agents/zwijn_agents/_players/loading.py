@@ -21,7 +21,7 @@ from zwijn_agents._players.numpy_networks import NumpyScorer
 from zwijn_agents._players.player import Player, Sb3Model, is_sb3_model
 from zwijn_agents._players.scripted import ExpertAgent, GreedyAgent, RandomAgent
 from zwijn_agents._players.unprepared import warn_if_unprepared
-from zwijn_agents._weights import CHAMPION_NAMES, find_checkpoint
+from zwijn_agents._weights import CHAMPIONS, LATEST_CHAMPION, find_checkpoint
 from zwijn_env import GameConfig, InputError
 from zwijn_env._internal import check_seed, make_config, shown, suggest
 
@@ -34,8 +34,8 @@ _SCRIPTED: dict[str, Callable[[int | None], Agent]] = {
     "expert": ExpertAgent,
     "expert-v0": ExpertAgent,
 }
-_LATEST = {"expert": "expert-v0", "champion": "champion-v0"}
-_BUILT_IN = (*_SCRIPTED, *CHAMPION_NAMES, "search")
+_LATEST = {"expert": "expert-v0", "champion": LATEST_CHAMPION}
+_BUILT_IN = (*_SCRIPTED, *CHAMPIONS, "search")
 _SEARCH = re.compile(r"search(?::(.*))?", re.IGNORECASE)
 _SB3_PREFIX = "sb3:"
 _FACTORY = re.compile(r"([^\W\d]\w*(?:\.\w+)*):([^\W\d]\w*(?:\.\w+)*)")

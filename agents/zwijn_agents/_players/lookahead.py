@@ -8,7 +8,7 @@ from zwijn_agents._checkpoints import read_checkpoint
 from zwijn_agents._odds import win_shares
 from zwijn_agents._players.beliefs import log_plausibility
 from zwijn_agents._players.neural import NeuralAgent
-from zwijn_agents._players.numpy_critics import NumpyMatchCritic, NumpyRoundCritic, numpy_critic
+from zwijn_agents._players.numpy_critic import NumpyMatchCritic
 from zwijn_agents._players.numpy_networks import NumpyScorer
 from zwijn_agents._players.unprepared import warn_if_unprepared
 from zwijn_agents._weights import CHAMPION
@@ -21,9 +21,9 @@ _DEALS_PER_SAMPLE = 5  # dealt uniformly, so that the plausible ones can be pick
 
 
 @functools.cache
-def _champion() -> tuple[NumpyScorer, NumpyRoundCritic | NumpyMatchCritic]:
+def _champion() -> tuple[NumpyScorer, NumpyMatchCritic]:
     checkpoint = read_checkpoint(CHAMPION)
-    return NumpyScorer(checkpoint, CHAMPION), numpy_critic(checkpoint, CHAMPION)
+    return NumpyScorer(checkpoint, CHAMPION), NumpyMatchCritic(checkpoint, CHAMPION)
 
 
 class Lookahead:

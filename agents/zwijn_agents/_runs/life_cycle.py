@@ -109,7 +109,7 @@ def _make_algorithm(
     if settings.init is None or not fresh:
         settings = replace(settings, policy=settings.policy or DEFAULT_POLICY)
         return settings, SelfPlay(settings, device, group, progress.timing, progress.updates)
-    start = read_checkpoint(find_checkpoint(settings.init))
+    start = read_checkpoint(find_checkpoint(warm_start.resolve_init(settings)))
     settings = warm_start.fit_settings(settings, start)
     check_run_fits(settings)
     algorithm = SelfPlay(settings, device, group, progress.timing)

@@ -23,6 +23,7 @@ _FROM_INIT = (
     "policy_options",
     "situation_layers",
     "move_layers",
+    "critic",
     "critic_layers",
     "layers",
 )

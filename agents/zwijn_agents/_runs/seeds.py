@@ -81,10 +81,11 @@ def _write(folder: Path, seeds: Sequence[int], settings: TrainSettings) -> None:
 def prepare(folder: Path, seeds: Sequence[int], settings: TrainSettings) -> list[Path]:
     """Write all runs' settings into a new folder, so that any of them can start later."""
     if settings.init is not None:
-        from zwijn_agents._training.warm_start import fit_settings  # imports torch
+        from zwijn_agents._training import warm_start  # imports torch
 
-        settings = fit_settings(settings, read_checkpoint(find_checkpoint(settings.init)))
-        settings = replace(settings, init=lasting_name(str(settings.init)))
+        init = warm_start.resolve_init(settings)
+        settings = warm_start.fit_settings(settings, read_checkpoint(find_checkpoint(init)))
+        settings = replace(settings, init=lasting_name(init))
     every = max(settings.steps // _CHECKS, 1) if settings.steps else _CHECK_STEPS
     _write(folder, seeds, replace(settings, check_steps=settings.check_steps or every))
     return list(_folders(folder, seeds).values())

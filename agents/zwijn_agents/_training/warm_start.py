@@ -7,13 +7,35 @@ from typing import Any
 import torch
 
 from zwijn_agents._architectures import BUILT_IN, MATCH_CRITIC, ROUND_CRITIC
-from zwijn_agents._checkpoints import Checkpoint
+from zwijn_agents._checkpoints import Checkpoint, read_checkpoint
+from zwijn_agents._files import PathLike
 from zwijn_agents._players.unprepared import as_flags, unfamiliar_options
 from zwijn_agents._training.learner import Learner
 from zwijn_agents._training.settings import CONTROLS, TrainSettings
+from zwijn_agents._weights import CHAMPION
 from zwijn_agents.networks._loading import find_misfits, load_critic, set_weights
 from zwijn_agents.networks._making import defined_class, find_class
 from zwijn_env import InputError
+
+
+def resolve_init(settings: TrainSettings) -> PathLike:
+    """`init`, where `champion` is the first champion if the settings do not fit the latest.
+
+    Programs from the time of `champion-v0` name its network or its widths.
+    """
+    assert settings.init is not None
+    if not (isinstance(settings.init, str) and settings.init.lower() == "champion"):
+        return settings.init
+    latest = read_checkpoint(CHAMPION)
+    assert latest.critic_options
+    widths = latest.options | {"critic_layers": latest.critic_options["layers"]}
+    named = find_class(settings.policy)._architecture if settings.policy else latest.architecture
+    fits = named == latest.architecture and all(
+        getattr(settings, name) in (tuple(width), getattr(TrainSettings, name))
+        for name, width in widths.items()
+        if name.endswith("layers")
+    )
+    return settings.init if fits else "champion-v0"
 
 
 def fit_settings(settings: TrainSettings, start: Checkpoint) -> TrainSettings:

@@ -4,11 +4,15 @@ from pathlib import Path
 
 from zwijn_agents._files import PathLike, read_path
 
-CHAMPION = Path(__file__).with_name("champion-v0.safetensors")
-CHAMPION_NAMES = ("champion", "champion-v0")
+LATEST_CHAMPION = "champion-v1"
+CHAMPIONS = {
+    name: Path(__file__).with_name(f"{name}.safetensors")
+    for name in ("champion-v0", LATEST_CHAMPION)
+}
+CHAMPION = CHAMPIONS["champion"] = CHAMPIONS[LATEST_CHAMPION]
 
 
 def find_checkpoint(name: PathLike) -> Path:
     """The file of a shipped network's name; any other name is a path."""
-    shipped = isinstance(name, str) and name.lower() in CHAMPION_NAMES
-    return CHAMPION if shipped else read_path("the checkpoint", name)
+    shipped = CHAMPIONS.get(name.lower()) if isinstance(name, str) else None
+    return shipped or read_path("the checkpoint", name)

@@ -1,14 +1,11 @@
-"""A stored critic in NumPy, as each seat's chance of the match."""
+"""The champion's critic in NumPy, as each seat's chance of the match."""
 
 from itertools import pairwise
 
 import numpy as np
 
-from zwijn_agents._architectures import MATCH_CRITIC
 from zwijn_agents._checkpoints import Checkpoint
-from zwijn_agents._odds import win_probs
-from zwijn_agents._players.numpy_networks import Layers, checked_weights, layer_shapes, relu
-from zwijn_agents.features._critic import critic_input_size, describe_states
+from zwijn_agents._players.numpy_networks import checked_weights, layer_shapes, relu
 from zwijn_agents.features._match_critic import (
     PRIOR,
     PRIOR_UNIT,
@@ -16,34 +13,7 @@ from zwijn_agents.features._match_critic import (
     TABLE_SIZE,
     describe_matches,
 )
-from zwijn_env import layout
 from zwijn_env._internal import Array
-
-
-class NumpyRoundCritic:
-    """The formula for the scores so far, and `RoundCritic`'s value for this round."""
-
-    def __init__(self, checkpoint: Checkpoint, source: object) -> None:
-        assert checkpoint.critic_options
-        self._seats, layers = (
-            checkpoint.critic_options["seats"],
-            checkpoint.critic_options["layers"],
-        )
-        shapes = layer_shapes(
-            "critic.layers", [critic_input_size(self._seats), *layers, self._seats]
-        )
-        weights = checked_weights(checkpoint.weights_of("critic"), shapes, source)
-        self.values = Layers(weights, "critic.layers", len(layers) + 1)
-
-    def chances(self, states: Array, rows: Array, size: int, hide_deals: bool) -> Array:
-        """[rows, size], from the mover on. This critic cannot look away from a deal."""
-        values = self.values(describe_states(states, rows, self._seats))[:, :size]
-        scores, rounds_left = (
-            layout.read(states, name)[rows] for name in ("scores", "rounds_left")
-        )
-        guess = win_probs(scores[:, :size], rounds_left[:, 0] + 1) + values * (size - 1) / size
-        chances: Array = guess.clip(1e-4, 1) / guess.clip(1e-4, 1).sum(axis=1, keepdims=True)
-        return chances
 
 
 class NumpyMatchCritic:
@@ -84,8 +54,3 @@ class NumpyMatchCritic:
         if (bias := self._weights.get(f"critic.{name}.bias")) is not None:
             outputs += bias
         return outputs
-
-
-def numpy_critic(checkpoint: Checkpoint, source: object) -> NumpyRoundCritic | NumpyMatchCritic:
-    is_match_critic = checkpoint.critic_kind == MATCH_CRITIC
-    return (NumpyMatchCritic if is_match_critic else NumpyRoundCritic)(checkpoint, source)
