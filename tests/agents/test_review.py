@@ -16,6 +16,7 @@ from zwijn_agents import (
     read_records,
     review,
 )
+from zwijn_agents._odds import win_shares
 from zwijn_agents._players.lookahead import Lookahead
 from zwijn_env import (
     BatchEnv,
@@ -128,6 +129,27 @@ def test_a_draw_s_luck_is_what_its_card_gave_beyond_the_mean(reviewed):
         error = chances.std() / 200**0.5  # of the review's own mean
         assert abs(after.win_chances[0] - chances.mean() - move.luck[0]) < 4 * error
         assert abs(move.luck[0]) > 8 * error
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("players", [2, 4])
+@pytest.mark.parametrize("moves", [0, 30])
+def test_the_chances_come_true(players, moves):
+    config = GameConfig(num_players=players)
+    judge, games = Lookahead("", config), BatchEnv(600, 0, autoreset=False, config=config)
+    step, made = games.reset(), 0
+    while (playing := ~step.done).any():
+        if made == moves:
+            chances = judge.win_chances(games, step)
+        actions = np.zeros(600, int)
+        actions[playing] = judge.player.act_batch(
+            step.observation[playing], step.action_mask[playing]
+        )
+        step, made = games.step(actions, playing), made + 1
+    won = win_shares(step.scores)
+    for half in (chances > 1 / players, chances < 1 / players):
+        assert won[half].mean() == pytest.approx(chances[half].mean(), abs=0.06)
+    assert won[chances > 1 / players].mean() > won[chances < 1 / players].mean() + 0.05
 
 
 @pytest.mark.slow

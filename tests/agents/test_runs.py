@@ -233,6 +233,22 @@ def test_the_payments_of_a_match_add_up_to_the_win_reward(
 
 
 @slow
+def test_bfloat16_computes_with_the_present_weights(tiny):
+    import torch
+
+    from zwijn_agents._runs.machine import torch_for_training
+    from zwijn_agents._training.learner import Learner
+
+    settings = tiny(policy="move-scorer", precision="bfloat16")
+    with torch_for_training(1, cpu := torch.device("cpu")):
+        learner = Learner(settings, cpu)
+        states = learner.tensor(TrainingGames(settings, np.arange(1)).states().describe())[:8]
+        before = learner.values(states)
+        learner.critic.layers[0].weight.data.neg_()
+        assert not torch.equal(learner.values(states), before)
+
+
+@slow
 def test_bfloat16_can_be_forced_and_saves_float32(tiny, weights, tmp_path):
     from safetensors.numpy import load_file
 

@@ -9,6 +9,7 @@ from zwijn_agents._serve.tables import Tables
 from zwijn_env import GameConfig
 
 AGENTS = ["greedy", "champion", "random"]
+PATIENCE = 120_000  # milliseconds; a review may have to compile first
 NO_BROWSER = (
     "these tests need Chromium: install it (as with `apt install chromium`), "
     "or set ZWIJN_BROWSER to the path of Chrome or Chromium"
@@ -51,13 +52,13 @@ def tab(browser):
     """Open an address, with the agents moving at once. An error in the page fails the test."""
     from playwright.sync_api import expect
 
-    expect.set_options(timeout=30_000)  # a review may have to compile first
+    expect.set_options(timeout=PATIENCE)
     contexts, errors = [], []
 
     def open_tab(address, width=1280, height=900):
         contexts.append(browser.new_context(viewport={"width": width, "height": height}))
         page = contexts[-1].new_page()
-        page.set_default_timeout(30_000)
+        page.set_default_timeout(PATIENCE)
         page.on("pageerror", lambda error: errors.append(error))
         page.add_init_script("if (location.host) sessionStorage.setItem('pace', '0')")
         page.goto(address)

@@ -114,6 +114,28 @@ def test_a_double_click_a_reload_a_second_tab_and_a_server_that_has_gone(serve, 
     expect(draws).to_have_count(1)
 
 
+def test_the_rules_follow_the_form_and_a_tab_that_is_behind_gets_no_hint(serve, tab):
+    page = tab(serve().address)
+    page.get_by_text("House rules").click()
+    page.get_by_label("Cards dealt").fill("4")
+    page.get_by_role("button", name="Rules").click()
+    expect(page.get_by_role("dialog")).to_contain_text("dealt 4 cards")
+    page.keyboard.press("Escape")
+
+    twin = tab(start(page).url)
+    twin.locator(DRAW).wait_for()
+    page.locator(DRAW).click()
+    expect(page.locator(".log li", has_text="you drew")).to_have_count(1)
+    twin.get_by_role("button", name="Hint").click()
+    expect(twin.locator(".log li", has_text="you drew")).to_have_count(1)
+    expect(twin.locator(".hints")).to_have_count(0)
+
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Leave the match").click()
+    page.get_by_role("button", name="Start the match").wait_for()
+    expect(page.get_by_text("Your match")).to_be_hidden()
+
+
 def test_six_players_and_forty_cards_fit_a_phone_under_house_rules(serve, tab):
     server = serve(num_players=6)
     page = tab(server.address, width=360, height=700)

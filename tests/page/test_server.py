@@ -69,8 +69,8 @@ def test_no_reply_depends_on_a_hidden_card(players, grunt):
         assert {key for key in state if state[key] != told[key]} <= set(history)
         compared += other["hands"] != position["hands"]
         if state["phase"] == "person":
-            assert table.hint() == twin_table.hint()
-            assert table.explain([10, "dung"]) == twin_table.explain([10, "dung"])
+            assert table.hint(version := table.state["version"]) == twin_table.hint(version)
+            assert table.explain(version, [10, "dung"]) == twin_table.explain(version, [10, "dung"])
             table.move(state["version"], state["moves"][-1]["action"], 0)
         else:
             table.advance(state["version"])
@@ -89,7 +89,7 @@ def test_no_reply_names_the_seed_or_a_card_that_another_drew_before_the_end():
             line for line in state["log"] if line.startswith("you drew") or "you a dung" in line
         ]
         assert len(got) <= len(mine)
-        replies += [json.dumps(state), page.get(f"{table}/hint").text]
+        replies += [json.dumps(state), page.post(f"{table}/hint", json=state).text]
         state = play_on(page, table, state).json
     assert not any(str(SEED) in reply for reply in replies)
     record = Record.from_dict(page.get(f"{table}/record").json)

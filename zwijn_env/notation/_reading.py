@@ -170,7 +170,8 @@ def _meanings(phrase: Phrase, view: View | None) -> Iterator[Move]:
         if pigs[0] == _ANY_LUCKY and not (pigs[1].lucky or phrase.signs or phrase.upper):
             yield Move(Kind.MATCH, pigs[1].value, lucky=True)  # "lucky 8" for "lucky as 8"
     elif len(pigs) > 2:
-        raise InputError("at most two pigs go in a turn; write a whole sum as 8-5=3")
+        advice = "; write a whole sum as 8-5=3" if phrase.signs else ""
+        raise InputError(f"at most two pigs go in a turn{advice}")
     else:
         raise InputError(f"type a move such as {EXAMPLES}")
 

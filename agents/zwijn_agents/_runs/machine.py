@@ -60,7 +60,8 @@ def torch_for_training(threads: int | None, device: torch.device) -> Iterator[No
             stack.enter_context(torch.device("cpu"))
         stack.enter_context(torch.inference_mode(False))
         stack.enter_context(torch.enable_grad())
-        stack.enter_context(torch.autocast(device.type, enabled=False))
+        # An autocast inside this one never empties its cache, so it would keep the first weights.
+        stack.enter_context(torch.autocast(device.type, enabled=False, cache_enabled=False))
         try:
             yield
         except RuntimeError as error:

@@ -18,7 +18,7 @@ from zwijn_agents._serve.tables import Tables
 from zwijn_agents._text import printable
 from zwijn_agents._viewer import page
 from zwijn_agents._viewer.frames import replay_frames
-from zwijn_env import InputError
+from zwijn_env import InputError, notation
 
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost")
 _HEADERS = {
@@ -84,6 +84,10 @@ def _add_routes(app: Flask, tables: Tables, root: str) -> None:
     def open_table() -> Any:
         return {"key": tables.open(*_given("seats", "options"))}
 
+    @app.post(f"{root}api/rules")
+    def rules() -> Any:
+        return {"rules": notation.rules(tables.read_game(*_given("seats", "options"))[1])}
+
     @app.get(table)
     def look(key: str) -> Any:
         return tables.find(key).state
@@ -105,12 +109,11 @@ def _add_routes(app: Flask, tables: Tables, root: str) -> None:
 
     @app.post(f"{table}/explain")
     def explain(key: str) -> Any:
-        (cards,) = _given("cards")
-        return {"reason": tables.find(key).explain(cards if isinstance(cards, list) else [cards])}
+        return {"reason": tables.find(key).explain(*_given("version", "cards"))}
 
-    @app.get(f"{table}/hint")
+    @app.post(f"{table}/hint")
     def hint(key: str) -> Any:
-        return tables.find(key).hint()
+        return tables.find(key).hint(*_given("version"))
 
     @app.get(f"{table}/record")
     def record(key: str) -> Any:

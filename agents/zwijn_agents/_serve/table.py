@@ -27,7 +27,7 @@ _SECONDS_OF_WATCHING = 0.25  # of play among agents, for each request
 class OpenTable:
     """`state` is all that the page gets. It is made from the person's view, so it hides the rest.
 
-    Each change names the `version` of the state that it answers, so that it happens only once.
+    Each request names the `version` of the state that it answers, so that a move happens only once.
     """
 
     def __init__(self, match: Match, has_person: bool) -> None:
@@ -78,35 +78,36 @@ class OpenTable:
 
         self._change(version, ("agent", "round_over"), go_on)
 
-    def explain(self, cards: Sequence[object]) -> str:
+    def explain(self, version: object, cards: object) -> str:
         """Why these cards make no move. Empty if they do."""
+        words = " ".join(map(str, cards if isinstance(cards, list) else [cards]))
         with self._lock:
-            self._expect(("person",))
+            self._expect(version, ("person",))
             try:
-                find_moves(" ".join(map(str, cards)), self._match.view, self._match.config)
+                find_moves(words, self._match.view, self._match.config)
             except InputError as error:
                 return str(error)
             return ""
 
-    def hint(self) -> dict[str, Any]:
+    def hint(self, version: object) -> dict[str, Any]:
         with self._lock:
-            self._expect(("person",))
+            self._expect(version, ("person",))
             return self._match.hint().to_dict()
 
     def record(self) -> dict[str, Any]:
         """Its seed gives away every card, so it waits for the match's end."""
-        self._expect(("over",))
+        self._expect(self._version, ("over",))
         return self._match.record().to_dict()
 
-    def _expect(self, phases: Sequence[str]) -> None:
+    def _expect(self, version: object, phases: Sequence[str]) -> None:
+        if version != self._version:
+            raise Conflict("the match has moved on")
         if self.state["phase"] not in phases:
             raise Conflict("the match is not at that point")
 
     def _change(self, version: object, phases: Sequence[str], change: Callable[[], None]) -> None:
         with self._lock:
-            if version != self._version:
-                raise Conflict("the match has moved on")
-            self._expect(phases)
+            self._expect(version, phases)
             change()
             self._version += 1
             self.state = self._describe()

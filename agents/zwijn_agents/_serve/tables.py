@@ -64,7 +64,7 @@ class Tables:
             "rules": notation.rules(config),
         }
 
-    def open(self, seats: object, options: object) -> str:
+    def read_game(self, seats: object, options: object) -> tuple[list[str | None], GameConfig]:
         """`seats` has an agent's number for each seat, and first None if a person plays."""
         if not isinstance(seats, list) or not isinstance(options, Mapping):
             raise InputError(f"a match needs seats and options, not {shown([seats, options])}")
@@ -80,6 +80,10 @@ class Tables:
             else self._agents[check_integer("an agent", number, 0, last)]
             for seat, number in enumerate(seats)
         ]
+        return agents, config
+
+    def open(self, seats: object, options: object) -> str:
+        agents, config = self.read_game(seats, options)
         # A short seed could be found by trying which one deals the hand that is shown.
         seed = secrets.randbits(64) if self._seeds is None else next(self._seeds)
         match = Match(agents, config, seed % (MAX_SEED + 1), self._sample)

@@ -19,6 +19,7 @@ function route() {
   const screen = { main, signal: shown.signal };
   const [, kind, key] = location.hash.match(/^#(table|review)\/([\w-]+)$/) ?? [];
   if (key) back.href = `#table/${key}`;
+  if (location.hash === "#left") back.removeAttribute("href");
   back.hidden = kind === "table" || !back.href;
   show(trouble);
   show(main);

@@ -92,6 +92,7 @@ export class Hand {
         card.tabIndex = place === this.#focused ? 0 : -1;
       });
       buttons[this.#focused]?.focus();
+      buttons[this.#focused]?.scrollIntoView({ block: "nearest" });
     });
     return element;
   }

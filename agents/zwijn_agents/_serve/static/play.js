@@ -16,6 +16,9 @@ const PACES = [
 ];
 const CONFLICT = 409;
 
+/** @type {(error: unknown) => boolean} another tab was first */
+const isBehind = (error) => error instanceof Refusal && error.status === CONFLICT;
+
 export class OpenMatch {
   /** @type {State | null} */
   #state = null;
@@ -77,7 +80,7 @@ export class OpenMatch {
       /** @type {State} */
       const state = await (change ? ask(`${this.#path}/${change}`, body, init) : look()).catch(
         (error) => {
-          if (error instanceof Refusal && error.status === CONFLICT) return look(); // another tab was first
+          if (isBehind(error)) return look();
           throw error;
         },
       );
@@ -88,14 +91,27 @@ export class OpenMatch {
     this.#isBusy = false;
   }
 
+  /**
+   * A question on the table that is shown. If another tab has moved on, this one catches up.
+   * @param {string} what @param {object} details @param {(answer: any) => void} take
+   */
+  #askAbout(what, details, take) {
+    const body = { version: this.#state?.version, ...details };
+    attempt(this.#screen, () =>
+      ask(`${this.#path}/${what}`, body).then(take, (error) => {
+        if (isBehind(error)) return this.request();
+        throw error;
+      }),
+    );
+  }
+
   /** @param {State} state */
   #take(state) {
     const hadFocus =
       this.#stage.contains(document.activeElement) || document.activeElement === document.body;
     this.#state = state;
     this.#turn = new Turn(state, {
-      screen: this.#screen,
-      path: this.#path,
+      ask: (what, details, take) => this.#askAbout(what, details, take),
       redraw: () => this.#draw(),
       move: (action, grunts) => this.request("move", { action, grunts }),
     });
@@ -146,6 +162,7 @@ export class OpenMatch {
     } else {
       const hadFocus = this.#stage.contains(document.activeElement);
       show(this.#stage, drawTable(state.table, 0, turn.drawHand()), turn.drawPanel());
+      this.#stage.querySelector(".turn.long")?.scrollIntoView({ block: "nearest" });
       if (hadFocus && document.activeElement === document.body) this.#focus();
     }
   }
@@ -161,7 +178,7 @@ export class OpenMatch {
       return;
     attempt(this.#screen, async () => {
       await ask(this.#path, undefined, { method: "DELETE" });
-      location.assign("#");
+      location.assign("#left");
     });
   }
 }

@@ -2,7 +2,7 @@
 
 import { ask, attempt } from "zwijn/api.js";
 import { button, html, select, show } from "zwijn/dom.js";
-import { rulesDialog } from "zwijn/rules.js";
+import { rulesDialog, setRules } from "zwijn/rules.js";
 import { drawCard, nameCard } from "zwijn/table.js";
 
 const TABLE_SIZES = ["2", "3", "4", "5", "6"];
@@ -51,8 +51,8 @@ export function showSetup(screen, offer) {
     });
   }
 
-  async function start() {
-    const { key } = await ask("tables", {
+  function chosen() {
+    return {
       seats: seats
         .slice(0, Number(size.value))
         .map(({ value }) => (value === PERSON ? null : Number(value))),
@@ -60,7 +60,11 @@ export function showSetup(screen, offer) {
         ...Object.fromEntries(options.map(({ name, field }) => [name, readField(field)])),
         deck: deck.map(({ card, field }) => `${card}=${field.value}`).join(","),
       },
-    });
+    };
+  }
+
+  async function start() {
+    const { key } = await ask("tables", chosen());
     location.assign(`#table/${key}`);
   }
 
@@ -91,6 +95,9 @@ export function showSetup(screen, offer) {
       ),
     ),
     go,
+  );
+  form.addEventListener("change", () =>
+    attempt(screen, async () => setRules((await ask("rules", chosen())).rules)),
   );
   form.addEventListener("submit", async (event) => {
     event.preventDefault();

@@ -1,11 +1,12 @@
 // The person's turn: the hand, and the panel under it that offers the moves.
 
-import { ask, asSentence, attempt } from "zwijn/api.js";
+import { asSentence } from "zwijn/api.js";
 import { button, html } from "zwijn/dom.js";
 import { Hand } from "zwijn/hand.js";
 
 const GRUNTS = ["no grunt", "Oink!", "Oink oink!"];
 const HINTS_SHOWN = 4;
+const MOST_FLOATING_MOVES = 4; // a panel with more would hide the hand
 
 /**
  * A button that moves the match on. It ignores the second click of a double click, which could
@@ -27,7 +28,7 @@ export class Turn {
 
   /**
    * @param {State} state
-   * @param {{screen: PageScreen, path: string, redraw: () => void, move: (action: number, grunts: number) => void}} table
+   * @param {{ask: (what: string, details: object, take: (answer: any) => void) => void, redraw: () => void, move: (action: number, grunts: number) => void}} table
    */
   constructor(state, table) {
     this.#state = state;
@@ -43,14 +44,15 @@ export class Turn {
     const disabled = this.#state.phase !== "person";
     const draw = this.#state.moves.find((move) => move.cards.length === 0);
     const grunt = `Grunt with this move: ${GRUNTS[this.#grunts]}`;
+    const offered = this.#hand.chosen.size ? this.#hand.moves : [];
     return html(
       "section",
-      { class: "panel turn" },
+      { class: offered.length > MOST_FLOATING_MOVES ? "panel turn long" : "panel turn" },
       html("p", { class: this.#reason && "refused", role: "status" }, this.#prompt()),
       html(
         "div",
         { class: "row" },
-        ...(this.#hand.chosen.size ? this.#hand.moves : []).map((move) =>
+        ...offered.map((move) =>
           onceButton(move.words, () => this.#move(move), {
             class: "go",
             "data-key": `move-${move.action}`,
@@ -88,9 +90,9 @@ export class Turn {
     if (offered === 0)
       return this.#hand.canGrow ? "Add a card with a ✓." : "These cards make no move.";
     const more = this.#hand.canGrow ? ", or add a card with a ✓" : "";
-    return offered > 1
-      ? `Choose how to lay them${more}. The last number of a pair goes on top.`
-      : `Lay it${more}.`;
+    const isPair = this.#hand.moves.some((move) => move.words.includes(" under "));
+    const order = isPair ? " The card after “under” becomes the top." : "";
+    return offered > 1 ? `Choose how to lay them${more}.${order}` : `Lay it${more}.`;
   }
 
   #drawHints() {
@@ -128,22 +130,21 @@ export class Turn {
   }
 
   #changed() {
-    const { screen, path, redraw } = this.#table;
+    const { ask, redraw } = this.#table;
     const cards = this.#hand.chosenCards;
     this.#reason = "";
     redraw();
     if (cards.length === 0 || this.#hand.moves.length > 0 || this.#hand.canGrow) return;
-    attempt(screen, async () => {
-      const { reason } = await ask(`${path}/explain`, { cards });
+    ask("explain", { cards }, ({ reason }) => {
       if (String(cards) === String(this.#hand.chosenCards)) this.#reason = reason;
       redraw();
     });
   }
 
   #askHint() {
-    const { screen, path, redraw } = this.#table;
-    attempt(screen, async () => {
-      this.#hints = (await ask(`${path}/hint`)).moves.slice(0, HINTS_SHOWN);
+    const { ask, redraw } = this.#table;
+    ask("hint", {}, ({ moves }) => {
+      this.#hints = moves.slice(0, HINTS_SHOWN);
       redraw();
     });
   }

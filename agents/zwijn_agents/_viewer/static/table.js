@@ -42,7 +42,6 @@ function drawHand(seat) {
 
 /** @type {(seat: Seat, toMove: boolean, hand?: HTMLElement) => HTMLElement} */
 function drawSeat(seat, toMove, hand = drawHand(seat)) {
-  const dung = seat.known_dung && !seat.hand ? `, ${seat.known_dung} dung` : "";
   return html(
     "section",
     { class: toMove ? "seat to-move" : "seat" },
@@ -51,13 +50,7 @@ function drawSeat(seat, toMove, hand = drawHand(seat)) {
       { class: "plate" },
       seat.has_won && figure("crown"),
       html("h3", { title: seat.name }, toMove && "▶ ", seat.name),
-      html(
-        "span",
-        {},
-        html("b", {}, String(seat.size)),
-        seat.size === 1 ? " card" : " cards",
-        dung,
-      ),
+      html("span", {}, html("b", {}, String(seat.size)), seat.size === 1 ? " card" : " cards"),
       html("span", {}, "score ", html("b", {}, String(seat.score))),
     ),
     hand,

@@ -6,6 +6,7 @@ import { drawResult, drawTable } from "zwijn/table.js";
 import { drawSummary, judgeMove, tagMove } from "zwijn/verdicts.js";
 
 const MILLISECONDS_A_MOVE = 1000;
+const UNPREPARED = "The judge never trained under these house rules, so it may be less exact.";
 
 export class Viewer {
   #step = 0;
@@ -58,11 +59,12 @@ export class Viewer {
   /** @param {Review} review */
   addReview(review) {
     /** @type {(step: number) => void} */
-    const goTo = (step) => this.goTo(step);
+    const goTo = (step) => this.#reveal(step);
     this.#review = review;
     this.#graph = drawGraph(this.#replay, review, goTo);
     show(this.#graphPlace, this.#graph.element);
-    show(this.#summaryPlace, drawSummary(review, this.#replay.names, goTo));
+    const caution = this.#replay.house_rules && html("p", { class: "note" }, UNPREPARED);
+    show(this.#summaryPlace, drawSummary(review, this.#replay.names, goTo), caution);
     this.#mistakeButton.hidden = review.key_moves.length === 0;
     this.#listMoves();
   }
@@ -96,6 +98,15 @@ export class Viewer {
     if (step === undefined || isField || event.altKey || event.metaKey) return;
     event.preventDefault();
     this.goTo(step);
+  }
+
+  /**
+   * For a click that may be far from the verdict.
+   * @param {number} step
+   */
+  #reveal(step) {
+    this.goTo(step);
+    this.#verdict.parentElement?.scrollIntoView({ block: "nearest" });
   }
 
   #controls() {
@@ -138,7 +149,7 @@ export class Viewer {
         html("span", {}, `${names[seat]}: ${words}`),
         html("b", {}, judged && tagMove(judged)),
       );
-      line.addEventListener("click", () => this.goTo(step));
+      line.addEventListener("click", () => this.#reveal(step));
       return line;
     });
     show(this.#list, ...this.#lines);
