@@ -11,8 +11,9 @@ pytestmark = pytest.mark.slow
 
 WITHOUT_TORCH = """
 import sys
-for name in ("torch", "tensorboard", "stable_baselines3", "sb3_contrib"):
-    sys.modules[name] = None
+from importlib.machinery import PathFinder
+find, absent = PathFinder.find_spec, ("torch", "tensorboard", "stable_baselines3", "sb3_contrib")
+PathFinder.find_spec = lambda name, *more: None if name in absent else find(name, *more)
 """
 COMMANDS = """
 import contextlib, io, json
@@ -34,7 +35,7 @@ def python(code, *arguments, cwd):
 
 
 def test_the_built_in_agents_are_evaluated_and_reviewed(tmp_path):
-    game = "--players=2 --rounds=1 --matches=2"
+    game = "--players=2 --rounds=1 --matches=4"
     commands = {
         f"evaluate champion search:4 {game} --record=m.jsonl": "win rate",
         f"tournament random expert {game} --heat-map=map.png": "Elo",

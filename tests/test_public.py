@@ -6,7 +6,7 @@ import importlib
 import inspect
 from pathlib import Path
 
-from zwijn_agents._cli.main import COMMANDS, add_arguments
+from zwijn_agents._cli.main import COMMANDS, add_arguments, main
 
 LISTED = Path(__file__).parent / "data" / "public.txt"
 MODULES = (
@@ -81,6 +81,11 @@ def offered():
 
 def test_nothing_public_is_gone_or_unlisted():
     assert set(offered()) == set(LISTED.read_text().splitlines())
+
+
+def test_a_tournament_has_four_players_unless_told_otherwise(capsys):
+    assert main(["tournament", "random", "greedy", "--matches=8", "--json"]) == 0
+    assert '"num_players": 4' in capsys.readouterr().out
 
 
 if __name__ == "__main__":
