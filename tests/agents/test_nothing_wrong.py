@@ -108,6 +108,21 @@ def test_an_observation_that_a_wrapper_has_changed_gets_one_warning(name, change
     assert ["cannot be an observation" in str(warning.message) for warning in caught] == [True]
 
 
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", ["greedy", "expert", "champion-v0", "champion-v1"])
+def test_numbers_that_are_no_observation_crash_no_agent(name):
+    """Compiled code checks no index, so a table must never be read by a number that came in."""
+    rng, agent = np.random.default_rng(0), load_agent(name)
+    step = BatchEnv(64, seed=0).reset()
+    changed = [rng.permutation(step.observation), -step.observation]
+    changed += [rng.normal(0, size, step.observation.shape) for size in (0.2, 1, 1e3, 1e20)]
+    for observations in changed:
+        actions = agent.act_batch(observations, step.action_mask)
+        assert step.action_mask[np.arange(64), actions].all()
+        for seen, mask in zip(observations.astype("f4"), step.action_mask, strict=True):
+            assert mask[agent.act({"observation": seen, "action_mask": mask})]
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("players", [2, 6])
 def test_a_real_observation_gets_no_warning(players, positions, observe):

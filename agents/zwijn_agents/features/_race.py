@@ -9,7 +9,6 @@ from math import comb
 
 import numpy as np
 
-from zwijn_agents.features._facts import cards_to_shed
 from zwijn_agents.features._legal import read_only
 from zwijn_env._internal import (
     BOAR,
@@ -53,10 +52,11 @@ def race_table() -> Array:
 @inlined
 def race_index(hand: Array) -> int:
     """A hand's number in the combinatorial number system. Any part of it has a lower one."""
-    if cards_to_shed(hand) > MOST_CARDS:
-        return _HANDS
     index, place = 0, MOST_CARDS
     for card in range(_KINDS - 1, -1, -1):
+        # A count is negative if the mask does not belong to the observation.
+        if not 0 <= hand[card] <= place:
+            return _HANDS
         rest = place - hand[card]
         index += _BINOMIALS[card + place + 1, place] - _BINOMIALS[card + rest + 1, rest]
         place = rest
