@@ -205,19 +205,20 @@ def test_no_hidden_card_changes_what_is_shown(zwijn, typing, monkeypatch):
     """The opponents only draw, so that they play alike whatever they hold."""
     with open("drawer.py", "w") as file:
         file.write("class D:\n def __init__(s, **_): pass\n def act(s, o): return 0\n")
-    real_reset, outputs, hands = BatchEnv.reset, [], []
+    real_reset, outputs, hands = BatchEnv.reset, [], {}
     for redeal_seed in (1, 2):
 
         def reset(batch, *arguments, redeal_seed=redeal_seed, **options):
             real_reset(batch, *arguments, **options)
             step = batch.redeal(0, [redeal_seed])
-            hands.append(batch.get_position(0)["hands"])
+            hands[redeal_seed] = batch.get_position(0)["hands"]
             return step
 
         monkeypatch.setattr(BatchEnv, "reset", reset)
         typing("hint", "table", "list", "b", "hint", "list", "b", "table")
         outputs.append(zwijn("play", "drawer:D", "--players=3", "--seed=3").out)
-    assert hands[0][1:] != hands[1][1:]
+    assert hands[1][0] == hands[2][0]
+    assert hands[1][1:] != hands[2][1:]
     assert outputs[0] == outputs[1]
     assert outputs[0].count("* you laid") == 2
 

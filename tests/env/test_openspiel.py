@@ -204,10 +204,10 @@ def test_ismcts_works_with_its_own_sampler_and_leaves_the_state_alone():
     assert state.get_position() == position
 
 
-def test_without_openspiel_the_import_names_the_extra(monkeypatch):
+def test_without_openspiel_the_import_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyspiel", None)
     monkeypatch.delitem(sys.modules, "zwijn_env.openspiel")
-    with pytest.raises(ImportError, match=r"pip install 'zwijntjeskermis\[openspiel\]'"):
+    with pytest.raises(ImportError, match="pip install open-spiel"):
         importlib.import_module("zwijn_env.openspiel")
 
 
