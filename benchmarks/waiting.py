@@ -31,7 +31,7 @@ COMMANDS = {
 TRAINING = "`zwijn train --players 2`, thousand steps a second"
 WINS = "ten seconds of it, % won against `greedy`"
 MEMORY = "its peak memory, MB"
-LOOP = "the champion in the PettingZoo loop, thousand steps a second"
+LOOP = "`champion-v0` in the PettingZoo loop, thousand steps a second"
 STEP = "`BatchEnv.step` alone, 1,024 games, million steps a second"
 BATCHES = {
     "step": STEP,

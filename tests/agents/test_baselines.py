@@ -73,7 +73,10 @@ def test_a_champion_never_changes_and_is_small(name, digest):
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "stages"),
-    [("champion-v0", ["champion-start", "champion"]), ("champion-v1", ["champion-v1-first"])],
+    [
+        ("champion-v0", ["champion-start", "champion"]),
+        ("champion-v1", ["champion-v1-first", "champion-v1-second"]),
+    ],
 )
 def test_the_recipe_makes_a_network_like_the_champion_from_self_play_alone(
     name, stages, tmp_path, monkeypatch
@@ -81,9 +84,18 @@ def test_the_recipe_makes_a_network_like_the_champion_from_self_play_alone(
     """All stages, with few steps. The shipped file has the recipe's full number."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(Runner, "choose", lambda *_: pytest.fail("another agent took part"))
+    folder = None
     for stage in stages:
+        recipe = RECIPES / f"{stage}.toml"
         small = {"out": f"runs/{stage}", "games": 64, "steps": 1, "check_matches": 0}
-        folder = train(TrainSettings.from_toml(recipe := RECIPES / f"{stage}.toml", **small))
+        if folder:  # the recipe may name a checkpoint that so short a run does not reach
+            assert (
+                Path(TrainSettings.from_toml(recipe).init)
+                .resolve()
+                .is_relative_to(folder.resolve())
+            )
+            small["init"] = folder
+        folder = train(TrainSettings.from_toml(recipe, **small))
     made, shipped = read_checkpoint(folder), read_checkpoint(CHAMPIONS[name])
     assert made._replace(weights=None, steps=0) == shipped._replace(weights=None, steps=0)
     assert made.weights.keys() == shipped.weights.keys()
