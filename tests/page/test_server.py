@@ -69,7 +69,7 @@ def test_no_reply_depends_on_a_hidden_card(players, grunt):
         assert {key for key in state if state[key] != told[key]} <= set(history)
         compared += other["hands"] != position["hands"]
         if state["phase"] == "person":
-            assert table.hint(version := table.state["version"]) == twin_table.hint(version)
+            assert table.hint(state["version"]) == twin_table.hint(told["version"])
             assert table.explain(version, [10, "dung"]) == twin_table.explain(version, [10, "dung"])
             table.move(state["version"], state["moves"][-1]["action"], 0)
         else:
