@@ -41,10 +41,10 @@ test-newest:
 # The install without torch, as the manual describes it.
 test-light:
 	test -x .venv-light/bin/pip || $(PYTHON) -m venv .venv-light
-	.venv-light/bin/pip install --quiet -r requirements-light.txt pytest
+	.venv-light/bin/pip install --quiet --no-compile -r requirements-light.txt pytest
 	.venv-light/bin/pip install --quiet --no-deps .
-	test $$(du -sm .venv-light | cut -f1) -lt 600
 	.venv-light/bin/pytest tests/test_light.py
+	test $$(du -sk .venv-light | cut -f1) -lt 585937  # 600 MB
 
 docs: .venv/.installed-dev
 	$(BIN)/python docs/generate.py

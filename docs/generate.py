@@ -112,7 +112,7 @@ def _arguments(source: Any, function: Any, types: bool) -> list[str]:
         if argument.kind == argument.KEYWORD_ONLY and not any(a[0] == "*" for a in arguments):
             arguments.append("*")
         written = source.parameters[name]
-        text = {argument.VAR_POSITIONAL: "*", argument.VAR_KEYWORD: "**"}.get(argument.kind, "")
+        text = {"VAR_POSITIONAL": "*", "VAR_KEYWORD": "**"}.get(argument.kind.name, "")
         text += f"{name}: {written.annotation}" if types else name
         if argument.default is not argument.empty:
             text += (" = " if types else "=") + _default(argument.default, written.default)

@@ -70,7 +70,10 @@ def test_no_reply_depends_on_a_hidden_card(players, grunt):
         compared += other["hands"] != position["hands"]
         if state["phase"] == "person":
             assert table.hint(state["version"]) == twin_table.hint(told["version"])
-            assert table.explain(version, [10, "dung"]) == twin_table.explain(version, [10, "dung"])
+            cards = [10, "dung"]
+            assert table.explain(state["version"], cards) == twin_table.explain(
+                told["version"], cards
+            )
             table.move(state["version"], state["moves"][-1]["action"], 0)
         else:
             table.advance(state["version"])
