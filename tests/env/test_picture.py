@@ -8,7 +8,7 @@ import sys
 
 import numpy as np
 import pytest
-from pettingzoo.utils.wrappers import RecordVideo
+from pettingzoo.utils import wrappers
 
 from zwijn_env import CARDS, View, actions, redeal, zwijn_v0
 from zwijn_env._picture.news import News, tell_news
@@ -271,11 +271,12 @@ for mode in "ansi", "rgb_array":
 
 
 @pytest.mark.slow
+@pytest.mark.skipif(not hasattr(wrappers, "RecordVideo"), reason="this PettingZoo has none")
 def test_pettingzoo_records_a_video(tmp_path):
     from moviepy import VideoFileClip
 
     env = zwijn_v0.env(num_players=2, rounds=1, max_turns=3, render_mode="rgb_array")
-    env = RecordVideo(env, str(tmp_path / "videos"))
+    env = wrappers.RecordVideo(env, str(tmp_path / "videos"))
     env.reset(seed=0)
     for _ in env.agent_iter():
         env.step(None if env.last()[2] else actions.DRAW)
