@@ -23,7 +23,7 @@ test-pillow: .venv/.installed-dev
 	PYTHONPATH=.venv-pillow $(BIN)/pytest -n 2 tests/env/test_picture.py tests/agents/test_records.py
 
 # What the tests need beside the project. Those that need more are skipped.
-TEST_TOOLS := pytest pytest-xdist pexpect hypothesis open-spiel playwright moviepy build setuptools
+TEST_TOOLS := pytest pytest-xdist pexpect hypothesis open-spiel playwright moviepy build 'setuptools>=77'
 
 # The tests with the lowest version of each dependency that pyproject.toml allows.
 test-oldest:

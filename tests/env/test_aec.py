@@ -3,6 +3,7 @@
 import copy
 import pickle
 import re
+import warnings
 
 import numpy as np
 import pettingzoo
@@ -37,6 +38,8 @@ def parallel_env():
     "options", [{}, {"num_players": 2, "grunt": "manual"}, {"num_players": 6, "reward": "points"}]
 )
 def test_pettingzoo_api(options):
+    if pettingzoo.__version__.startswith("1.24."):  # it lets only its own games observe a dict
+        warnings.filterwarnings("ignore", "Observation (space for each agent|is not a NumPy array)")
     conformance.api_test(zwijn_v0.env(max_turns=30, **options), num_cycles=200)
 
 

@@ -283,6 +283,7 @@ def test_mccfr_runs_on_a_round_of_the_full_game():
 
 @pytest.mark.slow
 def test_nfsp_and_deep_cfr_learn_on_the_mini_game():
+    pytest.importorskip("tree")
     from open_spiel.python import rl_environment
     from open_spiel.python.pytorch import deep_cfr, nfsp
 

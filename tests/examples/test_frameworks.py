@@ -20,8 +20,14 @@ LEARNERS = ["tianshou_dqn", "torchrl_ppo"]
 pytestmark = pytest.mark.filterwarnings("ignore:PettingZoo in TorchRL is tested using")
 
 
+def path_of(name):
+    if name in LEARNERS:
+        pytest.importorskip(name.partition("_")[0])
+    return str(EXAMPLES / f"{name}.py")
+
+
 def load(name):
-    return SimpleNamespace(**runpy.run_path(str(EXAMPLES / f"{name}.py")))
+    return SimpleNamespace(**runpy.run_path(path_of(name)))
 
 
 @pytest.fixture
@@ -29,7 +35,7 @@ def run(monkeypatch, capsys):
     """Run an example as a script, and return what it printed."""
 
     def run(name, *arguments):
-        path = str(EXAMPLES / f"{name}.py")
+        path = path_of(name)
         monkeypatch.setattr(sys, "argv", [path, *map(str, arguments)])
         runpy.run_path(path, run_name="__main__")
         return capsys.readouterr().out
