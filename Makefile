@@ -23,16 +23,16 @@ test-pillow: .venv/.installed-dev
 	PYTHONPATH=.venv-pillow $(BIN)/pytest -n 2 tests/env/test_picture.py tests/agents/test_records.py
 
 # What the tests need beside the project. Those that need more are skipped.
-TEST_TOOLS := pytest pytest-xdist pexpect hypothesis open-spiel playwright moviepy build 'setuptools>=77'
+TEST_TOOLS := pytest pytest-xdist pexpect hypothesis playwright moviepy build 'setuptools>=77'
 
 # The tests with the lowest version of each dependency that pyproject.toml allows.
 test-oldest:
 	test -x .venv-oldest/bin/pip || $(PYTHON) -m venv .venv-oldest
 	sed -n '/^dependencies/,/^]/s/.*"\(.*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml >.venv-oldest/pins.txt
-	.venv-oldest/bin/pip install --quiet -c .venv-oldest/pins.txt -e . $(TEST_TOOLS)
+	.venv-oldest/bin/pip install --quiet -c .venv-oldest/pins.txt -e ".[openspiel]" $(TEST_TOOLS)
 	.venv-oldest/bin/pytest -n 2
 
-# The tests with what a plain install gets today. Name the newest Python as PYTHON=python3.14.
+# The tests with what a plain install gets today. Name the newest Python as PYTHON=python3.15.
 test-newest:
 	test -x .venv-newest/bin/pip || $(PYTHON) -m venv .venv-newest
 	.venv-newest/bin/pip install --quiet --upgrade --upgrade-strategy eager -e . $(TEST_TOOLS)
