@@ -59,6 +59,8 @@ def run_command(line):
 )
 def test_a_pages_code_and_commands_run_from_top_to_bottom(page, tmp_path, monkeypatch):
     """A block whose first line is a comment with a file's name is saved as that file."""
+    if page.stem in ("exploitability", "openspiel"):
+        pytest.importorskip("pyspiel")
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr("sys.stdin", io.StringIO())  # a person who leaves at once

@@ -202,3 +202,21 @@ def test_a_match_that_was_left_ends_with_the_chances():
     result = review(Record(TWO, ("a", "b"), 0, (0, 0), (0, 0), False))
     assert 0.1 < result.final_chances[0] < 0.9
     assert "left before its end" in str(result)
+
+
+def test_the_list_says_who_won_each_match_under_the_number_that_picks_it(zwijn):
+    played = recorded(Path(), ["greedy", "random"], rounds=1, hand_size=4)[0]
+    named = replace(played, players=("\x1b[2Jann", "bob"))
+    Path("some.jsonl").write_text("damaged\n")
+    with open("some.jsonl", "a") as file:
+        for record in (named, replace(named, actions=(), scores=(0, 0), over=False)):
+            print(json.dumps(record.to_dict()), file=file)
+    first, second = zwijn("review", "some.jsonl", "--list").out.splitlines()
+    winner = "bob" if played.scores[1] < played.scores[0] else "ann"
+    assert first.startswith("match 2: ")
+    assert f"{winner} won" in first
+    assert first.endswith(f"ann {played.scores[0]}, bob {played.scores[1]})")
+    assert "\x1b" not in first
+    assert second.startswith("match 3: not finished")
+    assert zwijn("review", "some.jsonl", "--match=2", "--position=1").status == 0
+    assert zwijn("review", "some.jsonl", "--list", "--json").status == 2

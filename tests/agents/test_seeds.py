@@ -123,6 +123,18 @@ def test_a_network_that_only_this_process_has_trains_here(tmp_path, tiny):
 
 
 @pytest.mark.slow
+def test_the_advice_at_the_end_imports_the_runs_own_network(zwijn, tiny_flags):
+    Path("seeded_net.py").write_text(
+        "import torch\nfrom zwijn_agents.networks import Policy\n"
+        "class Net(Policy):\n"
+        " def __init__(s): super().__init__(); s.layer = torch.nn.Linear(260, 276)\n"
+        " def forward(s, inputs): return s.layer(inputs.observation)\n"
+    )
+    outcome = zwijn("train", *tiny_flags, "--seeds=0", "--policy=seeded_net:Net", "--out=runs")
+    assert outcome.err.endswith("zwijn compare runs --import=seeded_net\n")
+
+
+@pytest.mark.slow
 def test_after_a_mistake_the_folder_is_still_free(zwijn, tiny_flags):
     outcome = zwijn("train", *tiny_flags, "--seeds=0-3", "--policy=absent:Net", "--out=runs")
     assert (outcome.status, outcome.err.count("error")) == (2, 1)

@@ -9,10 +9,11 @@ from zwijn_agents._cli.options import add_match_choice
 from zwijn_agents._console import tell
 from zwijn_agents._files import check_output, write_atomically
 from zwijn_agents._players.unprepared import changed_rules
-from zwijn_agents._records.file import find_match
+from zwijn_agents._records.file import find_match, numbered_records
 from zwijn_agents._records.record import Record
 from zwijn_agents._review.review import position_before
 from zwijn_agents._review.text import tell_summary
+from zwijn_agents._text import seat_names
 from zwijn_agents._viewer.page import OPENING, review_page
 from zwijn_env import InputError
 from zwijn_env._internal import check_integer
@@ -20,6 +21,7 @@ from zwijn_env._internal import check_integer
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_match_choice(parser)
+    parser.add_argument("--list", action="store_true", help="only list the matches and who won")
     parser.add_argument("--seed", type=int, default=0, help="for the judge's samples (default: 0)")
     parser.add_argument("--json", action="store_true", help="print the review as JSON")
     parser.add_argument("--html", metavar="FILE", help="write a page that opens offline")
@@ -32,6 +34,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    if arguments.list:
+        if arguments.json or arguments.html is not None or arguments.position is not None:
+            raise InputError("--list takes no --json, --html or --position")
+        _list_matches(arguments.file)
+        return
     if arguments.position is not None and arguments.html is not None:
         raise InputError("give --position or --html, not both")
     if arguments.html is not None:
@@ -52,6 +59,14 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _check_page(name: str) -> Path:
     return check_output("--html", name, "a review's page", OPENING.encode())
+
+
+def _list_matches(path: str) -> None:
+    for number, record in numbered_records(path):
+        seats = list(zip(seat_names(record.players), record.scores, strict=True))
+        winners = " and ".join(name for name, score in seats if score == min(record.scores))
+        scores = ", ".join(f"{name} {score}" for name, score in seats)
+        print(f"match {number}: {f'{winners} won' if record.over else 'not finished'} ({scores})")
 
 
 def _print_position(record: Record, number: int) -> None:

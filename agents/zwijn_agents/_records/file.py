@@ -35,14 +35,19 @@ def read_records(path: PathLike) -> Iterator[Record]:
     A damaged line is left out, with a warning that names it. A file with no match that can be
     read is an `InputError`.
     """
+    yield from (record for _, record in numbered_records(path))
+
+
+def numbered_records(path: PathLike) -> Iterator[tuple[int, Record]]:
+    """Each with the number that `--match` takes."""
     first_fault, found = None, False
-    for entry in read_entries(path):
+    for number, entry in enumerate(read_entries(path), start=1):
         if entry.record is None:
             first_fault = first_fault or tell_fault(path, entry)
-            warnings.warn(f"{tell_fault(path, entry)}; that line is left out", stacklevel=2)
+            warnings.warn(f"{tell_fault(path, entry)}; that line is left out", stacklevel=4)
         else:
             found = True
-            yield entry.record
+            yield number, entry.record
     if not found:
         raise InputError(first_fault or f"{path} holds no match")
 

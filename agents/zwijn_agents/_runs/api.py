@@ -86,7 +86,7 @@ def resume(
 
 
 def _finish(folder: Path, runs: list[Path], progress: bool, callback: Callback | None) -> None:
-    advice = "Go on with: zwijn train --resume"
+    advice, flags = "Go on with: zwijn train --resume", []
     try:
         if runs and callback is None and side_by_side.can_leave_this_process(runs[0]):
             side_by_side.resume_all(runs, progress)
@@ -94,9 +94,17 @@ def _finish(folder: Path, runs: list[Path], progress: bool, callback: Callback |
             for run in runs:
                 resume(run, progress=progress, callback=callback)
         advice = "Evaluate them with: zwijn compare"
+        flags = _import_flags(runs[0]) if runs else []
     finally:
         if progress and seeds_folder.has_trained(folder):
-            tell(f"The runs are saved. {advice} {quoted(str(folder))}")
+            tell(f"The runs are saved. {advice} {' '.join(map(quoted, [str(folder), *flags]))}")
+
+
+def _import_flags(run: Path) -> list[str]:
+    """What another command needs to find the run's network."""
+    settings = TrainSettings.from_toml(run / run_folder.SETTINGS_FILE)
+    module = str(settings._as_data()["policy"]).rpartition(":")[0]
+    return [] if module in ("", "__main__") else [f"--import={module}"]
 
 
 def _checked(settings: TrainSettings, callback: Callback | None) -> TrainSettings:
