@@ -35,7 +35,8 @@ def read_records(path: PathLike) -> Iterator[Record]:
     A damaged line is left out, with a warning that names it. A file with no match that can be
     read is an `InputError`.
     """
-    yield from (record for _, record in numbered_records(path))
+    for _, record in numbered_records(path):
+        yield record
 
 
 def numbered_records(path: PathLike) -> Iterator[tuple[int, Record]]:
@@ -44,7 +45,7 @@ def numbered_records(path: PathLike) -> Iterator[tuple[int, Record]]:
     for number, entry in enumerate(read_entries(path), start=1):
         if entry.record is None:
             first_fault = first_fault or tell_fault(path, entry)
-            warnings.warn(f"{tell_fault(path, entry)}; that line is left out", stacklevel=4)
+            warnings.warn(f"{tell_fault(path, entry)}; that line is left out", stacklevel=3)
         else:
             found = True
             yield number, entry.record

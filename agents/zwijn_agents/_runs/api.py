@@ -94,7 +94,7 @@ def _finish(folder: Path, runs: list[Path], progress: bool, callback: Callback |
             for run in runs:
                 resume(run, progress=progress, callback=callback)
         advice = "Evaluate them with: zwijn compare"
-        flags = _import_flags(runs[0]) if runs else []
+        flags = _import_flags(runs[0]) if runs and progress else []
     finally:
         if progress and seeds_folder.has_trained(folder):
             tell(f"The runs are saved. {advice} {' '.join(map(quoted, [str(folder), *flags]))}")
