@@ -52,12 +52,13 @@ def test_ratings_recover_the_strengths_behind_a_matrix():
     true = np.array([-300.0, 100, 200])
     rates = 1 / (1 + 10 ** ((true - true[:, None]) / 400))
     assert ratings.fit_ratings(rates, 10**7) == pytest.approx(true, abs=0.2)
-    assert np.isfinite(ratings.fit_ratings(np.array([[np.nan, 1], [0, np.nan]]), 100)).all()
+    unbeaten, lead = np.array([[np.nan, 1], [0, np.nan]]), 400 * np.log10(4000.5 / 0.5)
+    both = ratings.fit_ratings(np.stack([unbeaten, unbeaten.T]), 4000)
+    np.testing.assert_allclose(both, np.array([[1, -1], [-1, 1]]) * lead / 2)
 
 
 @pytest.mark.slow
-def test_about_95_percent_of_rating_intervals_cover_equal_agents(monkeypatch):
-    monkeypatch.setattr(ratings, "_RESAMPLES", 120)
+def test_about_95_percent_of_rating_intervals_cover_equal_agents():
     wins = evaluate(["greedy", "greedy"], DUEL, matches=24_000).deal_wins.reshape(100, 120, 2)
     generator, covered = np.random.default_rng(0), 0
     for deals in wins:

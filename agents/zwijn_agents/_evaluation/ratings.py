@@ -10,27 +10,28 @@ from zwijn_env._internal import Array
 _ELO_PER_LOGIT = 400 / math.log(10)
 _RESAMPLES = 1000
 _NORMAL_95 = 1.96
+_MOST_STEPS, _TOLERANCE = 200, 1e-9
 
 
 def fit_ratings(win_rates: Array, matches: int) -> Array:
-    """The likeliest ratings, with a mean of 0, for a matrix of win rates over `matches` each.
+    """The likeliest ratings, with a mean of 0, for matrices of win rates over `matches` each.
 
     Each pairing is given one extra, tied match, so that an unbeaten agent's rating is finite.
     """
-    from scipy.optimize import minimize  # slow to import
-    from scipy.special import expit, log_expit
-
-    wins = (win_rates * matches + 0.5) / (matches + 1)
-    np.fill_diagonal(wins, 0)
-
-    def loss_and_gradient(strengths: Array) -> tuple[float, Array]:
-        gaps = strengths[:, None] - strengths
-        surprises = wins * expit(-gaps)
-        return -(wins * log_expit(gaps)).sum(), surprises.sum(axis=0) - surprises.sum(axis=1)
-
-    fitted: Array = minimize(loss_and_gradient, np.zeros(len(wins)), jac=True, method="BFGS").x
-    centred: Array = (fitted - fitted.mean()) * _ELO_PER_LOGIT
-    return centred
+    own = np.eye(win_rates.shape[-1])
+    wins = np.where(own, 0.5, (win_rates * matches + 0.5) / (matches + 1))
+    strengths = np.zeros(wins.shape[:-1])
+    # Newton's method, since it fits a thousand matrices at once, where SciPy takes seconds.
+    for _ in range(_MOST_STEPS):
+        expected = (1 + np.tanh((strengths[..., None] - strengths[..., None, :]) / 2)) / 2
+        spreads = expected * (1 - expected)
+        curvature = own * spreads.sum(axis=-1, keepdims=True) - spreads + 1  # the 1 holds the mean
+        step = np.linalg.solve(curvature, (wins - expected).sum(axis=-1, keepdims=True))[..., 0]
+        sizes = np.abs(step).max(axis=-1, keepdims=True)
+        strengths += step / np.maximum(2 * sizes, 1)  # a longer step can overshoot
+        if sizes.max() < _TOLERANCE:
+            break
+    return strengths * _ELO_PER_LOGIT
 
 
 def rating_intervals(deal_wins: Array, generator: np.random.Generator) -> Array:
@@ -49,9 +50,9 @@ def rating_intervals(deal_wins: Array, generator: np.random.Generator) -> Array:
     drawn = (rates + noise * np.where(noise > 0, high - rates, rates - low)).clip(0, 1)
 
     def fit(upper: Array) -> Array:
-        matrix = np.zeros((agents, agents))
-        matrix[above], matrix.T[above] = upper, 1 - upper
-        return fit_ratings(matrix, 2 * deals)
+        matrices = np.zeros((len(upper), agents, agents))
+        matrices[:, above[0], above[1]], matrices[:, above[1], above[0]] = upper, 1 - upper
+        return fit_ratings(matrices, 2 * deals)
 
-    ends, best = np.percentile([fit(upper) for upper in drawn], [2.5, 97.5], axis=0), fit(rates)
+    ends, best = np.percentile(fit(drawn), [2.5, 97.5], axis=0), fit(rates[None])[0]
     return np.stack([np.minimum(ends[0], best), np.maximum(ends[1], best)], axis=1)
