@@ -126,6 +126,7 @@ def test_a_step_before_reset_raises_what_each_library_s_users_catch(route):
             step(route, make(route))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("route", ADAPTERS)
 @pytest.mark.parametrize(("shown", "envs", "most"), [("always", 1, 2), ("default", 20, 8)])
 def test_a_learner_that_ignores_the_mask_gets_a_few_warnings(route, shown, envs, most):

@@ -217,6 +217,7 @@ def test_an_illegal_action_can_raise_and_then_no_game_moves():
     np.testing.assert_equal(envs.step([0, 0]), twins.step([0, 0]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [SHORT, {"num_players": 4, "rounds": 2, "max_turns": 1}])
 @pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
 def test_the_native_vector_does_what_gymnasium_s_own_does_with_single_games(options, mode):

@@ -66,6 +66,7 @@ def saved(model, tmp_path_factory):
     return f"sb3:{path}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("normalised", [False, True])
 @pytest.mark.parametrize("with_mask", [False, True])
 def test_it_plays_as_it_trains_and_a_copy_as_it_did(with_mask, normalised, situations):
@@ -78,6 +79,7 @@ def test_it_plays_as_it_trains_and_a_copy_as_it_did(with_mask, normalised, situa
     assert [one.act_batch(*situations).tolist() for one in copies] == [earlier, earlier]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sample", [False, True])
 def test_evaluations_give_what_its_file_gives(model, saved, sample):
     live, stored = (evaluate([a, "random"], SHORT, 40, sample=sample) for a in (model, saved))

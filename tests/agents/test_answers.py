@@ -196,6 +196,7 @@ def test_a_grunt_is_found(answer, action):
     assert read(answer, observe(GRUNT, grunt="manual")) == action
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "config",
     [

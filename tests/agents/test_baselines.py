@@ -57,6 +57,7 @@ def test_expert_v0_never_changes():
     assert digest.hexdigest()[:16] == "81e24c7db17ef5cc"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("players", "least"), [(2, 0.68), (4, 0.38)])
 def test_the_expert_beats_greedy(players, least):
     result = evaluate(["expert", "greedy"], GameConfig(num_players=players), matches=2000)

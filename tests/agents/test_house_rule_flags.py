@@ -170,6 +170,7 @@ def test_a_rule_added_to_a_runs_file_or_taken_from_it_is_refused(run, house_run,
         resume(file.parent)
 
 
+@pytest.mark.slow
 def test_a_checkpoint_in_another_game_names_the_flags_of_its_own(run, house_run, zwijn):
     assert f"Its own game has {FLAGS.lower()}\n" in zwijn("evaluate", house_run, "--players=2").err
     own_game = zwijn("evaluate", house_run, "--players=2", "--matches=2", *FLAGS.split())

@@ -111,6 +111,7 @@ def test_short_matches_are_not_taken_to_fill_a_file_sooner_than_they_do(tmp_path
     assert expected_length(config, names) < np.mean(list(map(len, lines)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("config", [HOUSE, MINI_GAME, ONE_CARD], ids=["house", "mini", "one card"])
 def test_every_built_in_player_finishes_a_tournament(config):
     result = tournament(["greedy", "expert", "champion", "search:2"], config, matches=12)

@@ -28,6 +28,7 @@ def test_pairs_estimate_the_policy_gradient(probs, rows, error):
     assert by_logit == pytest.approx(probs * (values - probs @ values), abs=error)
 
 
+@pytest.mark.slow
 def test_copies_play_as_the_games_would_and_leave_them_alone():
     settings = TrainSettings(players="2,5", games=32, rounds=1)
     games, generator, paid = TrainingGames(settings, np.arange(2)), np.random.default_rng(0), 0
@@ -44,6 +45,7 @@ def test_copies_play_as_the_games_would_and_leave_them_alone():
     assert paid > 50
 
 
+@pytest.mark.slow
 def test_soap_solves_a_badly_scaled_problem_that_adam_does_not():
     generator = torch.Generator().manual_seed(0)
     turn = torch.linalg.qr(torch.randn(12, 12, generator=generator)).Q

@@ -56,6 +56,7 @@ def told_afterwards(config, position, before, names):
         yield told
 
 
+@pytest.mark.slow
 @each_config
 def test_every_legal_move_is_read_back_as_each_command_prints_it(
     config, positions, observe, monkeypatch, capsys
@@ -90,6 +91,7 @@ def test_every_legal_move_is_read_back_as_each_command_prints_it(
     assert kinds == set(Kind) - lacking
 
 
+@pytest.mark.slow
 @each_config
 def test_every_illegal_action_is_refused_with_a_reason(config, positions, observe):
     for _, observation in list(tables(config, positions, observe))[::2]:

@@ -229,6 +229,7 @@ def test_a_name_cannot_steer_the_terminal(zwijn, saved):
     assert "\x1b" not in out
 
 
+@pytest.mark.slow
 def test_a_gif_has_the_pictures_of_the_match(zwijn, saved):
     record = replace(saved[0], actions=saved[0].actions[:5], scores=(0, 0, 0), over=False)
     append_records("short.jsonl", [replace(record, players=("a", "b", "c"))])

@@ -106,6 +106,7 @@ def test_bad_input_is_explained(name):
         agent.act_batch(moving["observation"], moving["action_mask"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "expected"), [("random", "736ff17b"), ("greedy", "65d0d0d1"), ("expert", "7a5bd7cc")]
 )

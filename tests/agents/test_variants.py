@@ -47,6 +47,7 @@ def test_variants_v0_never_changes():
     assert totals[1::2] == [398683, 164608, 534806, 185165, 285756, 411858, 240977]
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("few_matches")
 def test_each_result_stands_beside_the_standard_games(zwijn):
     command = ("evaluate", "greedy", "--suite", "variants-v0", "--quiet")
@@ -77,6 +78,7 @@ def test_an_agent_is_loaded_with_each_variants_options(monkeypatch):
     assert told == list(GAMES.values())
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("few_matches")
 def test_only_a_policy_that_never_saw_the_standard_game_gets_a_warning(checkpoint):
     four_players = Path(__file__).parent.parent / "data" / "formats" / "policy-1.safetensors"

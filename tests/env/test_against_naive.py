@@ -86,6 +86,7 @@ def test_manual_grunts_and_the_points_reward(num_players):
     assert events >= {"grunt", "wrong_grunt"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("num_players", PLAYERS)
 @pytest.mark.parametrize(("grunt", "reward"), [("auto", "points"), ("manual", "win")])
 def test_a_small_deck_runs_out(num_players, grunt, reward):
@@ -123,6 +124,7 @@ def test_rounds_of_one_turn(rounds):
     assert rounds > 1 or "tie" in events
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "reached"),
     [
@@ -161,6 +163,7 @@ def test_odd_decks(options, reached):
     assert compare(range(40, 44), rounds=3, max_turns=80, **options) >= reached
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("num_players", PLAYERS)
 @pytest.mark.parametrize(
     ("options", "reached"),
@@ -177,6 +180,7 @@ def test_each_house_rule_alone(num_players, options, reached):
     assert compare(range(50, 53), num_players=num_players, max_turns=40, **options) >= reached
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("num_players", PLAYERS)
 @pytest.mark.parametrize("score", [0, 15, 45])
 def test_another_score_for_three_heaps(num_players, score):
@@ -186,6 +190,7 @@ def test_another_score_for_three_heaps(num_players, score):
     assert "bonus" in compare(range(3), num_players=num_players, deck=deck, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("num_players", PLAYERS)
 @pytest.mark.parametrize("seed", range(8))
 def test_house_rules_in_random_combinations(num_players, seed):

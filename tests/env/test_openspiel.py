@@ -42,6 +42,7 @@ def play(state, moves=10**6):
     return state
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "parameters",
     [

@@ -126,6 +126,7 @@ def test_a_draw_empties_the_pile_before_it_takes_a_reshuffled_card():
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("config", CONFIGS)
 def test_the_naive_rules_agree_with_every_move_and_with_the_cards_that_can_be_drawn(config):
     options = config.to_dict() | {"deck": dict(config.deck)}

@@ -58,6 +58,7 @@ def test_a_frame_is_the_caller_s_own_array():
     assert not frame.any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seats", [2, 3, 6])
 def test_a_redeal_changes_no_pixel_of_a_seat_s_view(seats):
     options = {"num_players": seats, "grunt": "manual", "max_turns": 15, "rounds": 2}
@@ -89,6 +90,7 @@ def test_every_fact_of_the_table_shows():
     assert all_differ([table(plain | change, render_seat=0).render() for change in changes])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seats", [2, 6])
 @pytest.mark.parametrize("copies", [1, 3, 11])
 def test_each_kind_of_card_in_a_large_hand_shows_with_its_number_of_copies(seats, copies):

@@ -94,6 +94,7 @@ def play(chosen, seed, picks):
     pytest.fail("the match outlasted max_turns")
 
 
+@pytest.mark.slow
 @quick
 @given(options(), seeds, choices)
 def test_no_card_is_made_or_lost(chosen, seed, picks):
@@ -114,6 +115,7 @@ def test_rewards_sum_to_zero_and_follow_from_the_scores(chosen, seed, picks):
     assert totals.tolist() == pytest.approx(implied(env.get_position()["scores"]), abs=1e-5)
 
 
+@pytest.mark.slow
 @quick
 @given(positions())
 def test_every_legal_action_steps_and_no_other_does(case):

@@ -72,6 +72,7 @@ def test_game_0_plays_the_seed_itself():
     np.testing.assert_equal(games.reset(seed=9), first)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("num_games", "threads"), [(5, 2), (5, 8), (23, 1), (3073, 3)])
 def test_threads_and_batch_size_change_no_game(num_games, threads):
     def first_five(games):
