@@ -3,12 +3,15 @@
 import argparse
 import tempfile
 import time
+import warnings
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from scipy.stats import sem, t
 
-from zwijn_agents import evaluate, read_records, review
+from zwijn_agents import Record, evaluate, read_records, review
 from zwijn_agents._players.lookahead import Lookahead
 from zwijn_env import BatchEnv, GameConfig
 
@@ -44,31 +47,41 @@ def calibration(players: int, matches: int) -> None:
         print(f"| {chances[own].mean():.1%} | {won[own].mean():.1%} | {own.sum():,} |", flush=True)
 
 
-def losses(matches: int) -> None:
-    """Of the four built-in players at one table."""
+def losses(title: str, tables: Sequence[Sequence[str]], matches: int) -> None:
+    """Review that many matches of each table."""
     found, seconds = defaultdict(list), []
-    with tempfile.TemporaryDirectory() as folder:
-        evaluate(PLAYERS, matches=matches, record=Path(folder, "matches.jsonl"))
-        for record in read_records(Path(folder, "matches.jsonl")):
+    for agents in tables:
+        for record in play(agents, matches):
             started, moves = time.perf_counter(), review(record).moves
             seconds.append(time.perf_counter() - started)
-            for seat, name in enumerate(record.players):
-                found[name].append(100 * np.mean([m.loss for m in moves if m.seat == seat]))
-    print("\n| player | mean loss of a move, in points |\n|---|---|")
+            for name in set(agents):
+                own = [move.loss for move in moves if record.players[move.seat] == name]
+                found[name].append(100 * np.mean(own))
+    print(f"\n| {title} | mean loss of a move, in points |\n|---|---|")
     for name in PLAYERS:
-        margin = 1.96 * np.std(found[name], ddof=1) / len(seconds) ** 0.5
+        margin = sem(found[name]) * t.ppf(0.975, len(found[name]) - 1)
         print(f"| `{name}` | {np.mean(found[name]):.2f} ± {margin:.2f} |")
     print(f"\nA review took {np.median(seconds):.1f} s, and at most {max(seconds):.1f} s.")
+
+
+def play(agents: Sequence[str], deals: int) -> list[Record]:
+    """One match of each deal, since a deal's other seatings would not be independent."""
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*the others were duplicates")
+        file = Path(folder, "matches.jsonl")
+        evaluate(agents, GameConfig(num_players=len(agents)), len(agents) * deals, record=file)
+        return list({record.seed: record for record in read_records(file)}.values())
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--matches", type=int, default=40_000, help="for the calibration")
-    parser.add_argument("--reviews", type=int, default=24, help="matches to review")
+    parser.add_argument("--reviews", type=int, default=16, help="matches of each table")
     arguments = parser.parse_args()
     for players in (2, 4):
         calibration(players, arguments.matches)
-    losses(arguments.reviews)
+    losses("against a copy of itself", [[name] * 2 for name in PLAYERS], arguments.reviews)
+    losses("all four at one table", [PLAYERS], arguments.reviews)
 
 
 if __name__ == "__main__":
