@@ -150,6 +150,7 @@ def test_the_command_takes_other_options_and_no_budget(zwijn):
     assert status == 0
     assert f"random has an exploitability of {expected:.4f}" in out
     assert "--exact trains nothing, so it takes no --minutes" in zwijn(*flags, "--minutes=1").err
+    assert "so it takes no --matches" in zwijn(*flags, "--matches=10").err
 
 
 def test_without_openspiel_the_command_says_how_to_install_it(zwijn, monkeypatch):

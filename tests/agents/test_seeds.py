@@ -132,6 +132,7 @@ def test_the_advice_at_the_end_imports_the_runs_own_network(zwijn, tiny_flags):
     )
     outcome = zwijn("train", *tiny_flags, "--seeds=0", "--policy=seeded_net:Net", "--out=runs")
     assert outcome.err.endswith("zwijn compare runs --import=seeded_net\n")
+    assert zwijn("train", "--resume=runs").err.endswith("zwijn compare runs --import=seeded_net\n")
 
 
 @pytest.mark.slow

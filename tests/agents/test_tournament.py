@@ -70,10 +70,7 @@ def test_about_95_percent_of_rating_intervals_cover_equal_agents():
 
 
 @pytest.mark.parametrize(("usual", "others"), [(0.5, 0), (0.5, 1), (0.5, 60), (0, 0), (0, 3)])
-def test_a_ratings_interval_follows_the_win_rates_also_where_deals_are_alike(
-    usual, others, monkeypatch
-):
-    monkeypatch.setattr(ratings, "_RESAMPLES", 300)
+def test_a_ratings_interval_follows_the_win_rates_also_where_deals_are_alike(usual, others):
     wins = np.where(np.arange(200) < others, 1.0, usual)
     matrix = np.array([[wins * np.nan, wins], [1 - wins, wins * np.nan]])
     ends = [

@@ -18,6 +18,7 @@ from zwijn_env._internal import MAX_PLAYERS, MIN_PLAYERS
 
 AGENT_HELP = "a built-in's name, a run's folder, a checkpoint file, module:factory or sb3:model.zip"
 GAME_FLAGS = ("mini", *GAME_OPTIONS)
+MATCHES = 4000
 
 
 class _AddCounts(argparse.Action):
@@ -89,7 +90,9 @@ def add_sample_flag(parser: argparse.ArgumentParser) -> None:
 
 
 def add_match_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--matches", type=int, default=4000, help="at a table (default: 4000)")
+    parser.add_argument(
+        "--matches", type=int, default=MATCHES, help=f"at a table (default: {MATCHES})"
+    )
     parser.add_argument("--seed", type=int, default=0, help="fixes the deals (default: 0)")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     add_sample_flag(parser)

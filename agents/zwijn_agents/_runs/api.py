@@ -94,14 +94,15 @@ def _finish(folder: Path, runs: list[Path], progress: bool, callback: Callback |
             for run in runs:
                 resume(run, progress=progress, callback=callback)
         advice = "Evaluate them with: zwijn compare"
-        flags = _import_flags(runs[0]) if runs and progress else []
+        flags = _import_flags(folder) if progress else []
     finally:
         if progress and seeds_folder.has_trained(folder):
             tell(f"The runs are saved. {advice} {' '.join(map(quoted, [str(folder), *flags]))}")
 
 
-def _import_flags(run: Path) -> list[str]:
-    """What another command needs to find the run's network."""
+def _import_flags(folder: Path) -> list[str]:
+    """What another command needs to find the network of a folder of seeds."""
+    run = next(iter(seeds_folder.runs_in(folder).values()))
     settings = TrainSettings.from_toml(run / run_folder.SETTINGS_FILE)
     module = str(settings._as_data()["policy"]).rpartition(":")[0]
     return [] if module in ("", "__main__") else [f"--import={module}"]
