@@ -6,7 +6,8 @@ import torch
 
 from zwijn_agents import TrainSettings, evaluate, train
 from zwijn_agents._training.games import TrainingGames
-from zwijn_agents._training.paired import draw_alternatives
+from zwijn_agents._training.paired import Alternatives, draw_alternatives
+from zwijn_agents._training.ppo import PPO
 from zwijn_agents._training.soap import Soap
 from zwijn_agents.features._legal import LegalMoves
 from zwijn_env import GameConfig
@@ -31,17 +32,53 @@ def test_pairs_estimate_the_policy_gradient(probs, rows, error):
 def test_copies_play_as_the_games_would_and_leave_them_alone():
     settings = TrainSettings(players="2,5", games=32, rounds=1)
     games, generator, paid = TrainingGames(settings, np.arange(2)), np.random.default_rng(0), 0
-    rows = np.arange(0, 32, 2)
+    ppo, rows = PPO(settings, None, games, *[None] * 4), np.arange(0, 32, 2)
     for _ in range(150):
         before, masks = games.get_state()["positions"], games.observe()[1]
         actions = (masks * (generator.random(masks.shape) + (np.arange(276) > 0))).argmax(axis=1)
-        copies, *foreseen = games.play_in_copies(rows, actions[rows])
+        copies, *foreseen = ppo.try_out(rows, actions[rows], 0)
         assert games.get_state()["positions"] == before
         for expected, found in zip(foreseen, games.play(actions), strict=True):
             assert np.array_equal(expected, found[rows])
         assert np.array_equal(copies.describe(), games.states(rows).describe())
         paid += np.count_nonzero(foreseen[0])
     assert paid > 50
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "changes", [{}, {"critic": "match", "players": "2,5"}, {"policy": "recurrent"}]
+)
+def test_a_move_that_is_its_own_alternative_has_no_lead_after_a_lookahead(
+    changes, tiny, monkeypatch, tmp_path
+):
+    """Only if both lines go equally far, with the same cards and the same memory."""
+    gaps, advantages = [], Alternatives.advantages
+
+    def noted(alternatives, chosen, leads):
+        gaps.append(leads)
+        return advantages(alternatives, chosen, leads)
+
+    monkeypatch.setattr(LegalMoves, "sample", lambda legal, logits, _: legal.best(logits))
+    monkeypatch.setattr(Alternatives, "advantages", noted)
+    settings = {"advantages": "paired", "lookahead": 3, "hand_size": 4, "rounds": 2, "max_turns": 9}
+    train(tiny(out=tmp_path / "other", **settings | changes))
+    assert np.abs(np.concatenate(gaps)).mean() > 0.01
+    gaps.clear()
+    monkeypatch.setattr(
+        "zwijn_agents._training.ppo.draw_alternatives",
+        lambda legal, _, chosen, __: Alternatives(chosen, np.ones(len(chosen))),
+    )
+    train(tiny(out=tmp_path / "same", **settings | changes))
+    assert np.abs(np.concatenate(gaps)).max() < 1e-5
+
+
+@pytest.mark.parametrize(
+    "changes", [{"advantages": "gae"}, {"opponent": "greedy"}, {"pool_share": 0.5}]
+)
+def test_a_lookahead_needs_paired_advantages_and_self_play(changes):
+    with pytest.raises(ValueError, match="lookahead goes with advantages 'paired', and no"):
+        TrainSettings(**{"advantages": "paired", "lookahead": 2} | changes)
 
 
 def test_soap_solves_a_badly_scaled_problem_that_adam_does_not():

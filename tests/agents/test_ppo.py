@@ -9,7 +9,7 @@ import torch
 
 from zwijn_agents import TrainSettings, seat_returns
 from zwijn_agents._training.minibatches import Minibatch
-from zwijn_agents._training.paired import Alternatives, draw_alternatives
+from zwijn_agents._training.paired import Alternatives, draw_alternatives, outcomes
 from zwijn_agents._training.ppo import PPO, Rollout, Transition, Valued
 from zwijn_agents.features._decisions import Decisions
 from zwijn_agents.features._legal import LegalMoves
@@ -85,6 +85,17 @@ def test_a_paired_advantage_is_the_weighted_lead_and_the_alternative_gets_its_op
     np.testing.assert_allclose(advantages[:, 0], [0.8 * 0.2 * 0.5, -0.8 * 0.2 * 0.5])
 
 
+@pytest.mark.parametrize(
+    ("lookahead", "expected"),
+    [(0, [1, 2, 3, 10, 5, 6]), (1, [2, 3, 3, 10, 6, 6]), (9, [3, 3, 3, 10, 6, 6])],
+)
+def test_a_move_is_judged_later_but_within_its_round_and_its_rollout(lookahead, expected):
+    """The third move ends a round. The fourth ends another and the match, which pays 10."""
+    ended, done = (np.isin(np.arange(6), steps)[:, None] for steps in ([2, 3], [3]))
+    found = outcomes(10.0 * done[..., None], done, ended, np.arange(7)[:, None, None], lookahead)
+    assert found.ravel().tolist() == expected
+
+
 @pytest.mark.parametrize("paired", [False, True])
 def test_a_rollout_becomes_normalised_advantages_and_targets_from_the_mover_on(paired):
     """The steps of the GAE test, in which the last move is forced."""
@@ -94,7 +105,8 @@ def test_a_rollout_becomes_normalised_advantages_and_targets_from_the_mover_on(p
     for count, rewards in (2, nothing), (3, np.array([[-1, 1]])), (1, nothing):
         other = Alternatives(np.array([count - 1]), np.array([0.25]), nothing, np.array([False]))
         turn = decisions(count), None, None, None, np.array([0])
-        steps.append(Transition(*turn, other if paired else None, rewards, rewards.any(axis=1)))
+        done = rewards.any(axis=1)
+        steps.append(Transition(*turn, other if paired else None, rewards, done, done))
     states = [Valued(None, *state) for state in zip(seats, values, strict=True)]
     rollout = Rollout(steps, states, [Valued(None, None, nothing + 0.2)] * 3)
     learner = SimpleNamespace(tensor=np.asarray, policy=SimpleNamespace(memory_size=0))

@@ -125,13 +125,13 @@ class TrainingGames:
         """The observations and the masks, until the next move."""
         return self._joined("observation"), self._joined("action_mask")
 
-    def decisions(self) -> tuple[Array, Decisions]:
+    def decisions(self, where: Array | bool = True) -> tuple[Array, Decisions]:
         """The forced actions, and the games in which the learner's policy is to be asked."""
         # A state starts with the observation, so one copy serves the policy and the critic.
         observations, masks = self.states().all_games, self._joined("action_mask")
         actions, rows = split_forced(observations, masks, ask_anyway=self._memory.size > 0)
-        learner_to_move = np.concatenate([part.learner_to_move() for part in self._parts])
-        return actions, Decisions(observations, masks, rows[learner_to_move[rows]])
+        asked = np.concatenate([part.learner_to_move() for part in self._parts]) & where
+        return actions, Decisions(observations, masks, rows[asked[rows]])
 
     def recall(self, rows: Array) -> tuple[Array, Array]:
         """The movers' memories, and a number for each that stands for its game, match and seat."""
@@ -150,25 +150,29 @@ class TrainingGames:
         rows = np.arange(len(self._sizes)) if rows is None else rows
         return States(self._states, rows, self._sizes, self._with_opponent, self._whole_match)
 
-    def play(self, actions: Array) -> tuple[Array, Array]:
-        """Step every game. Return the rewards by seat, and where an episode ended."""
-        outcome = self._step(actions, None)
+    def play(self, actions: Array, where: Array | None = None) -> tuple[Array, Array]:
+        """Step those games, or all. Return the rewards by seat, and where an episode ended."""
+        outcome = self._step(actions, where)
         over = np.flatnonzero(self._joined("done"))
         self._memory[over] = 0
         self._matches_ended[over] += 1
         return outcome
 
-    def play_in_copies(self, rows: Array, actions: Array) -> tuple[States, Array, Array]:
-        """Step those rows in copies of the games. Return their states, rewards and ends."""
+    def rounds_ended(self) -> Array:
+        """Where the last step ended a round."""
+        return self._joined("round_done").copy()
+
+    def copies(self) -> "TrainingGames":
+        """The games as they stand, without an opponent. The next call overwrites them."""
         if self._copies is None:
             self._copies = copy.copy(self)
             self._copies._parts = [part.blank_copy() for part in self._parts]
-        for blank, part in zip(self._copies._parts, self._parts, strict=True):
+        copies = self._copies
+        for blank, part in zip(copies._parts, self._parts, strict=True):
             blank.step = blank.batch.restore(part.batch.save())
-        all_actions = np.full(len(self._sizes), -1)
-        all_actions[rows] = actions
-        rewards, done = self._copies._step(all_actions, all_actions >= 0)
-        return self._copies.states(rows), rewards[rows], done[rows]
+        copies._memory, copies._matches_ended = self._memory.copy(), self._matches_ended.copy()
+        copies._states = None
+        return copies
 
     def warm_up(self) -> None:
         """Compile the features' kernels now, and not on the run's clock."""

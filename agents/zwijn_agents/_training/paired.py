@@ -30,6 +30,20 @@ class Alternatives(NamedTuple):
         return np.stack([chosen, self.moves]), np.stack([gains, -gains])
 
 
+def outcomes(
+    rewards: Array, done: Array, rounds_ended: Array, values: Array, lookahead: int
+) -> Array:
+    """[steps, games, seats]: what came of each move that was played, `lookahead` moves later.
+
+    Like an alternative, it is judged sooner where the rollout or the round ends, since the next
+    deal would only add noise. `values` has the states before each step, and after the last.
+    """
+    found: Array = rewards + values[1:] * ~done[..., None]
+    for _ in range(lookahead):
+        found[:-1] = np.where(rounds_ended[:-1, :, None], found[:-1], rewards[:-1] + found[1:])
+    return found
+
+
 def draw_alternatives(
     legal: LegalMoves, log_probs: Array, chosen: Array, generator: np.random.Generator
 ) -> Alternatives:

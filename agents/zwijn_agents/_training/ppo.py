@@ -22,7 +22,7 @@ from zwijn_agents._training.credit import seat_returns
 from zwijn_agents._training.games import States, TrainingGames
 from zwijn_agents._training.learner import Learner
 from zwijn_agents._training.minibatches import Minibatch, by_sequence, pruned
-from zwijn_agents._training.paired import Alternatives, draw_alternatives
+from zwijn_agents._training.paired import Alternatives, draw_alternatives, outcomes
 from zwijn_agents._training.settings import TrainSettings
 from zwijn_agents.features._decisions import Decisions
 from zwijn_env._internal import Array
@@ -43,6 +43,7 @@ class Transition(NamedTuple):
     alternatives: Alternatives | None
     rewards: Array
     done: Array
+    rounds_ended: Array
 
 
 class Valued(NamedTuple):
@@ -91,29 +92,28 @@ class PPO(NamedTuple):
     @torch.no_grad()
     def collect(self) -> Rollout:
         """Play `rollout_steps` moves in every game."""
-        games, learner, generator = self.games, self.learner, self.generator
+        games, generator = self.games, self.generator
         steps, states, after_alternatives = [], [], []
-        for _ in range(self.settings.rollout_steps):
+        for steps_left in reversed(range(self.settings.rollout_steps)):
             with self.timed("acting"):
                 states.append(self.aside.submit(self._evaluate, games.states()))
                 actions, decisions = games.decisions()  # `actions` has the forced moves so far
                 rows, legal = decisions.rows, decisions.legal
                 memory, sequences = games.recall(rows)
-                log_probs, new_memory = learner.log_probs([decisions], memory)
-                games.remember(rows, new_memory.cpu().numpy())
-                chosen = legal.sample(log_probs.cpu().numpy(), generator)
+                log_probs, chosen = self._choose(games, decisions, memory)
                 actions[rows] = legal.actions[chosen]
 
             with self.timed("games"):
                 others = None
                 if self.settings.advantages == "paired":
                     others = draw_alternatives(legal, log_probs.cpu().numpy(), chosen, generator)
-                    after, earned, ended = games.play_in_copies(rows, legal.actions[others.moves])
+                    instead, more = legal.actions[others.moves], self.settings.lookahead
+                    after, earned, ended = self.try_out(rows, instead, min(more, steps_left))
                     others = others._replace(rewards=earned, done=ended)
                     after_alternatives.append(self.aside.submit(self._evaluate, after))
-                rewards, done = games.play(actions)
+                results = *games.play(actions), games.rounds_ended()
             steps.append(
-                Transition(decisions, memory, sequences, log_probs, chosen, others, rewards, done)
+                Transition(decisions, memory, sequences, log_probs, chosen, others, *results)
             )
         states.append(self.aside.submit(self._evaluate, games.states()))
         with self.timed("acting"):
@@ -121,14 +121,36 @@ class PPO(NamedTuple):
                 steps, *([job.result() for job in jobs] for jobs in (states, after_alternatives))
             )
 
+    def try_out(self, rows: Array, actions: Array, more: int) -> tuple[States, Array, Array]:
+        """Play the actions in copies of those games, and up to `more` moves of the same round.
+
+        Return the states that they reach, the rewards, and where an episode ended.
+        """
+        copies, first = self.games.copies(), np.full(self.settings.games, -1)
+        first[rows] = actions
+        playing = first >= 0
+        rewards, done = copies.play(first, playing)
+        for _ in range(more):
+            playing &= ~copies.rounds_ended()
+            actions, decisions = copies.decisions(playing)
+            _, chosen = self._choose(copies, decisions, copies.recall(decisions.rows)[0])
+            actions[decisions.rows] = decisions.legal.actions[chosen]
+            earned, ended = copies.play(actions, playing)
+            rewards, done = rewards + earned, done | ended
+        return copies.states(rows), rewards[rows], done[rows]
+
     def advantages(self, rollout: Rollout) -> list[Minibatch]:
         """How much better than expected each move came out, and the critic's targets."""
         steps, states, tensor = rollout.steps, rollout.states, self.learner.tensor
         movers = np.stack([state.seats[:, 0] for state in states[:-1]])
         values = np.stack([state.values for state in states])
-        rewards, done = [step.rewards for step in steps], [step.done for step in steps]
+        rewards, done = np.stack([s.rewards for s in steps]), np.stack([s.done for s in steps])
         gae, returns = seat_returns(movers, rewards, done, values, 1.0, self.settings.gae_lambda)
         mean, std = gae.mean(), max(gae.std(), _LEAST_STD)
+
+        if rollout.alternatives:
+            rounds_ended = np.stack([step.rounds_ended for step in steps])
+            played = outcomes(rewards, done, rounds_ended, values, self.settings.lookahead)
 
         minibatches = []
         for t, step in enumerate(steps):
@@ -136,9 +158,8 @@ class PPO(NamedTuple):
             if (others := step.alternatives) is None:
                 moves, advantages = step.chosen[None], gae[t, rows][None] - mean
             else:
-                outcomes = (step.rewards + values[t + 1] * ~step.done[:, None])[rows]
                 instead = others.rewards + rollout.alternatives[t].values * ~others.done[:, None]
-                gaps = (outcomes - instead)[np.arange(len(rows)), movers[t, rows]]
+                gaps = (played[t, rows] - instead)[np.arange(len(rows)), movers[t, rows]]
                 moves, advantages = others.advantages(step.chosen, gaps)
             has_choice = step.decisions.legal.counts > 1  # a recurrent policy sees forced moves too
             minibatches.append(
@@ -194,6 +215,14 @@ class PPO(NamedTuple):
         self.gradients.average(gradients)
         self.learner.descend(gradients, learning_rate, self.settings.max_grad_norm)
         return terms
+
+    def _choose(
+        self, games: TrainingGames, decisions: Decisions, memory: Array
+    ) -> tuple[Tensor, Array]:
+        """The log-probabilities of the legal moves, and one drawn for each row."""
+        log_probs, new_memory = self.learner.log_probs([decisions], memory)
+        games.remember(decisions.rows, new_memory.cpu().numpy())
+        return log_probs, decisions.legal.sample(log_probs.cpu().numpy(), self.generator)
 
     @torch.no_grad()
     def _evaluate(self, states: States) -> Valued:

@@ -187,6 +187,12 @@ class SettingFields:
         "gae: from what followed a move; paired: against another move, in a copy of the game",
         only="ppo",
     )
+    lookahead: int = _setting(
+        0,
+        readers.integer(0, 100),
+        "with paired advantages, the moves that follow each of the two before the critic judges",
+        only="ppo",
+    )
     optimiser: str = _setting("adam", readers.choice("adam", "soap"), "adam or soap", only="ppo")
     learning_rate: float = _setting(
         _by_algo(5e-3, 3e-3),

@@ -92,6 +92,8 @@ class TrainSettings(SettingFields):
             )
         if self.opponent and self.pool_share:
             raise InputError("give opponent or pool_share, not both")
+        if self.lookahead and (self.advantages != "paired" or self.opponent or self.pool_share):
+            raise InputError("lookahead goes with advantages 'paired', and no opponent or pool")
         if self.sample and not self.opponent and self.check_against == TrainSettings.check_against:
             raise InputError(
                 "sample goes with opponent or check_against; the learner always samples"
