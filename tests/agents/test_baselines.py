@@ -64,7 +64,9 @@ def test_the_expert_beats_greedy(players, least):
     assert result.agents[0].win_rate > least
 
 
-@pytest.mark.parametrize(("name", "digest"), [("champion-v0", "31d13958e0e4bbec")])
+@pytest.mark.parametrize(
+    ("name", "digest"), [("champion-v0", "31d13958e0e4bbec"), ("champion-v1", "f32104da0295d9fd")]
+)
 def test_a_champion_never_changes_and_is_small(name, digest):
     data = CHAMPIONS[name].read_bytes()
     assert hashlib.sha256(data).hexdigest()[:16] == digest
@@ -76,7 +78,10 @@ def test_a_champion_never_changes_and_is_small(name, digest):
     ("name", "stages"),
     [
         ("champion-v0", ["champion-start", "champion"]),
-        ("champion-v1", ["champion-v1-first", "champion-v1-second"]),
+        (
+            "champion-v1",
+            [f"champion-v1-{n}" for n in ("first", "second", "third", "fourth", "fifth")],
+        ),
     ],
 )
 def test_the_recipe_makes_a_network_like_the_champion_from_self_play_alone(
