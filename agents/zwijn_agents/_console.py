@@ -72,7 +72,7 @@ class ProgressBar:
             )
 
     def add(self, amount: float) -> None:
-        self.set(self._done + amount)
+        self.set(min(self._done + amount, self._total))  # fractions may add up to a little more
 
     def set(self, done: float, status: str = "") -> None:
         self._done, now = done, time.monotonic()

@@ -32,6 +32,8 @@ def test_agents_get_the_figures_of_an_evaluation():
     assert (greedy.difference, greedy.steps) == (None, None)
     assert expert.difference == pytest.approx(expert.win_rate - greedy.win_rate)
     assert expert.difference_ci[0] < expert.difference < expert.difference_ci[1]
+    assert expert.chance_of_better is None  # one run each would make it 0 or 1
+    assert "100%" not in str(result)
 
 
 @pytest.mark.slow
@@ -48,6 +50,7 @@ def test_folders_of_seeds_are_compared_run_by_run_in_their_own_game(zwijn, study
         [512, 1024, 1536, 2048],
         [512, 1024],
     ]
+    assert 0 <= found["groups"][1]["chance_of_better"] <= 1
     assert found["settings"] == {"steps": {"a": 2048, "b": 1024}, "clip": {"a": 0.2, "b": 0.1}}
     (warning,) = found["warnings"]
     assert "budgets are unequal" in warning

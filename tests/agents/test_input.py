@@ -189,6 +189,12 @@ def test_a_log_gets_a_few_plain_lines_of_progress_and_quiet_none(zwijn, monkeypa
     assert zwijn("evaluate", "--matches=400", "--quiet").err == ""
 
 
+def test_progress_moves_before_the_first_match_ends(zwijn, monkeypatch):
+    monkeypatch.setattr(_console, "_SECONDS_BETWEEN_LINES", 0)
+    err = zwijn("evaluate", "--players=2", "--matches=2").err
+    assert len(err.splitlines()) > 3  # counting whole matches gives only 0%, 50% and 100%
+
+
 def test_a_bug_of_ours_is_no_mistake_of_the_users(zwijn, monkeypatch):
     monkeypatch.setattr(train_command, "train", lambda *_, **__: int("a bug"))
     with pytest.raises(ValueError, match="a bug"):

@@ -28,12 +28,13 @@ def play_deals(
     lineup: Sequence[int],
     config: GameConfig,
     seeds: Array,
-    on_finished: Callable[[int], object],
+    on_progress: Callable[[float], object],
     watchers: Sequence[Watcher] = (),
 ) -> Array:
     """The final scores, as [deals, rotations, places in the lineup].
 
     `lineup` holds an index into `runners` for each place. In rotation r, place p has seat p + r.
+    `on_progress` gets the matches played since its last call, a fraction for each round.
     """
     seats = config.num_players
     rotations = np.arange(seats)[:, None]
@@ -43,7 +44,7 @@ def play_deals(
         deals = seeds[first : first + _DEALS_AT_ONCE]
         batch = BatchEnv(len(deals) * seats, copy=False, autoreset=False, config=config)
         step = batch.reset(seeds=np.repeat(deals, seats))
-        _play_out(batch, step, runners, np.tile(seating, (len(deals), 1)), on_finished, watchers)
+        _play_out(batch, step, runners, np.tile(seating, (len(deals), 1)), on_progress, watchers)
         by_seat = step.scores.reshape(len(deals), seats, seats)
         scores.append(by_seat[:, rotations, (np.arange(seats) + rotations) % seats])
     return np.concatenate(scores)
@@ -54,7 +55,7 @@ def _play_out(
     step: Step,
     runners: Sequence[Runner],
     seating: Array,
-    on_finished: Callable[[int], object],
+    on_progress: Callable[[float], object],
     watchers: Sequence[Watcher],
 ) -> None:
     playing = np.arange(batch.num_games)
@@ -71,6 +72,6 @@ def _play_out(
         step = batch.step(actions)
         for watcher in watchers:
             watcher.after(step)
-        finished = step.done[playing]
-        on_finished(int(finished.sum()))
-        playing = playing[~finished]
+        # By rounds, since the matches run side by side and all end at about the same time.
+        on_progress(step.round_done[playing].sum() / batch.config.rounds)
+        playing = playing[~step.done[playing]]

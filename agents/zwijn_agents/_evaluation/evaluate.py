@@ -167,13 +167,13 @@ def play_table(
     config: GameConfig,
     deals: NDArray[np.uint64],
     seed: int,
-    on_finished: Callable[[int], object],
+    on_progress: Callable[[float], object],
     watchers: Sequence[Watcher] = (),
 ) -> Evaluation:
     """`run_table` without a bar of its own, for work that takes many tables."""
     lineup = np.minimum(np.arange(config.num_players), len(runners) - 1)
     earlier = [replace(runner.tally) for runner in runners]  # a runner may play at many tables
-    scores = play_deals(runners, lineup.tolist(), config, deals, on_finished, watchers)
+    scores = play_deals(runners, lineup.tolist(), config, deals, on_progress, watchers)
     wins, points = (
         np.stack([x[:, :, lineup == i].mean(axis=(1, 2)) for i in range(len(runners))], axis=1)
         for x in (win_shares(scores), scores)

@@ -65,7 +65,7 @@ def play_variant(
     agent: AgentLike,
     name: str,
     sample: bool = False,
-    on_finished: Callable[[int], object] = lambda _: None,
+    on_progress: Callable[[float], object] = lambda _: None,
 ) -> list[Evaluation]:
     """One row of the variants suite: a result for each opponent."""
     config, seed = VARIANTS[name], _VARIANTS_SEED
@@ -74,4 +74,4 @@ def play_variant(
             warnings.simplefilter("ignore", UnpreparedWarning)
         own, *others = make_runners([agent, *_VARIANTS_OPPONENTS], seed, config, sample)
     deals = deal_seeds(seed, _MATCHES, config, Purpose.SUITE)
-    return [play_table([own, other], config, deals, seed, on_finished) for other in others]
+    return [play_table([own, other], config, deals, seed, on_progress) for other in others]

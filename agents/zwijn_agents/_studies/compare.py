@@ -38,7 +38,7 @@ class GroupResult:
     difference: float | None = None
     difference_ci: tuple[float, float] | None = None
     chance_of_better: float | None = None
-    """That a run of this group has a higher win rate than a run of the first."""
+    """That a run of this group wins more than a run of the first. None if each has one run."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,8 +164,9 @@ def _summarise(group: Members, wins: Array, first: Array) -> GroupResult:
         against_first = {
             "difference": float(wins.mean() - first.mean()),
             "difference_ci": over_seeds.difference_interval(wins, first),
-            "chance_of_better": over_seeds.chance_of_better(wins, first),
         }
+        if len(wins) > 1 or len(first) > 1:  # one pair of runs would make any lead look certain
+            against_first["chance_of_better"] = over_seeds.chance_of_better(wins, first)
     return GroupResult(
         name=group.name,
         win_rates=tuple(wins.mean(axis=1).tolist()),

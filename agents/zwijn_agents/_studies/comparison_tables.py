@@ -40,6 +40,7 @@ def _rows(result: "Comparison", escape: Callable[[str], str] = str) -> list[list
         if group.difference is not None and group.difference_ci is not None:
             points = (100 * share for share in (group.difference, *group.difference_ci))
             gap = "{:+.1f} ({:+.1f} to {:+.1f})".format(*points)
+        if group.chance_of_better is not None:
             chance = f"{group.chance_of_better:.0%}"
         name = escape(printable(group.name))
         rows.append([name, str(len(group.win_rates)), steps, won, gap, chance])
