@@ -10,7 +10,8 @@ import pytest
 from safetensors.numpy import load_file
 
 from zwijn_agents import load_agent, read_records, resume
-from zwijn_env import BatchEnv
+from zwijn_agents._players.lookahead import Lookahead
+from zwijn_env import BatchEnv, GameConfig
 
 FORMATS = Path(__file__).parent.parent / "data" / "formats"
 ANSWERS = FORMATS / "policy-1-answers.json"
@@ -56,6 +57,28 @@ def test_a_format_1_critic_still_gives_the_same_values():
     stored = json.loads((FORMATS / "critic-1-answers.json").read_text())
     assert critics_answers(FORMATS / "policy-1.safetensors") == pytest.approx(stored, abs=1e-3)
     assert np.std(stored) > 0.05
+
+
+def champion_v1_answers():
+    judge = Lookahead("the judge", None)
+    chances = [float(judge.win_chances(games, step)[0, 0]) for games, step, _ in fixed_match()]
+    return {"policy": answers(load_agent("champion-v1")), "critic": chances}
+
+
+def test_a_format_1_race_scorer_and_match_critic_still_give_the_same_answers():
+    """The shipped file serves as the stored one. A change to their features shows here."""
+    stored = json.loads((FORMATS / "champion-v1-answers.json").read_text())
+    for network, found in champion_v1_answers().items():
+        assert found == pytest.approx(stored[network], abs=1e-3)
+        assert np.std(found) > 0.05
+
+
+def test_a_format_1_record_of_house_rules_still_replays():
+    (record,) = read_records(FORMATS / "record-1-house-rules.jsonl")
+    rules = {"lucky_alone": "any", "farmer_passes": True, "boar_pig": "match"}
+    assert record.config == GameConfig(num_players=3, hand_size=5, three_dung_score=0, **rules)
+    *_, env = record.replay()
+    assert tuple(info["score"] for info in env.infos.values()) == record.scores
 
 
 def test_a_format_1_record_still_replays():

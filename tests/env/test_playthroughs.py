@@ -17,6 +17,8 @@ RENDER_EVERY = 8
 # Three cards are left to draw after the deal, so that the recording covers reshuffles.
 SMALL_DECK = {1: 3, 2: 3, 3: 3, 4: 3, 5: 2, 6: 2, 7: 2, 8: 2, 9: 1, 10: 1}
 SMALL_DECK |= {"farmer": 1, "boar": 2, "lucky": 0, "dung": 0}
+HOUSE_RULES = {"hand_size": 5, "lucky_alone": "any", "farmer_passes": True, "boar_pig": "match"}
+HOUSE_RULES |= {"three_dung_score": 0, "deck": {"farmer": 12, "boar": 10, "lucky": 10}}
 CASES = {
     "two_players": (0, {"num_players": 2, "rounds": 2}),
     "three_players_small_deck": (
@@ -28,6 +30,7 @@ CASES = {
         {"num_players": 4, "rounds": 1, "grunt": "manual", "reward": "points"},
     ),
     "six_players_short_rounds": (3, {"num_players": 6, "rounds": 2, "max_turns": 16}),
+    "three_players_house_rules": (4, {"num_players": 3, "rounds": 2, **HOUSE_RULES}),
 }
 
 
