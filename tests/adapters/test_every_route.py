@@ -234,8 +234,8 @@ for make in BatchEnv, ZwijnVecEnv, lambda count: gymnasium.make_vec({ID!r}, coun
 @pytest.mark.parametrize(
     "make",
     [
-        "gymnasium.make_vec(ID, 2, 'async', {'context': 'fork'}, opponent='champion')",
-        "SubprocVecEnv([lambda: gymnasium.make(ID, opponent='champion')] * 2, 'fork')",
+        "gymnasium.make_vec(ID, 2, 'async', {'context': 'fork'}, opponent=InTorch())",
+        "SubprocVecEnv([lambda: gymnasium.make(ID, opponent=InTorch())] * 2, 'fork')",
     ],
     ids=["gymnasium", "sb3"],
 )
@@ -243,6 +243,10 @@ def test_a_network_plays_in_a_worker_that_was_forked_after_torch_used_its_thread
     script = f"""
 import gymnasium, torch
 from stable_baselines3.common.vec_env import SubprocVecEnv
+class InTorch:
+    def act(self, observation):
+        torch.ones(2**20).sum()  # large enough for torch to use its threads
+        return observation["action_mask"].argmax()
 torch.set_num_threads(2)
 torch.ones(2**20).sum()
 ID = {ID!r}
