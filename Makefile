@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# A worker that runs out of tests takes some from the other, since the slowest come last.
+SPREAD := -n 2 --dist worksteal
 
 .PHONY: demo test quick lint lint-page docs benchmark boundscheck
 .PHONY: test-light test-oldest test-newest test-pillow test-rllib
@@ -11,16 +13,16 @@ demo: .venv/.installed
 	for opponent in random greedy expert; do echo; $(BIN)/zwijn evaluate $$run $$opponent --players 2; done
 
 test: lint
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest $(SPREAD)
 
 # The suite with every index of the compiled code checked.
 boundscheck: .venv/.installed-dev
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -n 2
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest $(SPREAD)
 
 # MoviePy holds the tests' Pillow back, so the pictures are also tested with the one that users get.
 test-pillow: .venv/.installed-dev
 	$(BIN)/pip install --quiet --upgrade --no-deps --target .venv-pillow pillow
-	PYTHONPATH=.venv-pillow $(BIN)/pytest -n 2 tests/env/test_picture.py tests/agents/test_records.py
+	PYTHONPATH=.venv-pillow $(BIN)/pytest $(SPREAD) tests/env/test_picture.py tests/agents/test_records.py
 
 # What the tests need beside the project. Those that need more are skipped.
 TEST_TOOLS := pytest pytest-xdist pexpect hypothesis playwright moviepy build 'setuptools>=77'
@@ -30,13 +32,13 @@ test-oldest:
 	test -x .venv-oldest/bin/pip || $(PYTHON) -m venv .venv-oldest
 	sed -n '/^dependencies/,/^]/s/.*"\(.*\)>=\([0-9.]*\).*/\1==\2/p' pyproject.toml >.venv-oldest/pins.txt
 	.venv-oldest/bin/pip install --quiet -c .venv-oldest/pins.txt -e ".[openspiel]" $(TEST_TOOLS)
-	.venv-oldest/bin/pytest -n 2
+	.venv-oldest/bin/pytest $(SPREAD)
 
 # The tests with what a plain install gets today. Name the newest Python as PYTHON=python3.15.
 test-newest:
 	test -x .venv-newest/bin/pip || $(PYTHON) -m venv .venv-newest
 	.venv-newest/bin/pip install --quiet --upgrade --upgrade-strategy eager -e . $(TEST_TOOLS)
-	.venv-newest/bin/pytest -n 2
+	.venv-newest/bin/pytest $(SPREAD)
 
 # The install without torch, as the manual describes it.
 test-light:
@@ -51,7 +53,7 @@ docs: .venv/.installed-dev
 	$(BIN)/sphinx-build --quiet --fail-on-warning --nitpicky --fresh-env docs site
 
 quick: lint
-	$(BIN)/pytest -n 2 -m "not slow"
+	$(BIN)/pytest $(SPREAD) -m "not slow"
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -56,6 +56,7 @@ def batch(observation):
     return observation["observation"][None], observation["action_mask"][None]
 
 
+@pytest.mark.slow
 def test_a_network_counts_as_playing_its_likeliest_move_unless_it_samples(checkpoint):
     agent = load_agent(checkpoint)
     likeliest = by_openspiel_alone(lambda seen: np.eye(276)[agent.act(seen[-1])])
