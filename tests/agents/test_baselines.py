@@ -154,8 +154,20 @@ def test_search_leaves_a_bad_first_choice_and_keeps_a_good_one():
     position = {"hands": [[3, 5], [1, 2]], "top": 8, "round": 3, "scores": [50, 50]}
     observation, search = observed(position)["observation"], load_agent("search:32", seed=0)
     going_out = actions.from_words("pair 3 under 5")
-    assert search._search(observation, np.array([actions.DRAW, going_out])) == going_out
-    assert search._search(observation, np.array([going_out, actions.DRAW])) == going_out
+    for moves in ([actions.DRAW, going_out], [going_out, actions.DRAW]):
+        for probs in ([0.6, 0.4], [1.0, 0.0]):
+            assert search._search(observation, np.array(moves), np.array(probs)) == going_out
+
+
+def test_search_finds_a_good_move_that_the_champion_rules_out():
+    """It is behind in the last round, so the other must draw many cards before it goes out."""
+    position = {"hands": [[2, 6, 6, 8, "farmer", "boar"], [7, "farmer"]], "top": 3}
+    position |= {"round": 3, "turn": 7, "scores": [84, 69]}
+    seen = observed(position)
+    found = load_agent("search", seed=0).act(seen)
+    assert actions.to_words(found).startswith("boar")
+    probs = load_agent("champion").probabilities([seen["observation"]], [seen["action_mask"]])
+    assert probs[0, found] < 0.001
 
 
 def test_a_pig_on_which_its_holder_drew_is_implausible():

@@ -6,16 +6,20 @@ from scipy.special import stdtrit
 
 from zwijn_agents._players.base import BatchAgent
 from zwijn_agents._players.lookahead import Lookahead
-from zwijn_agents.features._decisions import looks_unchanged
+from zwijn_agents.features._decisions import looks_unchanged, split_forced
+from zwijn_env import BatchEnv
 from zwijn_env._internal import Array
 
-DEFAULT_SAMPLES = 800
+DEFAULT_SAMPLES = 360
 MAX_SAMPLES = 20_000
 
-_CANDIDATES = 4
-_LEAST_ODDS = 0.003  # of a candidate against the policy's own choice
+_MOST_MOVES, _MOST_LIKELY = 12, 4
+_LIKELY_ODDS = 0.003  # of a move against the policy's own choice
+# The policy all but rules out some good moves, so the unlikely ones get a glance too. The critic
+# has seldom seen what follows those, and overrates their lead by about this much.
+_GLANCE_SAMPLES, _DOUBT = 10, 0.01
 _CONFIDENCE = 0.84  # that a candidate beats the policy's own choice: one standard error, or more
-_LEAST_GAIN = 0.0015  # in the chance of the match; a candidate that cannot gain it is dropped
+_LEAST_GAIN = 0.003  # in the chance of the match; a candidate that cannot gain it is dropped
 _FIRST_SAMPLES = 40
 
 
@@ -28,32 +32,42 @@ class SearchAgent(BatchAgent):
 
     def _choose(self, observations: Array, masks: Array) -> NDArray[np.int64]:
         probs = self._lookahead.player.probabilities(observations, masks)
-        ranked = np.argsort(-probs, axis=1, kind="stable")[:, :_CANDIDATES]
-        odds = np.take_along_axis(probs, ranked, axis=1)
-        candidates = odds >= _LEAST_ODDS * odds[:, :1]
-        actions = ranked[:, 0].astype(np.int64)
+        actions = probs.argmax(axis=1).astype(np.int64)
         if looks_unchanged(observations):  # or no game can be made of them
-            for row in np.flatnonzero(candidates[:, 1]):
-                actions[row] = self._search(observations[row], ranked[row, candidates[row]])
+            for row in split_forced(observations, masks)[1]:
+                legal = np.flatnonzero(masks[row])
+                moves = legal[np.argsort(-probs[row, legal], kind="stable")][:_MOST_MOVES]
+                actions[row] = self._search(observations[row], moves, probs[row, moves])
         return actions
 
     def _weigh(self, observations: Array, masks: Array) -> NDArray[np.float32]:
         return np.eye(masks.shape[1], dtype=np.float32)[self._choose(observations, masks)]
 
-    def _search(self, observation: Array, candidates: Array) -> int:
-        """The first candidate, unless another is better beyond the noise of the samples."""
-        root = self._lookahead.rebuild(observation, candidates)
+    def _search(self, observation: Array, moves: Array, probs: Array) -> int:
+        """The likely moves are candidates, and the unlikely one that looks best, if it leads."""
+        root = self._lookahead.rebuild(observation, moves)
+        likely = min(np.count_nonzero(probs >= _LIKELY_ODDS * probs[0]), _MOST_LIKELY)
+        candidates, doubts = moves[:likely], np.zeros(likely)
+        if likely < len(moves):
+            tried, count = np.r_[moves[0], moves[likely:]], min(_GLANCE_SAMPLES, self._samples)
+            means = self._lookahead.try_moves(root, tried, count, self._generator).mean(axis=1)
+            if means.max() > means[0] + _DOUBT:
+                candidates, doubts = np.r_[candidates, tried[means.argmax()]], np.r_[doubts, _DOUBT]
+        return int(moves[0]) if len(candidates) == 1 else self._compare(root, candidates, doubts)
+
+    def _compare(self, root: BatchEnv, candidates: Array, doubts: Array) -> int:
+        """The first candidate, unless another is better beyond its doubt and the samples' noise."""
         gains = np.empty((len(candidates), 0))
         while True:
             # Each stage triples the samples, and spends them on the candidates that still may win.
             count = min(max(2 * gains.shape[1], _FIRST_SAMPLES), self._samples - gains.shape[1])
             values = self._lookahead.try_moves(root, candidates, count, self._generator)
             gains = np.hstack([gains, values - values[0]])
-            means = gains.mean(axis=1)
+            means = gains.mean(axis=1) - doubts
             errors = gains.std(axis=1, ddof=1) / np.sqrt(gains.shape[1])
             margins = errors * stdtrit(gains.shape[1] - 1, _CONFIDENCE)
             hopeful = means + margins > _LEAST_GAIN
             hopeful[0] = True
             if gains.shape[1] == self._samples or hopeful.sum() == 1:
                 return int(candidates[((means - margins) * hopeful).argmax()])
-            candidates, gains = candidates[hopeful], gains[hopeful]
+            candidates, gains, doubts = candidates[hopeful], gains[hopeful], doubts[hopeful]
