@@ -1,6 +1,8 @@
 """Whether the review's chances come true, whether its losses rank the players, and its time."""
 
 import argparse
+import subprocess
+import sys
 import tempfile
 import time
 import warnings
@@ -11,12 +13,13 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import sem, t
 
-from zwijn_agents import Record, evaluate, read_records, review
+from zwijn_agents import Record, append_records, evaluate, read_records, review
 from zwijn_agents._players.lookahead import Lookahead
 from zwijn_env import BatchEnv, GameConfig
 
 PLAYERS = ("random", "greedy", "expert", "champion")
 LEAST_MATCHES = 2000  # in a tenth, for it to be listed
+TIMED_MATCHES = 5
 
 
 def calibration(players: int, matches: int) -> None:
@@ -49,11 +52,10 @@ def calibration(players: int, matches: int) -> None:
 
 def losses(title: str, tables: Sequence[Sequence[str]], matches: int) -> None:
     """Review that many matches of each table."""
-    found, seconds = defaultdict(list), []
+    found = defaultdict(list)
     for agents in tables:
         for record in play(agents, matches):
-            started, moves = time.perf_counter(), review(record).moves
-            seconds.append(time.perf_counter() - started)
+            moves = review(record).moves
             for name in set(agents):
                 own = [move.loss for move in moves if record.players[move.seat] == name]
                 found[name].append(100 * np.mean(own))
@@ -61,7 +63,19 @@ def losses(title: str, tables: Sequence[Sequence[str]], matches: int) -> None:
     for name in PLAYERS:
         margin = sem(found[name]) * t.ppf(0.975, len(found[name]) - 1)
         print(f"| `{name}` | {np.mean(found[name]):.2f} ± {margin:.2f} |")
-    print(f"\nA review took {np.median(seconds):.1f} s, and at most {max(seconds):.1f} s.")
+
+
+def waiting(players: int, matches: int) -> None:
+    """The whole command, with its start, for matches of the champion against experts."""
+    seconds = []
+    for record in play(["champion", *["expert"] * (players - 1)], matches):
+        with tempfile.TemporaryDirectory() as folder:
+            append_records(file := Path(folder, "match.jsonl"), [record])
+            command = sys.executable, "-m", "zwijn_agents", "review", file
+            started = time.perf_counter()
+            subprocess.run(command, check=True, capture_output=True)
+            seconds.append(time.perf_counter() - started)
+    print(f"{players} players: {np.median(seconds):.1f} s, and at most {max(seconds):.1f} s")
 
 
 def play(agents: Sequence[str], deals: int) -> list[Record]:
@@ -82,6 +96,9 @@ def main() -> None:
         calibration(players, arguments.matches)
     losses("against a copy of itself", [[name] * 2 for name in PLAYERS], arguments.reviews)
     losses("all four at one table", [PLAYERS], arguments.reviews)
+    print("\nThe time of `zwijn review`:")
+    for players in (2, 4, 6):
+        waiting(players, TIMED_MATCHES)
 
 
 if __name__ == "__main__":

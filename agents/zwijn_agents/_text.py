@@ -41,6 +41,7 @@ def quoted(text: str) -> str:
 
 def seat_names(names: Sequence[str]) -> list[str]:
     """Names that are safe in a terminal, with the seat's number after any that is used twice."""
+    names = [name if name.strip() else "" for name in names]
     counts = Counter(name.lower() for name in names)
     return [
         printable(name if counts[name.lower()] == 1 and name else f"{name} {seat}".strip())

@@ -51,7 +51,8 @@ def test_search_scores_three_heaps_as_it_was_told(score, move):
     moves = [actions.from_words(words) for words in ("match 4", "dung to seat +1")]
     for candidates in (moves, moves[::-1]):
         search = load_agent("search:200", 0, config)
-        assert search._search(observation, np.array(candidates)) == actions.from_words(move)
+        found = search._search(observation, np.array(candidates), np.array([0.5, 0.5]))
+        assert found == actions.from_words(move)
 
 
 @pytest.mark.parametrize(

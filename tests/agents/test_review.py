@@ -198,6 +198,27 @@ def test_the_command_prints_text_json_and_positions(zwijn):
     assert zwijn("review", "named.jsonl", "--position=9999").status == 2
 
 
+def test_a_move_that_the_champion_is_sure_of_can_be_a_mistake():
+    behind = {"hands": [[2, 6, 6, 8, "farmer", "boar"], [7, "farmer"]], "top": 3}
+    observation = seen(behind | {"round": 3, "turn": 7, "scores": [84, 69]})
+    assert judge_move(observation, load_agent("champion").act(observation)).is_mistake
+
+
+def test_blank_names_are_reviewed_and_a_match_without_moves_has_no_position():
+    result = review(Record(TWO, (" ", ""), 0, (0,), (0, 0), False))
+    assert [player.name for player in result.players] == [" ", ""]
+    with pytest.raises(InputError, match="has no moves"):
+        review(replace(result.record, actions=())).position(1)
+
+
+def test_the_greatest_luck_may_be_the_first_deal_and_is_never_slight():
+    result = review(Record(TWO, ("a", "b"), 0, (0,), (0, 0), False))
+    result = replace(result, moves=(replace(result.moves[0], luck=(0.001, -0.001)),))
+    assert "greatest luck" not in str(replace(result, first_deal_luck=(0.01, -0.01)))
+    told = str(replace(result, first_deal_luck=(0.07, -0.07)))
+    assert told.endswith("The greatest luck:\n  the deal of round 1: a +7.0, b -7.0")
+
+
 def test_a_match_that_was_left_ends_with_the_chances():
     result = review(Record(TWO, ("a", "b"), 0, (0, 0), (0, 0), False))
     assert 0.1 < result.final_chances[0] < 0.9

@@ -24,7 +24,7 @@ def warn_if_unprepared(checkpoint: Checkpoint, name: str, config: GameConfig | N
     if config and (unfamiliar := unfamiliar_options(checkpoint, config)):
         asked = ", ".join(f"{option}={_value(config, option)}" for option in unfamiliar)
         warnings.warn(
-            f"{name} never trained with {asked}: its moves will be legal, but may be weaker. "
+            f"{name} never trained with {asked}: it keeps to the rules, but may choose worse. "
             f"Its own game has {as_flags(checkpoint.configs[0], unfamiliar)}",
             UnpreparedWarning,
             stacklevel=3,

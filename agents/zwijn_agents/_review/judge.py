@@ -21,6 +21,7 @@ from zwijn_env._internal import (
 )
 
 _CHOOSING_SAMPLES = 360
+_LEAST_LOSS = 0.0005  # less would be printed as 0.0
 _FIRST_SAMPLES, _MOST_SAMPLES = 100, 600  # that measure the best move's lead
 _WANTED_ERROR = 0.003
 _LEAST_MISTAKE = 0.01
@@ -82,4 +83,6 @@ def judge(
         more = lookahead.try_moves(root, moves, wanted - len(leads), generator)
         leads = np.append(leads, np.subtract(*more))
     loss, error = float(leads.mean()), float(leads.std(ddof=1) / np.sqrt(len(leads)))
-    return Judgement(int(best), loss, error) if loss > 0 else Judgement(int(action), 0.0, error)
+    if loss < _LEAST_LOSS:
+        return Judgement(int(action), 0.0, error)
+    return Judgement(int(best), loss, error)

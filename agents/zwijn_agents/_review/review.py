@@ -38,10 +38,14 @@ class ReviewedMove:
     win_chances: tuple[float, ...]
     """Before the move, by a judge who sees every hand."""
     best: int
+    """The best move's action id. It is `action`, if no other came out better."""
     best_words: str
     loss: float
+    """How much lower the mover's chance is than after the best move, going by what it knew."""
     error: float
+    """The standard error of the loss."""
     is_mistake: bool
+    """Whether the loss is at least 0.01, and three standard errors."""
     luck: tuple[float, ...]
     """What the cards that came after the move gave each seat, beyond what it could expect."""
     luck_from: str | None
@@ -54,6 +58,7 @@ class PlayerReview:
 
     name: str
     loss: float
+    """The sum over its moves."""
     mistakes: int
     luck: float
     """From all deals and draws, the other seats' too."""
@@ -122,6 +127,8 @@ def check_reviewable(record: Record) -> None:
 
 
 def position_before(record: Record, number: int) -> dict[str, Any]:
+    if not record.actions:
+        raise InputError("the match has no moves")
     number = read_integer("the move's number", number, 1, len(record.actions))
     game = BatchEnv(1, record.seed, autoreset=False, config=record.config)
     game.reset()

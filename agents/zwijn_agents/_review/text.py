@@ -39,8 +39,10 @@ def _remark(move: "ReviewedMove") -> str:
 def tell_moves(review: "Review") -> str:
     names, luck = seat_names(review.record.players), review.first_deal_luck
     parts = [
-        "Under each name is that player's chance of the match before the move, in per cent.\n"
-        "The loss is what the move cost its player, in points of that chance.",
+        "Under each name is that player's chance of the match before the move, in per cent, by a\n"
+        "judge who sees every hand. The loss is what the move cost in percentage points, going by\n"
+        "what its player could see. `perhaps` marks a loss that is small, or may be noise. Luck\n"
+        "is what the cards gave or took, also in percentage points.",
         tell_house_rules(review.record.config),
     ]
     for number, group in groupby(review.moves, key=lambda move: move.round):
@@ -61,6 +63,19 @@ def tell_moves(review: "Review") -> str:
         parts.append("\n".join([title, header, *map(str.rstrip, told)]))
         luck = moves[-1].luck
     return "\n\n".join(filter(None, parts))
+
+
+def _greatest_luck(review: "Review", names: Sequence[str]) -> list[str]:
+    deals = [review.first_deal_luck, *(m.luck for m in review.moves if m.luck_from == "deal")]
+    strokes = [
+        (max(map(abs, luck)), f"  the deal of round {number}: {_tell_deal(luck, names)}")
+        for number, luck in enumerate(deals, start=1)
+    ] + [
+        (abs(m.luck[m.seat]), f"  move {m.number}, {names[m.seat]}: {_tell_draw(m)}")
+        for m in review.moves
+        if m.luck_from == "draw"
+    ]
+    return [told for size, told in sorted(strokes)[::-1][:_LUCKY_MOVES] if size >= _NOTABLE_LUCK]
 
 
 def tell_summary(review: "Review") -> str:
@@ -90,14 +105,7 @@ def tell_summary(review: "Review") -> str:
         f"± {100 * m.error:.1f} points. Better: {m.best_words}"
         for m in review.key_moves
     ]
-    lucky = sorted(review.moves, key=lambda move: -max(map(abs, move.luck)))[:_LUCKY_MOVES]
-    strokes = [
-        f"  move {m.number}, {names[m.seat]}: {_tell_draw(m)}"
-        if m.luck_from == "draw"
-        else f"  the deal of round {m.round + 1}: {_tell_deal(m.luck, names)}"
-        for m in lucky
-        if m.luck_from
-    ]
+    strokes = _greatest_luck(review, names)
     parts = [
         "" if record.over else "The match was left before its end.",
         format_columns(header, rows),

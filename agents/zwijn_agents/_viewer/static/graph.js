@@ -26,10 +26,12 @@ export function drawGraph(replay, review, goTo) {
   const lines = replay.names.map((_, seat) =>
     line(seat, chances.map((_, step) => `${across(step)},${down(step, seat)}`).join(" ")),
   );
+  /** @type {(round: number) => string} */
+  const label = (round) => (round === 1 ? "round 1" : `${round}`); // a short round has little room
   const rounds = replay.moves.flatMap(({ round }, step) =>
     round === replay.moves[step - 1]?.round
       ? []
-      : html("span", { class: "round", style: `left: ${across(step)}%` }, `round ${round}`),
+      : html("span", { class: "round", style: `left: ${across(step)}%` }, label(round)),
   );
   const mistakes = review.moves.flatMap(({ is_mistake, seat }, step) => {
     const style = `left: ${across(step)}%; top: ${down(step, seat)}%`;
