@@ -32,7 +32,7 @@ class SearchAgent(BatchAgent):
 
     def _choose(self, observations: Array, masks: Array) -> NDArray[np.int64]:
         probs = self._lookahead.player.probabilities(observations, masks)
-        actions = probs.argmax(axis=1).astype(np.int64)
+        actions: NDArray[np.int64] = probs.argmax(axis=1)
         if looks_unchanged(observations):  # or no game can be made of them
             for row in split_forced(observations, masks)[1]:
                 legal = np.flatnonzero(masks[row])
@@ -46,7 +46,7 @@ class SearchAgent(BatchAgent):
     def _search(self, observation: Array, moves: Array, probs: Array) -> int:
         """The likely moves are candidates, and the unlikely one that looks best, if it leads."""
         root = self._lookahead.rebuild(observation, moves)
-        likely = min(np.count_nonzero(probs >= _LIKELY_ODDS * probs[0]), _MOST_LIKELY)
+        likely = min(int(np.sum(probs >= _LIKELY_ODDS * probs[0])), _MOST_LIKELY)
         candidates, doubts = moves[:likely], np.zeros(likely)
         if likely < len(moves):
             tried, count = np.r_[moves[0], moves[likely:]], min(_GLANCE_SAMPLES, self._samples)
