@@ -41,9 +41,9 @@ nothing but the JSON.
 | 128 + a signal's number | that signal stopped it; Ctrl-C gives 130 |"""
 
 _SETTINGS_START = """\
-Each setting is a field of `TrainSettings`, a flag of `zwijn train` and a key of a `--config` file.
-So `learning_rate` is also `--learning-rate`. [The trainer](trainer.md) explains the terms, and
-[Formats](formats.md#settings-files) says how values are read."""
+Each setting is an argument of `TrainSettings`, a flag of `zwijn train` and a key of a `--config`
+file. So `learning_rate` is also `--learning-rate`. [The trainer](trainer.md) explains the terms,
+and [Formats](formats.md#settings-files) says how values are read."""
 
 _API_START = {
     "zwijn_env": "A function's `**options` are [the game's options](environment.md#options).",

@@ -23,7 +23,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--against", default="greedy", help=f"{AGENT_HELP} (default: greedy)")
     parser.add_argument("--names", help="what to call the groups, as 'ours,plain PPO'")
-    parser.add_argument("--players", type=int, help="default: as the first run, like all rules")
+    parser.add_argument(
+        "--players", type=int, help="the table's size (default: the first run's, as for every rule)"
+    )
     parser.add_argument("--plot", metavar="FILE", help="draw the curves as PDF, SVG or PNG")
     parser.add_argument("--csv", metavar="FILE", help="write the table as CSV")
     parser.add_argument("--markdown", metavar="FILE", help="write it as Markdown")

@@ -22,8 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "agents",
         nargs="*",
         metavar="AGENT",
-        help=f"{AGENT_HELP}. One plays greedy; of two, the first plays copies of the second; "
-        "more take a seat each (default: greedy random)",
+        help=f"{AGENT_HELP}. A single agent plays against greedy. Of two, the first plays "
+        "against copies of the second. Three or more take a seat each (default: greedy random)",
     )
     parser.add_argument(
         "--players", type=int, help="default: 4, 2 with --mini, or one for each of 3 or more agents"

@@ -25,7 +25,7 @@ _SEEN = {
     "top": "the top's value, as 8, or 'lucky as 8'",
     "others": "how many cards each opponent holds, the next player first, as 4,2",
     "pending": "farmer or boar, if one is waiting for you",
-    "laid": "cards laid since the last shuffle, besides those two (default: none)",
+    "laid": "cards laid since the last shuffle, other than --top and --pending (default: none)",
     "scores": "the points of the finished rounds, yours first (default: zeros)",
     "round": "the round, from 1 (default: 1)",
     "turn": "which turn of the round this is, counting everybody's, from 1 (default: 1)",

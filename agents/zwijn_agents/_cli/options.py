@@ -91,7 +91,7 @@ def add_sample_flag(parser: argparse.ArgumentParser) -> None:
 
 def add_match_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--matches", type=int, default=MATCHES, help=f"at a table (default: {MATCHES})"
+        "--matches", type=int, default=MATCHES, help=f"for each win rate (default: {MATCHES})"
     )
     parser.add_argument("--seed", type=int, default=0, help="fixes the deals (default: 0)")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")

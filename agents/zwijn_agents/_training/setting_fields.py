@@ -240,10 +240,14 @@ class SettingFields:
     pool_share: float = _setting(
         0.0,
         readers.number(1),
-        "the share of games against earlier snapshots; under sb3, all are",
+        "the share of games that are played against earlier snapshots",
         only="ppo",
     )
-    pool_size: int = _setting(8, readers.integer(1, 256), "earlier snapshots kept as opponents")
+    pool_size: int = _setting(
+        8,
+        readers.integer(1, 256),
+        "earlier snapshots kept as opponents. Self-play under sb3 is always against these",
+    )
     pool_every: int = _setting(20, readers.integer(1), "updates between snapshots")
 
     # Checks and checkpoints.
