@@ -151,6 +151,18 @@ def test_a_position_reads_the_same_however_it_was_saved(save, tmp_path):
     assert load_position(tmp_path / "p.json") == env.get_position()
 
 
+DEEP = "[" * 5000 + "]" * 5000
+
+
+def python_parses(text):
+    """How deep the parser goes depends on Python's version."""
+    try:
+        json.loads(text)
+    except RecursionError:
+        return False
+    return True
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -159,8 +171,7 @@ def test_a_position_reads_the_same_however_it_was_saved(save, tmp_path):
         ("[" * 100_000, "nested more than 32"),
         (" " * 2**21, "limit of 1 MiB"),
         ('{"top": 8, "Top": 7}', "given twice"),
-        # Python 3.15 parses this depth, and older ones give up.
-        ("[" * 5000 + "]" * 5000, "nested more than 32|must hold a JSON object"),
+        (DEEP, "must hold a JSON object" if python_parses(DEEP) else "nested more than 32"),
         ('{"top":\N{NO-BREAK SPACE}8}', "line 1: .*NO-BREAK SPACE, at column 8"),
         ('{"top": "\udce9\udce9n"}', "not in UTF-8"),
         ('{"top": ' + "1" * 5000 + "}", "thousands of digits"),
