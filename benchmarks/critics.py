@@ -12,11 +12,11 @@ import numpy as np
 import torch
 
 from zwijn_agents import load_agent
-from zwijn_agents._checkpoints import read_checkpoint
-from zwijn_agents._odds import win_probs, win_shares
+from zwijn_agents._common.odds import win_probs, win_shares
 from zwijn_agents._players.lookahead import Lookahead
+from zwijn_agents._storage.checkpoints import read_checkpoint
 from zwijn_agents._weights import CHAMPIONS
-from zwijn_agents.features._critic import describe_states
+from zwijn_agents.features._critic import encode_states
 from zwijn_agents.networks._loading import load_critic
 from zwijn_env import BatchEnv, GameConfig, Step, actions, layout
 from zwijn_env._internal import Array
@@ -34,7 +34,7 @@ def round_critic(config: GameConfig) -> Judge:
     @torch.no_grad()
     def judge(games: BatchEnv, step: Step) -> Array:
         rows = np.arange(games.num_games)
-        values = critic(torch.from_numpy(describe_states(games.state(), rows, critic.seats)))
+        values = critic(torch.from_numpy(encode_states(games.state(), rows, critic.seats)))
         to_come = values.numpy()[rows, -step.player % seats] * (seats - 1) / seats
         so_far = win_probs(step.scores, layout.read(step.observation, "rounds_left")[:, 0] + 1)
         return np.where(step.done, win_shares(step.scores)[:, 0], so_far[:, 0] + to_come)

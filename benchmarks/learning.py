@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 
 from timing import machine
 from zwijn_agents import TrainSettings, evaluate, train
-from zwijn_agents._runs.metrics_file import read_metrics
-from zwijn_agents._text import percent_with_interval
+from zwijn_agents._common.text import percent_with_interval
+from zwijn_agents._storage.runs import read_metrics
 
 COLOURS = {"ppo": "tab:blue", "sb3": "tab:orange"}
 

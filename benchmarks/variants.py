@@ -5,8 +5,8 @@ import tempfile
 from pathlib import Path
 
 from zwijn_agents import TrainSettings, train
-from zwijn_agents._evaluation.suite import VARIANTS, play_variant
-from zwijn_agents._text import percent_with_interval
+from zwijn_agents._common.text import percent_with_interval
+from zwijn_agents._evaluation.suites import VARIANTS, play_variant
 
 HEADER = (
     *("variant", "against", "`champion-v0`"),

@@ -14,7 +14,7 @@ import jupytext
 
 from zwijn_agents._cli.main import COMMANDS, add_arguments
 from zwijn_agents._training.setting_fields import GROUPS
-from zwijn_agents._training.settings import SETTING_NAMES, describe_setting
+from zwijn_agents.training._settings import SETTING_NAMES, describe_setting
 
 DOCS = Path(__file__).parent
 SOURCES = [DOCS.parent, DOCS.parent / "agents"]

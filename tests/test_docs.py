@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from zwijn_agents._cli.main import main
-from zwijn_agents._runs.metrics_file import COLUMNS
+from zwijn_agents._storage.runs import COLUMNS
 from zwijn_agents.features import MOVE_NAMES, SITUATION_NAMES
 
 ROOT = Path(__file__).parent.parent

@@ -1,8 +1,8 @@
 """The game's options."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
-from typing import Any, Literal, NoReturn
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal, NoReturn, get_args
 
 from zwijn_env._cards import (
     CARDS,
@@ -61,6 +61,11 @@ def _read_deck(changes: object) -> _Deck:
     return _Deck({card: counts.get(i, STANDARD_DECK[i]) for i, card in enumerate(CARDS)})
 
 
+def _about(text: str, *bounds: int) -> dict[str, Any]:
+    """What the flags, the settings and the manual say of an option, and an integer's bounds."""
+    return {"help": text, "bounds": bounds}
+
+
 @dataclass(frozen=True)
 class GameConfig:
     """The options of a match, checked when made.
@@ -69,33 +74,54 @@ class GameConfig:
     The options after it are the house rules, which no observation shows.
     """
 
-    num_players: int = 4
-    rounds: int = 4
-    grunt: Literal["auto", "manual"] = "auto"
-    reward: Literal["win", "points"] = "win"
-    max_turns: int = 1000
-    deck: Mapping[Any, int] | None = None
-    hand_size: int = 7
-    lucky_alone: Literal["match", "any"] = "match"
-    farmer_passes: bool = False
-    boar_pig: Literal["any", "match"] = "any"
-    three_dung_score: int = THREE_DUNG_SCORE
+    num_players: int = field(default=4, metadata=_about("the seats", MIN_PLAYERS, MAX_PLAYERS))
+    rounds: int = field(default=4, metadata=_about("rounds in a match", 1, MAX_ROUNDS))
+    grunt: Literal["auto", "manual"] = field(
+        default="auto", metadata=_about("auto or manual; a policy always grunts correctly")
+    )
+    reward: Literal["win", "points"] = field(
+        default="win", metadata=_about("points: each round's points; win: the match")
+    )
+    max_turns: int = field(
+        default=1000, metadata=_about("turns after which a round ends", 1, MAX_TURNS)
+    )
+    deck: Mapping[Any, int] | None = field(
+        default=None, metadata=_about("card counts that replace the standard ones, as boar=0,10=6")
+    )
+    hand_size: int = field(
+        default=7, metadata=_about("cards dealt to each player", 1, MAX_HAND_SIZE)
+    )
+    lucky_alone: Literal["match", "any"] = field(
+        default="match",
+        metadata=_about("match: a lucky pig laid alone takes the top's value; any: it names one"),
+    )
+    farmer_passes: bool = field(
+        default=False,
+        metadata=_about("a farmer may answer a farmer, and the next player then faces it"),
+    )
+    boar_pig: Literal["any", "match"] = field(
+        default="any",
+        metadata=_about("any: every pig may go with a boar; match: only one of the top's value"),
+    )
+    three_dung_score: int = field(
+        default=THREE_DUNG_SCORE,
+        metadata=_about(
+            "what three dung heaps in one hand count together, from -30 to 45",
+            THREE_DUNG_SCORE,
+            MAX_DUNG * int(PENALTIES[DUNG]),
+        ),
+    )
 
     def __post_init__(self) -> None:
-        for name, low, high in (
-            ("num_players", MIN_PLAYERS, MAX_PLAYERS),
-            ("rounds", 1, MAX_ROUNDS),
-            ("max_turns", 1, MAX_TURNS),
-            ("hand_size", 1, MAX_HAND_SIZE),
-            ("three_dung_score", THREE_DUNG_SCORE, MAX_DUNG * int(PENALTIES[DUNG])),
-        ):
-            object.__setattr__(self, name, check_integer(name, getattr(self, name), low, high))
-        check_choice("grunt", self.grunt, ("auto", "manual"))
-        check_choice("reward", self.reward, ("win", "points"))
-        check_choice("lucky_alone", self.lucky_alone, ("match", "any"))
-        check_choice("boar_pig", self.boar_pig, ("any", "match"))
-        passes = check_boolean("farmer_passes", self.farmer_passes)
-        object.__setattr__(self, "farmer_passes", passes)
+        for option in fields(self):
+            name, value = option.name, getattr(self, option.name)
+            if option.type is int:
+                value = check_integer(name, value, *option.metadata["bounds"])
+            elif option.type is bool:
+                value = check_boolean(name, value)
+            elif name != "deck":
+                check_choice(name, value, get_args(option.type))
+            object.__setattr__(self, name, value)
         object.__setattr__(self, "deck", _read_deck({} if self.deck is None else self.deck))
         pigs = sum(self.card_counts[:NUM_VALUES])
         if pigs <= self.hand_size * self.num_players:  # a pig must be left to turn up
@@ -136,7 +162,7 @@ class GameConfig:
         return options | {"deck": deck} | self.house_rules
 
 
-OPTIONS = tuple(field.name for field in fields(GameConfig))
+OPTIONS = tuple(option.name for option in fields(GameConfig))
 _ALWAYS_WRITTEN = OPTIONS[: OPTIONS.index("hand_size")]
 HOUSE_RULES = OPTIONS[len(_ALWAYS_WRITTEN) :]
 

@@ -48,7 +48,7 @@ from zwijn_env._illegal import illegal_action_message
 from zwijn_env._memory import check_memory
 from zwijn_env._picture import palette
 from zwijn_env._picture.artwork import figure_as_png
-from zwijn_env._picture.news import tell_news
+from zwijn_env._picture.news import format_news
 from zwijn_env._picture.scene import Scene
 from zwijn_env._position import options_of
 from zwijn_env._redeal import fill_hands, sketch_position
@@ -61,8 +61,8 @@ from zwijn_env.notation._phrases import (
     take_grunts,
 )
 from zwijn_env.notation._reading import find_moves, narrow_moves
-from zwijn_env.notation._rules import tell_grunting, tell_house_rules
-from zwijn_env.notation._writing import count_cards, name_pig, tell_demand, tell_move
+from zwijn_env.notation._rules import format_grunting, format_house_rules
+from zwijn_env.notation._writing import count_cards, format_demand, format_move, name_pig
 
 __all__ = [
     "BOAR",
@@ -106,6 +106,11 @@ __all__ = [
     "figure_as_png",
     "fill_hands",
     "find_moves",
+    "format_demand",
+    "format_grunting",
+    "format_house_rules",
+    "format_move",
+    "format_news",
     "fresh_seed",
     "from_torch",
     "hand_penalty",
@@ -128,10 +133,5 @@ __all__ = [
     "suggest",
     "summing_kernel",
     "take_grunts",
-    "tell_demand",
-    "tell_grunting",
-    "tell_house_rules",
-    "tell_move",
-    "tell_news",
     "view_with_mask",
 ]

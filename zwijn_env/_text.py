@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from zwijn_env._cards import Card
 from zwijn_env._config import GameConfig, make_config
 from zwijn_env._view import View
-from zwijn_env.notation._rules import tell_house_rules
-from zwijn_env.notation._writing import count_cards, tell_demand, tell_move
+from zwijn_env.notation._rules import format_house_rules
+from zwijn_env.notation._writing import count_cards, format_demand, format_move
 
 
 def cut_middle(text: str, kept: int) -> str:
@@ -40,8 +40,8 @@ def table_text(
         lines.append(row)
         if latest := view.latest_moves[place]:
             when = "" if latest.this_round else " (in an earlier round)"
-            lines.append(f"    {tell_move(latest, seat, names)}{when}")
+            lines.append(f"    {format_move(latest, seat, names)}{when}")
     if view.grunt_due:
         lines.append("A grunt is due.")
-    lines += filter(None, [tell_demand(view, config), tell_house_rules(config)])
+    lines += filter(None, [format_demand(view, config), format_house_rules(config)])
     return "\n".join(lines)

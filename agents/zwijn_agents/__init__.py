@@ -4,29 +4,29 @@ from zwijn_agents import _start  # isort: skip
 
 import gymnasium as _gymnasium
 
-from zwijn_agents._errors import AgentError, TrainingError
+from zwijn_agents._common.errors import AgentError, TrainingError
 from zwijn_agents._evaluation.evaluate import AgentResult, Evaluation, evaluate
-from zwijn_agents._evaluation.scorecard import Scorecard
-from zwijn_agents._evaluation.style import Style
-from zwijn_agents._evaluation.suite import run_suite
-from zwijn_agents._evaluation.tournament import Rating, Tournament, tournament
-from zwijn_agents._play.hint import Hint, RankedMove, hint
-from zwijn_agents._play.positions import load_position
+from zwijn_agents._evaluation.suites import Scorecard, run_suite
+from zwijn_agents._evaluation.tournament import Rating, Style, Tournament, tournament
+from zwijn_agents._play.hint import Hint, RankedMove, hint, load_position
+from zwijn_agents._play.review import (
+    Judgement,
+    PlayerReview,
+    Review,
+    ReviewedMove,
+    judge_move,
+    review,
+)
 from zwijn_agents._players.base import Agent, MemoryAgent
 from zwijn_agents._players.loading import load_agent
 from zwijn_agents._players.text import TextAgent
-from zwijn_agents._records.append import append_records
-from zwijn_agents._records.arrays import to_arrays
-from zwijn_agents._records.file import read_records
-from zwijn_agents._records.record import Record
-from zwijn_agents._review.judge import Judgement, judge_move
-from zwijn_agents._review.review import PlayerReview, Review, ReviewedMove, review
 from zwijn_agents._runs.api import resume, train, train_seeds
+from zwijn_agents._storage.arrays import to_arrays
+from zwijn_agents._storage.records import Record, append_records, read_records
 from zwijn_agents._studies.compare import Comparison, GroupResult, compare
-from zwijn_agents._studies.exact import ExactExploit, exact_exploit
-from zwijn_agents._studies.exploit import Exploit, exploit
-from zwijn_agents._training.credit import Credit, credit_moves, seat_returns
-from zwijn_agents._training.settings import TrainSettings
+from zwijn_agents._studies.exploit import ExactExploit, Exploit, exact_exploit, exploit
+from zwijn_agents.training._credit import Credit, credit_moves, seat_returns
+from zwijn_agents.training._settings import TrainSettings
 
 __all__ = [
     "Agent",
@@ -76,8 +76,8 @@ __all__ = [
 
 _gymnasium.register(
     "Zwijn-v0",
-    entry_point="zwijn_agents._adapters.single:SingleSeatEnv",
-    vector_entry_point="zwijn_agents._adapters.vector:SingleSeatVectorEnv",
+    entry_point="zwijn_agents._gym.envs:SingleSeatEnv",
+    vector_entry_point="zwijn_agents._gym.envs:SingleSeatVectorEnv",
     # Its wrappers would hide action_masks(), and the environment makes their checks itself.
     order_enforce=False,
     disable_env_checker=True,

@@ -1,6 +1,5 @@
 """Pieces for Stable-Baselines3. Importing this module imports torch."""
 
-from zwijn_agents._adapters.sb3_env import ZwijnVecEnv
-from zwijn_agents._adapters.sb3_features import SliceExtractor
+from zwijn_agents._gym.sb3 import SliceExtractor, ZwijnVecEnv
 
 __all__ = ["SliceExtractor", "ZwijnVecEnv"]

@@ -96,7 +96,7 @@ def test_a_hint_is_that_of_its_file(model, saved):
 
 @pytest.mark.slow
 def test_the_suite_takes_it(model, monkeypatch):
-    monkeypatch.setattr("zwijn_agents._evaluation.suite._MATCHES", 2)
+    monkeypatch.setattr("zwijn_agents._evaluation.suites._MATCHES", 2)
     assert "MaskablePPO" in str(run_suite(model, "variants-v0"))
 
 

@@ -25,8 +25,8 @@ from stable_baselines3.common.vec_env import (
 
 from zwijn_agents import TrainSettings, evaluate, load_agent, resume, train
 from zwijn_agents._cli.main import main
-from zwijn_agents._training.sb3_self_play import Sb3SelfPlay
 from zwijn_agents.sb3 import SliceExtractor, ZwijnVecEnv
+from zwijn_agents.training._sb3 import Sb3SelfPlay
 from zwijn_env import BatchEnv, GameConfig, View, layout
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "maskable_ppo.py"

@@ -41,7 +41,7 @@ def checkpoint(tiny, tmp_path_factory):
     """The file of a random policy for two players, which is quicker to make than a run."""
     import torch
 
-    from zwijn_agents._checkpoints import Checkpoint, write_checkpoint
+    from zwijn_agents._storage.checkpoints import Checkpoint, write_checkpoint
     from zwijn_agents.networks import MoveScorer
     from zwijn_agents.networks._loading import get_weights
 
@@ -141,7 +141,7 @@ def redeal():
 @pytest.fixture
 def before_update(monkeypatch):
     """Has something happen once, just before the update with that number."""
-    from zwijn_agents._training.self_play import SelfPlay
+    from zwijn_agents.training._self_play import SelfPlay
 
     def arrange(number, event):
         calls, update = [], SelfPlay.update

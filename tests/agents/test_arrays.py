@@ -55,7 +55,7 @@ def plain_rows(record, match):
 
 @pytest.mark.parametrize("at_once", [2, 1024])
 def test_the_rows_are_those_of_a_plain_replay(records, at_once, monkeypatch):
-    monkeypatch.setattr("zwijn_agents._records.arrays._MATCHES_AT_ONCE", at_once)
+    monkeypatch.setattr("zwijn_agents._storage.arrays._MATCHES_AT_ONCE", at_once)
     rows = [row for match, record in enumerate(records) for row in plain_rows(record, match)]
     arrays = to_arrays(iter(records))
     assert set(arrays) == set(rows[0])

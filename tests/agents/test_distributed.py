@@ -10,7 +10,7 @@ import pytest
 
 from zwijn_agents import load_agent, resume, train
 from zwijn_agents._runs.folder import load_trainer_state
-from zwijn_agents._runs.metrics_file import read_metrics
+from zwijn_agents._storage.runs import read_metrics
 
 pytestmark = [
     pytest.mark.slow,
@@ -21,7 +21,7 @@ pytestmark = [
 RANK = """
 import hashlib, json, os, pathlib, signal, sys
 from zwijn_agents._cli.main import main
-from zwijn_agents._training.self_play import SelfPlay
+from zwijn_agents.training._self_play import SelfPlay
 
 rank, fatal_update, update, notes = os.environ["RANK"], int(sys.argv[1]), SelfPlay.update, []
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from zwijn_agents import exact_exploit, load_agent, train
-from zwijn_agents._studies import exact
+from zwijn_agents._studies import exploit as exact
 from zwijn_env import MINI_GAME, GameConfig, InputError
 
 pyspiel = pytest.importorskip("pyspiel")

@@ -9,7 +9,7 @@ import pytest
 from zwijn_agents.features import MOVE_NAMES, SITUATION_NAMES, describe
 from zwijn_agents.features import _facts as facts
 from zwijn_agents.features._decisions import Decisions, split_forced
-from zwijn_agents.features._legal import LegalMoves
+from zwijn_agents.features._facts import LegalMoves
 from zwijn_env import CARDS, BatchEnv, GameConfig, layout
 from zwijn_env.actions import Kind, decode
 

@@ -38,12 +38,12 @@ def answers(agent):
 def critics_answers(path):
     import torch
 
-    from zwijn_agents._checkpoints import read_checkpoint
-    from zwijn_agents.features._critic import describe_states
+    from zwijn_agents._storage.checkpoints import read_checkpoint
+    from zwijn_agents.features._critic import encode_states
     from zwijn_agents.networks._loading import load_critic
 
     critic = load_critic(read_checkpoint(path), path)
-    inputs = [describe_states(games.state(), np.arange(1), 4) for games, _, _ in fixed_match()]
+    inputs = [encode_states(games.state(), np.arange(1), 4) for games, _, _ in fixed_match()]
     return critic(torch.from_numpy(np.concatenate(inputs)))[:, 0].tolist()
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from zwijn_agents import hint, load_agent, load_position
-from zwijn_agents._play.positions import lay_out_cards
+from zwijn_agents._play.hint import lay_out_cards
 from zwijn_env import MINI_GAME, GameConfig, InputError, redeal, zwijn_v0
 
 SEEN = ["--hand", "3,5,9,boar", "--top", "8", "--others", "4,2"]

@@ -7,7 +7,7 @@ import pytest
 from safetensors.numpy import load_file
 
 from zwijn_agents import TrainSettings, load_agent, resume, train
-from zwijn_agents._runs.metrics_file import read_metrics
+from zwijn_agents._storage.runs import read_metrics
 from zwijn_env import BatchEnv
 
 pytestmark = pytest.mark.slow

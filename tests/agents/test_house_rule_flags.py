@@ -11,9 +11,9 @@ import pytest
 from safetensors import safe_open
 
 from zwijn_agents import TrainSettings, exploit, load_agent, resume, train
-from zwijn_agents._checkpoints import read_checkpoint
 from zwijn_agents._cli import train as train_command
 from zwijn_agents._cli.options import add_house_rule_flags, game_config
+from zwijn_agents._storage.checkpoints import read_checkpoint
 from zwijn_env import MINI_GAME, GameConfig, InputError
 
 RULES = {

@@ -8,8 +8,7 @@ import numpy as np
 import pytest
 
 from zwijn_agents import Record, evaluate, load_agent, read_records, tournament
-from zwijn_agents._records.record import find_faults
-from zwijn_agents._records.recorder import expected_length
+from zwijn_agents._storage.records import find_faults
 from zwijn_env import MINI_GAME, GameConfig, InputError, actions, zwijn_v0
 
 pytestmark = pytest.mark.filterwarnings("ignore:.* (never trained with|are duplicates)")
@@ -103,13 +102,6 @@ def test_a_record_names_its_house_rules_and_does_not_replay_without_them(tmp_pat
     record = Record.from_dict(line)
     faults = find_faults([record, replace(record, config=GameConfig(3, 2))])
     assert (faults[0], faults[1][:5]) == (None, "move ")
-
-
-def test_short_matches_are_not_taken_to_fill_a_file_sooner_than_they_do(tmp_path):
-    config, names = replace(ONE_CARD, rounds=20), ["greedy", *["expert"] * 5]
-    evaluate(names[:2], config, matches=60, record=tmp_path / "r.jsonl")
-    lines = (tmp_path / "r.jsonl").read_text().splitlines()
-    assert expected_length(config, names) < np.mean(list(map(len, lines)))
 
 
 @pytest.mark.slow

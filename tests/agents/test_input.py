@@ -10,9 +10,10 @@ import numpy as np
 import pytest
 import torch
 
-from zwijn_agents import TrainSettings, _console
+from zwijn_agents import TrainSettings
 from zwijn_agents._cli import train as train_command
-from zwijn_agents._files import check_output, read_path, write_atomically
+from zwijn_agents._common import progress as _console
+from zwijn_agents._storage.files import check_output, read_path, write_atomically
 from zwijn_env import InputError
 
 ZWIJN = Path(sys.executable).with_name("zwijn")

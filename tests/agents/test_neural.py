@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from zwijn_agents import load_agent
-from zwijn_agents._checkpoints import read_checkpoint
 from zwijn_agents._players.neural import network_agent
+from zwijn_agents._storage.checkpoints import read_checkpoint
 from zwijn_agents._weights import CHAMPIONS
 from zwijn_env import BatchEnv, GameConfig
 
@@ -86,8 +86,8 @@ def test_rules_that_leave_its_choices_the_same_give_no_warning(options, checkpoi
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["champion-v0", "champion-v1"])
 def test_the_champion_in_numpy_makes_the_moves_that_it_makes_in_torch(name):
-    from zwijn_agents._players.torch_network import TorchNetwork
     from zwijn_agents.networks._loading import load_policy
+    from zwijn_agents.networks._policy import TorchNetwork
 
     stored, champion, games = read_checkpoint(CHAMPIONS[name]), load_agent(name), BatchEnv(300, 0)
     in_torch, step, differing = (

@@ -15,7 +15,7 @@ import pytest
 
 from zwijn_agents import TrainSettings, resume, train
 from zwijn_agents._runs import folder as run_folder
-from zwijn_agents._runs.metrics_file import read_metrics
+from zwijn_agents._storage.runs import read_metrics
 from zwijn_env import InputError
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")]
@@ -113,7 +113,7 @@ def test_a_signal_breaks_off_a_long_check_and_saves(zwijn, tiny_flags, send, mon
 
 
 def test_runs_that_start_in_the_same_second_get_a_folder_each(tiny, tmp_path, monkeypatch):
-    from zwijn_agents._training.self_play import SelfPlay
+    from zwijn_agents.training._self_play import SelfPlay
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(time, "strftime", lambda _: "20260101-000000")
@@ -245,7 +245,7 @@ def test_a_notebooks_plotting_settings_do_not_end_the_run(tiny_flags, tmp_path):
 
 
 def test_the_command_to_resume_is_quoted_for_the_systems_shell(monkeypatch):
-    from zwijn_agents._text import quoted
+    from zwijn_agents._common.text import quoted
 
     assert quoted("my runs/a") == "'my runs/a'"
     monkeypatch.setattr(sys, "platform", "win32")

@@ -15,7 +15,7 @@ import torch
 from safetensors.numpy import load_file
 
 from zwijn_agents import TrainingError, TrainSettings, exploit, load_agent, resume, train
-from zwijn_agents._checkpoints import read_checkpoint, write_checkpoint
+from zwijn_agents._storage.checkpoints import read_checkpoint, write_checkpoint
 from zwijn_agents.networks import Perceptron
 from zwijn_env import BatchEnv, GameConfig, InputError
 
@@ -71,9 +71,9 @@ def test_the_callers_torch_modes_change_nothing(habit, run, tiny, weights, tmp_p
 @slow
 def test_in_bfloat16_the_logits_and_the_values_are_float32():
     from zwijn_agents._training import warm_start
-    from zwijn_agents._training.games import TrainingGames
-    from zwijn_agents._training.learner import Learner
     from zwijn_agents._weights import CHAMPION
+    from zwijn_agents.training._games import TrainingGames
+    from zwijn_agents.training._learner import Learner
 
     start, found = read_checkpoint(CHAMPION), []
     settings = warm_start.fit_settings(TrainSettings(init="champion"), start)

@@ -23,8 +23,8 @@ from zwijn_agents import (
     tournament,
 )
 from zwijn_agents._evaluation import arena
-from zwijn_agents._records import append
-from zwijn_agents._records import file as record_file
+from zwijn_agents._storage import records as append
+from zwijn_agents._storage import records as record_file
 from zwijn_env import BatchEnv, GameConfig, InputError
 
 DUEL = GameConfig(num_players=2, rounds=1)
@@ -218,7 +218,7 @@ def test_two_outputs_cannot_share_a_file(zwijn, monkeypatch):
 
 DRAW = """
 import hashlib, os
-from zwijn_agents._figures import draw_figure
+from zwijn_agents._storage.figures import draw_figure
 data = draw_figure(lambda figure: figure.subplots().set_title("100%"), (2, 2))
 import matplotlib
 print(hashlib.sha1(data).hexdigest(), os.environ["MPLBACKEND"], matplotlib.rcParams["text.usetex"])

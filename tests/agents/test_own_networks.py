@@ -16,7 +16,7 @@ from torch import nn
 from zwijn_agents import TrainSettings, evaluate, load_agent, resume, train
 from zwijn_agents.features import MOVE_NAMES, SITUATION_NAMES, describe
 from zwijn_agents.networks import MoveScorer, Perceptron, Policy
-from zwijn_agents.networks._making import frozen_copy
+from zwijn_agents.networks._loading import frozen_copy
 from zwijn_agents.networks._policy import DEFINED
 from zwijn_env import BatchEnv, GameConfig
 

@@ -5,11 +5,11 @@ import pytest
 import torch
 
 from zwijn_agents import TrainSettings, evaluate, train
-from zwijn_agents._training.games import TrainingGames
-from zwijn_agents._training.paired import Alternatives, draw_alternatives
-from zwijn_agents._training.ppo import PPO
-from zwijn_agents._training.soap import Soap
-from zwijn_agents.features._legal import LegalMoves
+from zwijn_agents.features._facts import LegalMoves
+from zwijn_agents.training._games import TrainingGames
+from zwijn_agents.training._paired import Alternatives, draw_alternatives
+from zwijn_agents.training._ppo import PPO
+from zwijn_agents.training._soap import Soap
 from zwijn_env import GameConfig
 
 
@@ -67,7 +67,7 @@ def test_a_move_that_is_its_own_alternative_has_no_lead_after_a_lookahead(
     assert np.abs(np.concatenate(gaps)).mean() > 0.01
     gaps.clear()
     monkeypatch.setattr(
-        "zwijn_agents._training.ppo.draw_alternatives",
+        "zwijn_agents.training._ppo.draw_alternatives",
         lambda legal, _, chosen, __: Alternatives(chosen, np.ones(len(chosen))),
     )
     train(tiny(out=tmp_path / "same", **settings | changes))

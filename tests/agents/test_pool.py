@@ -5,9 +5,9 @@ import torch
 from zwijn_agents import TrainSettings
 from zwijn_agents._runs.distributed import ProcessGroup
 from zwijn_agents._runs.progress import Progress
-from zwijn_agents._training.pool import Pool
-from zwijn_agents._training.self_play import SelfPlay
 from zwijn_agents.networks import Perceptron
+from zwijn_agents.training._pool import Pool
+from zwijn_agents.training._self_play import SelfPlay
 
 
 def test_the_pool_plays_only_its_latest_snapshots_and_mostly_the_newest():

@@ -8,11 +8,11 @@ import pytest
 import torch
 
 from zwijn_agents import TrainSettings, seat_returns
-from zwijn_agents._training.minibatches import Minibatch
-from zwijn_agents._training.paired import Alternatives, draw_alternatives, outcomes
-from zwijn_agents._training.ppo import PPO, Rollout, Transition, Valued
 from zwijn_agents.features._decisions import Decisions
-from zwijn_agents.features._legal import LegalMoves
+from zwijn_agents.features._facts import LegalMoves
+from zwijn_agents.training._minibatches import Minibatch
+from zwijn_agents.training._paired import Alternatives, draw_alternatives, outcomes
+from zwijn_agents.training._ppo import PPO, Rollout, Transition, Valued
 
 # Two decisions, of two and of three legal moves.
 OLD, NEW = [0.5, 0.5, 0.2, 0.3, 0.5], [0.75, 0.25, 0.1, 0.33, 0.57]

@@ -7,15 +7,15 @@ import pytest
 import torch
 
 from zwijn_agents import load_agent, resume, train
-from zwijn_agents._checkpoints import read_checkpoint
-from zwijn_agents._players.numpy_critic import NumpyMatchCritic
-from zwijn_agents._players.torch_network import TorchNetwork
-from zwijn_agents._training.minibatches import Minibatch, pruned
+from zwijn_agents._players.numpy_networks import NumpyMatchCritic
+from zwijn_agents._storage.checkpoints import read_checkpoint
 from zwijn_agents.features import describe
 from zwijn_agents.features._decisions import Decisions
-from zwijn_agents.features._match_critic import describe_matches
+from zwijn_agents.features._match_critic import encode_matches
 from zwijn_agents.features._race import MOST_CARDS, OUT, SAVED, race_index, race_table
 from zwijn_agents.networks._loading import load_critic, load_policy
+from zwijn_agents.networks._policy import TorchNetwork
+from zwijn_agents.training._minibatches import Minibatch, pruned
 from zwijn_env import CARDS, BatchEnv, InputError, actions
 from zwijn_env._internal import kernel
 
@@ -82,14 +82,14 @@ def test_every_feature_is_finite_in_a_lopsided_position():
     batch = BatchEnv(2, num_players=3, rounds=1)
     step = batch.reset(positions=[position, position | {"pending": "boar", "player": 1}])
     found = Decisions(step.observation, step.action_mask, np.arange(2)).race()
-    for features in (*found, describe_matches(batch.state(), np.arange(2), hide_deals=False)):
+    for features in (*found, encode_matches(batch.state(), np.arange(2), hide_deals=False)):
         assert np.abs(features).max() < 100
 
 
 def test_the_match_critic_sees_a_new_deal_only_if_asked():
     batch = BatchEnv(5, seed=0)
     batch.reset()
-    hidden, shown = (describe_matches(batch.state(), np.arange(5), None, h) for h in (True, False))
+    hidden, shown = (encode_matches(batch.state(), np.arange(5), None, h) for h in (True, False))
     assert (len(np.unique(hidden, axis=0)), len(np.unique(shown, axis=0))) == (1, 5)
 
 
@@ -118,7 +118,7 @@ def test_both_play_without_torch_as_they_do_in_it(trained, players):
     alone = [agent.act({"observation": o, "action_mask": m}) for o, m in zip(*seen, strict=True)]
     assert alone == agent.act_batch(*seen).tolist()
 
-    values = load_critic(stored, "")(torch.from_numpy(describe_matches(batch.state(), rows)))
+    values = load_critic(stored, "")(torch.from_numpy(encode_matches(batch.state(), rows)))
     chances = NumpyMatchCritic(stored, "").chances(batch.state(), rows, players, hide_deals=True)
     np.testing.assert_allclose(
         values[:, :players], (players * chances - 1) / (players - 1), atol=1e-4

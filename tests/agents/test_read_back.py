@@ -10,9 +10,9 @@ import pytest
 from zwijn_agents import hint
 from zwijn_agents._play.person import Person
 from zwijn_agents._play.screen import Screen
-from zwijn_agents._play.story import tell_turn
+from zwijn_agents._play.story import format_turn
 from zwijn_env import MINI_GAME, BatchEnv, GameConfig, InputError, View, actions, notation
-from zwijn_env._picture.news import tell_news
+from zwijn_env._picture.news import format_news
 from zwijn_env._picture.scene import Scene
 from zwijn_env._text import table_text
 from zwijn_env.actions import Kind
@@ -47,12 +47,12 @@ def told_afterwards(config, position, before, names):
         after = View.of(vector)
         scene = Scene(after, 0, {}, names, config)
         told = [table_text(after, 0, {}, names, config).splitlines()[2]]
-        if story := tell_turn(before, after, names):
+        if story := format_turn(before, after, names):
             told.append(story.removeprefix("you "))
         if not before.grunt_due:
             told.append(scene.move_in_words(0))
             if scene.last_mover == 0 and not after.pending:
-                told.append(tell_news(scene).below or tell_news(scene).headline)
+                told.append(format_news(scene).below or format_news(scene).headline)
         yield told
 
 

@@ -11,7 +11,7 @@ from PIL import Image
 
 from zwijn_agents import append_records, evaluate, read_records
 from zwijn_agents._play import replay
-from zwijn_agents._records import file as record_file
+from zwijn_agents._storage import records as record_file
 from zwijn_env import BatchEnv, GameConfig
 
 CONFIG = GameConfig(num_players=3, rounds=2, grunt="manual", max_turns=40, deck={"boar": 2})

@@ -9,8 +9,8 @@ from torch import nn
 from zwijn_agents import MemoryAgent, evaluate, load_agent, resume, train
 from zwijn_agents._runs.distributed import ProcessGroup
 from zwijn_agents._runs.progress import Progress
-from zwijn_agents._training.self_play import SelfPlay
 from zwijn_agents.networks import Policy
+from zwijn_agents.training._self_play import SelfPlay
 from zwijn_env import GameConfig, layout, zwijn_v0
 
 pytestmark = pytest.mark.slow
@@ -107,7 +107,7 @@ def test_sequences_hold_each_move_once_with_its_own_advantage(advantages, tiny, 
         parts = [torch.cat([b.old_log_probs[b.moves], b.advantages]).T for b in minibatches]
         return sorted(torch.cat(parts).tolist())
 
-    monkeypatch.setattr("zwijn_agents._training.ppo.by_sequence", lambda by_step, _: by_step)
+    monkeypatch.setattr("zwijn_agents.training._ppo.by_sequence", lambda by_step, _: by_step)
     assert listed(regrouped) == listed(ppo.advantages(rollout))
     assert len(listed(regrouped)) == 64 * 12
 

@@ -16,7 +16,7 @@ from zwijn_agents import (
     read_records,
     review,
 )
-from zwijn_agents._odds import win_shares
+from zwijn_agents._common.odds import win_shares
 from zwijn_agents._players.lookahead import Lookahead
 from zwijn_env import (
     BatchEnv,

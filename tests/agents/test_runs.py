@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from zwijn_agents import evaluate, load_agent, resume, train
-from zwijn_agents._training.games import TrainingGames
+from zwijn_agents.training._games import TrainingGames
 from zwijn_env import BatchEnv, GameConfig
 
 slow = pytest.mark.slow
@@ -237,7 +237,7 @@ def test_bfloat16_computes_with_the_present_weights(tiny):
     import torch
 
     from zwijn_agents._runs.machine import torch_for_training
-    from zwijn_agents._training.learner import Learner
+    from zwijn_agents.training._learner import Learner
 
     settings = tiny(policy="move-scorer", precision="bfloat16")
     with torch_for_training(1, cpu := torch.device("cpu")):

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from zwijn_agents import TrainSettings, load_agent, resume, train, train_seeds
-from zwijn_agents._runs.metrics_file import read_metrics
 from zwijn_agents._runs.seeds import read_seeds, runs_in
+from zwijn_agents._storage.runs import read_metrics
 from zwijn_env import InputError
 
 FORMATS = Path(__file__).parent.parent / "data" / "formats"

@@ -146,9 +146,9 @@ def test_a_tournament_gives_the_share_of_all_its_answers():
 
 
 def test_a_suite_gives_the_share_at_each_table(monkeypatch):
-    monkeypatch.setattr("zwijn_agents._evaluation.suite._MATCHES", 2)
+    monkeypatch.setattr("zwijn_agents._evaluation.suites._MATCHES", 2)
     monkeypatch.setattr(
-        "zwijn_agents._evaluation.suite.VARIANTS", {"standard": SHORT, "house": HOUSE}
+        "zwijn_agents._evaluation.suites.VARIANTS", {"standard": SHORT, "house": HOUSE}
     )
     agent = TextAgent(lambda prompt: "no idea" if "hands of 5" in prompt else "draw")
     card = run_suite(agent, "variants-v0")

@@ -7,13 +7,15 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from zwijn_agents import _console, evaluate, exploit, load_agent, run_suite, tournament
+from zwijn_agents import evaluate, exploit, load_agent, run_suite, tournament
 from zwijn_agents._cli.main import main
-from zwijn_agents._evaluation import arena, ratings, suite
+from zwijn_agents._common import progress as _console
+from zwijn_agents._common.seeds import Purpose
+from zwijn_agents._evaluation import arena, ratings
+from zwijn_agents._evaluation import suites as suite
 from zwijn_agents._evaluation.evaluate import deal_seeds
 from zwijn_agents._evaluation.statistics import rate_interval
-from zwijn_agents._evaluation.style import StyleCounter
-from zwijn_agents._seeds import Purpose
+from zwijn_agents._evaluation.tournament import StyleCounter
 from zwijn_env import BatchEnv, GameConfig, View, actions
 
 DUEL = GameConfig(num_players=2)

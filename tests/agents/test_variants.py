@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 
 from zwijn_agents import load_agent, run_suite
-from zwijn_agents._evaluation import suite
+from zwijn_agents._evaluation import suites as suite
 from zwijn_env import GameConfig
 
 LOW_PIGS = {"1": 12, "2": 12, "3": 12, "4": 12, "5": 12, "6": 0, "7": 0, "8": 0, "9": 0, "10": 0}

@@ -11,7 +11,7 @@ import pytest
 from pettingzoo.utils import wrappers
 
 from zwijn_env import CARDS, View, actions, redeal, zwijn_v0
-from zwijn_env._picture.news import News, tell_news
+from zwijn_env._picture.news import News, format_news
 from zwijn_env._picture.palette import CARD_FIELDS, GOLD
 from zwijn_env._picture.scene import Grunt, Scene
 
@@ -135,28 +135,28 @@ def test_the_largest_hidden_hand_and_scores_stay_inside_their_panel():
 @pytest.mark.parametrize("observer", [0, 2])
 def test_the_board_tells_the_move_just_made(move, news, observer):
     hands = [[1, 3, 5, "lucky", "farmer", "boar", "dung"], [2, 2], [4]]
-    assert tell_news(scene_of(table({"hands": hands}, move), observer)) == news
+    assert format_news(scene_of(table({"hands": hands}, move), observer)) == news
 
 
 def test_the_board_follows_the_house_rules():
     position = {"hands": [["lucky", "farmer", 1, 1], [2, 2]]}
     lucky = table(position, "match lucky as 3", lucky_alone="any")
-    assert tell_news(scene_of(lucky)) == News("left", "Lucky!", "lucky as 3", "lucky")
+    assert format_news(scene_of(lucky)) == News("left", "Lucky!", "lucky as 3", "lucky")
     assert scene_of(lucky).move_in_words(0) == "laid lucky as 3"
     passing = table(position, "farmer", farmer_passes=True)
-    assert tell_news(scene_of(passing)).below == "lay one 8 or a farmer, or draw"
+    assert format_news(scene_of(passing)).below == "lay one 8 or a farmer, or draw"
     assert all_differ([lucky.render(), passing.render(), table(position, "farmer").render()])
 
 
 @pytest.mark.parametrize(("hand_size", "above"), [(4, "the cards are dealt"), (7, "to move")])
 def test_a_deal_is_known_by_the_size_of_its_hands(hand_size, above):
     env = table({"hands": [[1, 2, 3, 4], [1, 2, 3, 4]]}, hand_size=hand_size)
-    assert tell_news(scene_of(env)).above == above
+    assert format_news(scene_of(env)).above == above
 
 
 def test_a_new_round_shows_no_sum_or_grunt_of_the_old_one():
     scene = scene_of(table({"hands": [[8, 1], [3, 5]]}, "match 8", "pair 3 under 5"))
-    assert tell_news(scene) == News("the cards are dealt", "Round 2", "right begins")
+    assert format_news(scene) == News("the cards are dealt", "Round 2", "right begins")
     assert (scene.grunt(0), scene.grunt(1)) == (None, None)
     assert scene.move_in_words(1) == "earlier round: laid 3 under 5: 3 + 5 = 8"
 
@@ -185,7 +185,7 @@ def test_a_manual_grunt(hand, moves, grunt, words):
 
 def test_a_farmer_waits_for_the_next_seat_while_a_grunt_is_due():
     env = table({"hands": [["farmer", 1], [4]]}, "farmer", grunt="manual")
-    assert tell_news(scene_of(env)).above == "waiting for right"
+    assert format_news(scene_of(env)).above == "waiting for right"
 
 
 def test_the_winners_are_marked_and_a_forfeit_has_none():
@@ -198,8 +198,8 @@ def test_the_winners_are_marked_and_a_forfeit_has_none():
 
     assert (marked(ended([0, 0])), marked(ended([9, 0]))) == ([True, False], [False, True])
     assert marked(ended([5, 0])) == [True, True]
-    assert tell_news(scene_of(ended([9, 0]))).headline == "right"
-    assert tell_news(scene_of(ended([5, 0]))).headline == "2 winners"
+    assert format_news(scene_of(ended([9, 0]))).headline == "right"
+    assert format_news(scene_of(ended([5, 0]))).headline == "2 winners"
 
     env = table({"hands": [[8], [5]], "scores": [0, 9]})
     with pytest.warns(UserWarning, match="forfeited"):

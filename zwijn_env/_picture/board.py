@@ -5,13 +5,13 @@ import pygame
 from zwijn_env._picture import palette as p
 from zwijn_env._picture.figures import figure
 from zwijn_env._picture.lettering import write
-from zwijn_env._picture.news import tell_news
+from zwijn_env._picture.news import format_news
 from zwijn_env._picture.pen import draw_box
 from zwijn_env._picture.scene import Scene
 
 
 def draw_board(frame: pygame.Surface, scene: Scene, area: pygame.Rect) -> None:
-    news = tell_news(scene)
+    news = format_news(scene)
     slate = area.inflate(-14, -14)
     draw_box(frame, p.WOOD, area, radius=12)
     draw_box(frame, p.SLATE, slate, radius=6)

@@ -15,17 +15,17 @@ class News:
     figure: str | None = None
 
 
-def tell_news(scene: Scene) -> News:
+def format_news(scene: Scene) -> News:
     view = scene.view
     if scene.forfeiter is not None:
         return News(scene.names[scene.forfeiter], "Forfeit", "an illegal move: no winner")
     if view.to_move is None:
-        return _tell_result(scene)
+        return _format_result(scene)
     if (victim := scene.facing_demand) is not None:
         headline, answers = f"{view.pending}!".title(), name_answers(view, scene.config)
         return News(f"waiting for {scene.name(victim)}", headline, answers, view.pending)
     if scene.last_mover is not None:
-        return _tell_turn(scene, scene.last_mover)
+        return _format_turn(scene, scene.last_mover)
     if scene.freshly_dealt:
         starter = scene.name(view.to_move)
         begins = "you begin" if starter == "you" else f"{starter} begins"
@@ -33,7 +33,7 @@ def tell_news(scene: Scene) -> News:
     return News("to move", scene.name(view.to_move))
 
 
-def _tell_result(scene: Scene) -> News:
+def _format_result(scene: Scene) -> News:
     names = [scene.name(place) for place in scene.winners]
     score = f"with a score of {min(scene.view.scores)}"
     if len(names) == 1:
@@ -41,7 +41,7 @@ def _tell_result(scene: Scene) -> News:
     return News("the match is tied", f"{len(names)} winners", score, "crown")
 
 
-def _tell_turn(scene: Scene, place: int) -> News:
+def _format_turn(scene: Scene, place: int) -> News:
     latest, name = scene.move_this_round(place), scene.name(place)
     assert latest is not None
     move, top = latest.move, latest.top_before

@@ -7,7 +7,7 @@ from zwijn_env._cards import Card
 from zwijn_env._config import GameConfig
 from zwijn_env._core.rules import MOST_GRUNTS
 from zwijn_env._view import LatestMove, View
-from zwijn_env.notation._writing import count_cards, drawn_for_grunt, tell_move
+from zwijn_env.notation._writing import count_cards, drawn_for_grunt, format_move
 
 _OINKS = ("No grunt", "Oink!", "Oink oink!")
 
@@ -88,7 +88,7 @@ class Scene:
         if latest is None:
             return ""
         turn = replace(latest, grunts=None, drew=latest.drew - drawn_for_grunt(latest))
-        words = tell_move(turn, self.seat(place), self.names)
+        words = format_move(turn, self.seat(place), self.names)
         return words if latest.this_round else f"earlier round: {words}"
 
     def grunt(self, place: int) -> Grunt | None:

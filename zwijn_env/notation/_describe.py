@@ -9,14 +9,14 @@ from zwijn_env._checks import InputError
 from zwijn_env._config import THREE_DUNG_SCORE, GameConfig, make_config
 from zwijn_env._core.state import FRESH
 from zwijn_env._view import View, view_with_mask
-from zwijn_env.notation._rules import list_copies, tell_grunting, tell_house_rules
+from zwijn_env.notation._rules import format_grunting, format_house_rules, list_copies
 from zwijn_env.notation._writing import (
     count_cards,
+    format_move,
     name_answers,
     name_move,
     name_pig,
     name_seat,
-    tell_move,
 )
 
 
@@ -36,11 +36,11 @@ def describe(observation: Mapping[str, Any], config: GameConfig | None = None) -
         f"Round {view.round + 1} of {view.rounds}, begun by {name_seat(read('starter').index(1))}. "
         f"Turns taken: {read('turn')[0]} of at most {read('max_turns')[0]}. "
         f"Passes in a row: {read('passes')[0]}.",
-        tell_house_rules(config) or "House rules: none.",
-        tell_grunting(manual=bool(read("manual_grunt")[0])),
+        format_house_rules(config) or "House rules: none.",
+        format_grunting(manual=bool(read("manual_grunt")[0])),
         "",
         "The seats, in the order of play. The lowest score wins.",
-        *_tell_seats(view, read("drew_on")),
+        *_format_seats(view, read("drew_on")),
         "",
         f"Piles: draw {view.draw_pile}, discard {view.discard_pile}, "
         f"farmers and boars {view.specials_pile}",
@@ -49,12 +49,12 @@ def describe(observation: Mapping[str, Any], config: GameConfig | None = None) -
         f"Top: {name_pig(view.top, view.top_is_lucky)}",
         f"Your hand: {' '.join(map(str, view.hand)) or 'empty'} (penalty points: {penalty})",
         "",
-        *_tell_what_is_next(view, config),
+        *_format_what_is_next(view, config),
     ]
     return "\n".join(lines)
 
 
-def _tell_seats(view: View, drew_on: Sequence[int]) -> Iterator[str]:
+def _format_seats(view: View, drew_on: Sequence[int]) -> Iterator[str]:
     names = [name_seat(place) for place in range(len(view.hand_sizes))]
     for place, name in enumerate(names):
         dung = f" ({heaps} known to be dung)" if (heaps := view.known_dung[place]) else ""
@@ -62,14 +62,14 @@ def _tell_seats(view: View, drew_on: Sequence[int]) -> Iterator[str]:
         if latest := view.latest_moves[place]:
             tops = f"top {latest.top_before}, then {latest.top_after}"
             when = "" if latest.this_round else ", in an earlier round"
-            yield f"    latest turn: {tell_move(latest, place, names)} ({tops}{when})"
+            yield f"    latest turn: {format_move(latest, place, names)} ({tops}{when})"
         for top in view.drew_on[place]:
             strength = drew_on[place * NUM_VALUES + top - 1]
             since = count_cards(FRESH - strength) + " or more" * (strength == 1)
             yield f"    drew on a top of {top}, and has drawn {since} since"
 
 
-def _tell_what_is_next(view: View, config: GameConfig) -> Iterator[str]:
+def _format_what_is_next(view: View, config: GameConfig) -> Iterator[str]:
     if view.to_move is None:
         yield "The match is over."
         return

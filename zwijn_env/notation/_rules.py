@@ -17,7 +17,7 @@ _HOUSE_RULES = {
 }
 
 
-def tell_house_rules(config: GameConfig) -> str | None:
+def format_house_rules(config: GameConfig) -> str | None:
     """One line on what differs from the standard game, and no observation shows."""
     changes = [_HOUSE_RULES[name].format(value) for name, value in config.house_rules.items()]
     return f"House rules: {'; '.join(changes)}." if changes else None
@@ -28,7 +28,7 @@ def list_copies(counts: Iterable[int]) -> str:
     return ", ".join(f"[{card}] x{n}" for card, n in zip(CARDS, counts, strict=True) if n) or "none"
 
 
-def tell_grunting(manual: bool) -> str:
+def format_grunting(manual: bool) -> str:
     if manual:
         return (
             "If your turn leaves you one card, grunt once; if two, grunt twice. A missing or "
@@ -55,7 +55,7 @@ def rules(config: GameConfig | None = None) -> str:
         f"row find nothing to draw; or after turn {config.max_turns:,}. A pig counts its value, a "
         "dung heap 15, and any other card 10."
     )
-    lines += ["", _wrap(tell_grunting(config.grunt == "manual")), _wrap(ending)]
+    lines += ["", _wrap(format_grunting(config.grunt == "manual")), _wrap(ending)]
     if config.card_counts[DUNG] == MAX_DUNG:
         lines.append(f"All three dung heaps in one hand count {config.three_dung_score} together.")
     return "\n".join([*lines, _wrap(list_copies(config.card_counts), "The deck: ")])

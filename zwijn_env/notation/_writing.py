@@ -75,7 +75,7 @@ def drawn_for_grunt(latest: LatestMove) -> int:
     return max(latest.drew - 1, 0) if latest.move.kind == Kind.DRAW else latest.drew
 
 
-def tell_move(latest: LatestMove, seat: int, names: Sequence[str]) -> str:
+def format_move(latest: LatestMove, seat: int, names: Sequence[str]) -> str:
     """What a seat did, as "laid 3 under 5: 3 + 5 = 8"."""
     move = latest.move
     pig = name_pig(move.value, move.lucky)
@@ -104,6 +104,6 @@ def name_answers(view: View, config: GameConfig) -> str:
     return f"lay one {view.top}{' or a farmer' * config.farmer_passes}, or draw"
 
 
-def tell_demand(view: View, config: GameConfig) -> str | None:
+def format_demand(view: View, config: GameConfig) -> str | None:
     """The farmer or boar that is waiting, if any."""
     return view.pending and f"A {view.pending} is waiting: {name_answers(view, config)}."

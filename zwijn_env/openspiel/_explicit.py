@@ -10,7 +10,7 @@ from zwijn_env._illegal import IllegalActionError, illegal_action_message
 from zwijn_env._position import write_position
 from zwijn_env._view import View
 from zwijn_env.actions import to_words
-from zwijn_env.openspiel._recall import tell_events
+from zwijn_env.openspiel._recall import format_events
 from zwijn_env.openspiel._tree import CHANCE, FIRST_STARTER, TERMINAL, Node, as_games
 
 
@@ -84,7 +84,7 @@ class ExplicitState(pyspiel.State):  # type: ignore[misc]
 
     def __str__(self) -> str:
         """The whole history, with every card."""
-        return tell_events(self._node.events, None)
+        return format_events(self._node.events, None)
 
 
 def read_state(game: Any, text: str) -> Any:

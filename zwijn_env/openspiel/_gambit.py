@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from zwijn_env._checks import InputError
 from zwijn_env._config import GameConfig, make_config
 from zwijn_env._core.state import Array
-from zwijn_env.openspiel._recall import tell_events
+from zwijn_env.openspiel._recall import format_events
 from zwijn_env.openspiel._tree import CHANCE, TERMINAL, Node
 
 MOST_NODES = 3_000_000
@@ -110,7 +110,7 @@ class _Writer:
         return value
 
     def _row(self, node: Node, previous: int) -> int:
-        row = self._rows.setdefault(tell_events(node.events, node.player), len(self._rows))
+        row = self._rows.setdefault(format_events(node.events, node.player), len(self._rows))
         if row == len(self.seen):
             self._counts[node.player] += 1
             self.numbers.append((node.player, self._counts[node.player]))

@@ -21,7 +21,7 @@ def has_tensor(config: GameConfig) -> bool:
     return config.rounds == 1 and config.max_turns <= MOST_TURNS_IN_A_TENSOR
 
 
-def tell_events(events: Sequence[Event], observer: int | None) -> str:
+def format_events(events: Sequence[Event], observer: int | None) -> str:
     """One line for each hand, top, move and scoring. Without an observer, every card shows."""
     words, previous = [], None
     for kind, seat, value in events:
@@ -70,7 +70,7 @@ class Recall:
         self.dict = {name: p.reshape(shapes[name]) for name, p in zip(shapes, parts, strict=True)}
 
     def string_from(self, state: Any, player: int) -> str:
-        return tell_events(state._node.events, player)
+        return format_events(state._node.events, player)
 
     def set_from(self, state: Any, player: int) -> None:
         if self.tensor is None:

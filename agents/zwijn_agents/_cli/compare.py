@@ -1,17 +1,19 @@
 """Compare groups of runs on the same deals: a table with intervals, and learning curves."""
 
 import argparse
+import logging
 from functools import partial
 from typing import Any
 
 from zwijn_agents import Comparison, compare
 from zwijn_agents._cli.options import AGENT_HELP, add_match_flags, given_game_options
 from zwijn_agents._cli.outputs import Output, print_and_save
-from zwijn_agents._console import say
-from zwijn_agents._figures import check_figure
+from zwijn_agents._common.text import printable
+from zwijn_agents._storage.figures import check_figure
 from zwijn_agents._studies.comparison_tables import check
-from zwijn_agents._text import printable
 from zwijn_env import InputError
+
+_log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,10 +47,15 @@ def run(arguments: argparse.Namespace) -> None:
     def play() -> Comparison:
         deals = {"matches": arguments.matches, "seed": arguments.seed}
         result = compare(
-            groups, arguments.against, progress=True, sample=arguments.sample, **deals, **options
+            groups,
+            arguments.against,
+            progress=not arguments.quiet,
+            sample=arguments.sample,
+            **deals,
+            **options,
         )
         for warning in result.warnings if arguments.json else ():  # the text holds them
-            say(f"zwijn: warning: {printable(warning)}")
+            _log.warning(f"zwijn: warning: {printable(warning)}")
         return result
 
     outputs = [

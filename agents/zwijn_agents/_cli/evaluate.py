@@ -11,8 +11,8 @@ from zwijn_agents._cli.options import (
     game_config,
     print_result,
 )
-from zwijn_agents._evaluation.suite import LATEST_SUITE, VARIANTS_SUITE
-from zwijn_env import GameConfig, InputError
+from zwijn_agents._evaluation.suites import LATEST_SUITE, VARIANTS_SUITE
+from zwijn_env import InputError
 
 _FIXED_BY_A_SUITE = ("players", "matches", "seed", "record", *GAME_FLAGS)
 
@@ -46,12 +46,17 @@ def run(arguments: argparse.Namespace) -> None:
         return
     agents = arguments.agents or ["greedy", "random"]
     agents = [*agents, "greedy"] if len(agents) == 1 else agents
-    seats = len(agents) if len(agents) > 2 else GameConfig.num_players
-    config = game_config(arguments, arguments.players, seats)
+    players = len(agents) if arguments.players is None and len(agents) > 2 else arguments.players
+    config = game_config(arguments, agents, players)
     given = {k: v for k, v in vars(arguments).items() if k in ("matches", "seed") and v is not None}
     print_result(
         lambda: evaluate(
-            agents, config, progress=True, record=arguments.record, sample=arguments.sample, **given
+            agents,
+            config,
+            progress=not arguments.quiet,
+            record=arguments.record,
+            sample=arguments.sample,
+            **given,
         ),
         arguments.json,
     )
@@ -65,7 +70,10 @@ def _run_suite(arguments: argparse.Namespace) -> None:
             raise InputError(f"a suite is fixed, so it takes no --{name.replace('_', '-')}")
     print_result(
         lambda: run_suite(
-            arguments.agents[0], arguments.suite, progress=True, sample=arguments.sample
+            arguments.agents[0],
+            arguments.suite,
+            progress=not arguments.quiet,
+            sample=arguments.sample,
         ),
         arguments.json,
     )

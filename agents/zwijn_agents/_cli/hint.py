@@ -6,8 +6,8 @@ from typing import Any
 
 from zwijn_agents import hint, load_position
 from zwijn_agents._cli.options import AGENT_HELP, add_house_rule_flags, game_config, print_result
-from zwijn_agents._numbers import as_integer, read_integer
-from zwijn_agents._play.positions import lay_out_cards
+from zwijn_agents._common.numbers import as_integer, read_integer
+from zwijn_agents._play.hint import lay_out_cards
 from zwijn_env import Card, GameConfig, InputError
 from zwijn_env._internal import (
     MAX_DECK,
@@ -55,7 +55,7 @@ def run(arguments: argparse.Namespace) -> None:
         position = load_position(arguments.file)
         shown_options = options_of(position)
         arguments.grunt = arguments.grunt or shown_options.grunt
-        config = game_config(arguments, shown_options.num_players)
+        config = game_config(arguments, [position, arguments.agent], shown_options.num_players)
     print_result(lambda: hint(position, arguments.agent, config, arguments.seed), arguments.json)
 
 
@@ -69,7 +69,7 @@ def _from_seen(
         )
     others = [check_integer("each of --others", n, 1, MAX_DECK) for n in _numbers("others", seen)]
     check_integer("the number of --others", len(others), 1, MAX_PLAYERS - 1)
-    config = game_config(arguments, len(others) + 1)
+    config = game_config(arguments, [arguments.agent], len(others) + 1)
     hand = _cards("hand", seen)
     if not set(hand) - {"dung"}:
         raise InputError("--hand needs a card that is not a dung heap, or the round would be over")

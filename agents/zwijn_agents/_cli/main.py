@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import errno
 import importlib.metadata
+import logging
 import os
 import re
 import sys
@@ -26,15 +27,17 @@ from zwijn_agents._cli import (
     train,
 )
 from zwijn_agents._cli.streams import forgiving_streams
-from zwijn_agents._console import quiet, say
-from zwijn_agents._errors import AgentError, TrainingError, is_from_users_code
-from zwijn_agents._imports import import_module
-from zwijn_agents._numbers import read_integer, read_number
-from zwijn_agents._signals import raising_on_signals
+from zwijn_agents._common.errors import AgentError, TrainingError, is_from_users_code
+from zwijn_agents._common.imports import import_module
+from zwijn_agents._common.numbers import read_integer, read_number
+from zwijn_agents._common.progress import showing_messages
+from zwijn_agents._common.signals import raising_on_signals
 from zwijn_agents._start import INTERRUPTED
 from zwijn_agents._training.readers import OTHER_LIBRARIES_NAMES
 from zwijn_env import InputError
 from zwijn_env._internal import suggest
+
+_log = logging.getLogger(__name__)
 
 COMMANDS = {
     "train": train,
@@ -119,7 +122,7 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    say(f"zwijn: warning: {message}")
+    _log.warning(f"zwijn: warning: {message}")
 
 
 def _run(arguments: Sequence[str]) -> None:
@@ -130,8 +133,7 @@ def _run(arguments: Sequence[str]) -> None:
             for module in parsed.imports or ():
                 import_module(module, "cannot --import it")
         try:
-            with quiet(parsed.quiet):
-                parsed.run(parsed)
+            parsed.run(parsed)
         except SystemExit as stop:
             if not stop.code:
                 raise RuntimeError(
@@ -151,8 +153,8 @@ def _report(error: Exception, with_traceback: bool) -> int:
     elif isinstance(error, MemoryError):
         text = f"there is not enough memory. {text}"
     elif isinstance(error, AgentError) and error.__cause__ and not with_traceback:
-        say("zwijn: --traceback shows where the agent raised this:")
-    say(f"zwijn: error: {text}")
+        _log.warning("zwijn: --traceback shows where the agent raised this:")
+    _log.warning(f"zwijn: error: {text}")
     no_room = getattr(error, "errno", None) in _NO_ROOM
     return _FAILED if no_room or isinstance(error, TrainingError | MemoryError) else _MISTAKE
 
@@ -168,7 +170,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
     if os.getcwd() not in sys.path:  # so that a user's module is found in this folder
         sys.path.append(os.getcwd())
-    with forgiving_streams():
+    level = logging.WARNING if "--quiet" in arguments else logging.INFO
+    with forgiving_streams(), showing_messages(level):
         try:
             with raising_on_signals():
                 _run(arguments)
@@ -183,6 +186,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         except BaseException as error:
             if not _was_interrupted(error):
                 raise
-            say("\nzwijn: interrupted")
+            _log.warning("\nzwijn: interrupted")
             return INTERRUPTED
     return 0

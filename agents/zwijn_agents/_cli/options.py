@@ -5,14 +5,19 @@ import contextlib
 import json
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from zwijn_agents._numbers import read_integer
-from zwijn_agents._training.game_settings import GAME_OPTIONS, spell_out_mini
-from zwijn_agents._training.readers import read_deck
+from zwijn_agents._common.numbers import read_integer
+from zwijn_agents._players.game import (
+    GAME_OPTIONS,
+    choose_game,
+    read_deck,
+    read_option,
+    spell_out_mini,
+)
 from zwijn_agents._training.setting_fields import FIELDS, GROUPS
-from zwijn_agents._training.settings import describe_setting
+from zwijn_agents.training._settings import describe_setting
 from zwijn_env import GameConfig
 from zwijn_env._internal import MAX_PLAYERS, MIN_PLAYERS
 
@@ -116,20 +121,20 @@ def add_house_rule_flags(parser: argparse.ArgumentParser) -> None:
 
 def game_config(
     arguments: argparse.Namespace,
+    sources: Iterable[object],
     players: int | None,
     default_players: int = GameConfig.num_players,
 ) -> GameConfig:
-    """The game of the flags. Without `players`, it has `default_players`, or two with --mini."""
+    """The game of the flags. What they leave open comes from the `sources`: see `choose_game`."""
     options = given_game_options(arguments, players)
-    options.setdefault("num_players", default_players)
-    return GameConfig(**options)
+    return choose_game(() if arguments.mini else sources, None, options, default_players)
 
 
 def given_game_options(arguments: argparse.Namespace, players: int | None) -> dict[str, Any]:
     values = {name: getattr(arguments, name) for name in GAME_FLAGS} | {"players": players}
     given = spell_out_mini({name: value for name, value in values.items() if value is not None})
     seats = given.pop("players", None)
-    options = {name: FIELDS[name].metadata["read"](name, value) for name, value in given.items()}
+    options = {name: read_option(name, value) for name, value in given.items()}
     if seats is not None:
         options["num_players"] = read_integer("players", seats, MIN_PLAYERS, MAX_PLAYERS)
     return options
@@ -141,3 +146,11 @@ def print_result(compute: Callable[[], Any], as_json: bool) -> Any:
         result = compute()
     print(json.dumps(result.to_dict(), indent=2) if as_json else result)
     return result
+
+
+def add_overwrite_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--overwrite",
+        action="store_true",
+        help="also replace files that this command did not write",
+    )

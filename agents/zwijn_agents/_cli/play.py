@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     agents = arguments.agents or ["champion"]
-    config = game_config(arguments, arguments.players, default_players=len(agents) + 1)
+    config = game_config(arguments, agents, arguments.players, default_players=len(agents) + 1)
     players = config.num_players
     if len(agents) not in (1, players - 1):
         raise InputError(

@@ -3,10 +3,10 @@
 import argparse
 
 from zwijn_agents._cli.options import add_match_choice
-from zwijn_agents._files import check_output, read_path
+from zwijn_agents._common.text import seat_names
 from zwijn_agents._play.replay import replay_text, rounds_of, write_gif
-from zwijn_agents._records.file import find_match
-from zwijn_agents._text import seat_names
+from zwijn_agents._storage.files import check_output, read_path
+from zwijn_agents._storage.records import find_match
 from zwijn_env import InputError
 from zwijn_env._internal import check_integer
 

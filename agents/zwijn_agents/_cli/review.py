@@ -2,21 +2,21 @@
 
 import argparse
 import json
+import logging
 from pathlib import Path
 
 from zwijn_agents import review
 from zwijn_agents._cli.options import add_match_choice
-from zwijn_agents._console import tell
-from zwijn_agents._files import check_output, write_atomically
-from zwijn_agents._players.unprepared import changed_rules
-from zwijn_agents._records.file import find_match, numbered_records
-from zwijn_agents._records.record import Record
-from zwijn_agents._review.review import position_before
-from zwijn_agents._review.text import tell_summary
-from zwijn_agents._text import seat_names
+from zwijn_agents._common.text import seat_names
+from zwijn_agents._play.review import format_summary, position_before
+from zwijn_agents._players.game import changed_rules
+from zwijn_agents._storage.files import check_output, write_atomically
+from zwijn_agents._storage.records import Record, find_match, numbered_records
 from zwijn_agents._viewer.page import OPENING, review_page
 from zwijn_env import InputError
 from zwijn_env._internal import check_integer
+
+_log = logging.getLogger(__name__)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,14 +47,14 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.position is not None:
         _print_position(record, arguments.position)
         return
-    result = review(record, arguments.seed, progress=True)
+    result = review(record, arguments.seed, progress=not arguments.quiet)
     if arguments.json:
         print(json.dumps(result.to_dict(), indent=2))
     else:
-        print(result if arguments.html is None else tell_summary(result))
+        print(result if arguments.html is None else format_summary(result))
     if arguments.html is not None:
         write_atomically(_check_page(arguments.html), review_page(result).encode())
-        tell(f"Open {arguments.html} in a browser for every move.")
+        _log.info(f"Open {arguments.html} in a browser for every move.")
 
 
 def _check_page(name: str) -> Path:
@@ -72,4 +72,4 @@ def _list_matches(path: str) -> None:
 def _print_position(record: Record, number: int) -> None:
     print(json.dumps(position_before(record, number)))
     if flags := changed_rules(record.config):
-        tell(f"A position holds no options, so give zwijn hint {flags}")
+        _log.info(f"A position holds no options, so give zwijn hint {flags}")

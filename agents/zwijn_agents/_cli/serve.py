@@ -36,7 +36,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError("--host takes an address, as 0.0.0.0")
     serve(
         arguments.agents,
-        game_config(arguments, arguments.players, default_players=2),
+        game_config(arguments, arguments.agents, arguments.players, default_players=2),
         host=arguments.host,
         port=check_integer("--port", arguments.port, 0, 2**16 - 1),
         seed=None if arguments.seed is None else check_seed(arguments.seed),

@@ -5,8 +5,8 @@ import argparse
 from zwijn_agents import Tournament, tournament
 from zwijn_agents._cli.options import AGENT_HELP, add_match_flags, game_config
 from zwijn_agents._cli.outputs import Output, print_and_save
-from zwijn_agents._evaluation.tournament_report import check_csv
-from zwijn_agents._figures import check_figure
+from zwijn_agents._evaluation.tournament import check_csv
+from zwijn_agents._storage.figures import check_figure
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,10 +28,10 @@ def run(arguments: argparse.Namespace) -> None:
         Output("--heat-map", arguments.heat_map, check_figure, Tournament.save_heat_map),
     ]
     agents = arguments.agents or ["random", "greedy", "expert", "champion"]
-    config = game_config(arguments, arguments.players)
+    config = game_config(arguments, agents, arguments.players)
     deals, sample = (arguments.matches, arguments.seed), arguments.sample
     print_and_save(
-        lambda: tournament(agents, config, *deals, progress=True, sample=sample),
+        lambda: tournament(agents, config, *deals, progress=not arguments.quiet, sample=sample),
         outputs,
         arguments.json,
     )

@@ -25,11 +25,11 @@ def run(arguments: argparse.Namespace) -> None:
     if seeds and "seed" in given:
         raise InputError("give --seed or --seeds, not both")
     if arguments.resume is not None:
-        resume(arguments.resume, progress=True, **given, **seeds)
+        resume(arguments.resume, progress=not arguments.quiet, **given, **seeds)
         return
     file = arguments.config
     settings = TrainSettings(**given) if file is None else TrainSettings.from_toml(file, **given)
     if seeds:
-        train_seeds(settings, arguments.seeds, progress=True)
+        train_seeds(settings, arguments.seeds, progress=not arguments.quiet)
     else:
-        train(settings, progress=True)
+        train(settings, progress=not arguments.quiet)

@@ -14,7 +14,7 @@ from zwijn_env.actions import NUM_ACTIONS
 _DEALS_AT_ONCE = 1024
 
 
-class Watcher(Protocol):
+class Callback(Protocol):
     """Sees every step of an arena."""
 
     def before(self, batch: BatchEnv, step: Step, seating: Array, actions: Array) -> None:
@@ -29,7 +29,7 @@ def play_deals(
     config: GameConfig,
     seeds: Array,
     on_progress: Callable[[float], object],
-    watchers: Sequence[Watcher] = (),
+    callbacks: Sequence[Callback] = (),
 ) -> Array:
     """The final scores, as [deals, rotations, places in the lineup].
 
@@ -44,7 +44,7 @@ def play_deals(
         deals = seeds[first : first + _DEALS_AT_ONCE]
         batch = BatchEnv(len(deals) * seats, copy=False, autoreset=False, config=config)
         step = batch.reset(seeds=np.repeat(deals, seats))
-        _play_out(batch, step, runners, np.tile(seating, (len(deals), 1)), on_progress, watchers)
+        _play_out(batch, step, runners, np.tile(seating, (len(deals), 1)), on_progress, callbacks)
         by_seat = step.scores.reshape(len(deals), seats, seats)
         scores.append(by_seat[:, rotations, (np.arange(seats) + rotations) % seats])
     return np.concatenate(scores)
@@ -56,7 +56,7 @@ def _play_out(
     runners: Sequence[Runner],
     seating: Array,
     on_progress: Callable[[float], object],
-    watchers: Sequence[Watcher],
+    callbacks: Sequence[Callback],
 ) -> None:
     playing = np.arange(batch.num_games)
     for runner in runners:
@@ -67,11 +67,11 @@ def _play_out(
         for index, runner in enumerate(runners):
             if len(games := playing[to_move == index]):
                 actions[games] = runner.choose(batch, step, games)
-        for watcher in watchers:
-            watcher.before(batch, step, seating, actions)
+        for callback in callbacks:
+            callback.before(batch, step, seating, actions)
         step = batch.step(actions)
-        for watcher in watchers:
-            watcher.after(step)
+        for callback in callbacks:
+            callback.after(step)
         # By rounds, since the matches run side by side and all end at about the same time.
         on_progress(step.round_done[playing].sum() / batch.config.rounds)
         playing = playing[~step.done[playing]]

@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from zwijn_agents._console import ProgressBar
-from zwijn_agents._evaluation.arena import Watcher, play_deals
+from zwijn_agents._common.numbers import read_integer, read_seed
+from zwijn_agents._common.odds import win_shares
+from zwijn_agents._common.progress import ProgressBar
+from zwijn_agents._common.seeds import Purpose, derive_seed, derive_seeds
+from zwijn_agents._common.signals import raising_on_signals
+from zwijn_agents._common.text import format_columns, percent_with_interval, printable
+from zwijn_agents._evaluation.arena import Callback, play_deals
 from zwijn_agents._evaluation.statistics import rate_interval
-from zwijn_agents._files import PathLike
-from zwijn_agents._numbers import read_integer, read_seed
-from zwijn_agents._odds import win_shares
 from zwijn_agents._players.loading import AgentLike, load_player
 from zwijn_agents._players.runner import Runner
-from zwijn_agents._records.recorder import Recorder
-from zwijn_agents._seeds import Purpose, derive_seed, derive_seeds
-from zwijn_agents._signals import raising_on_signals
-from zwijn_agents._text import format_columns, percent_with_interval, printable
+from zwijn_agents._storage.files import PathLike
+from zwijn_agents._storage.recorder import Recorder
 from zwijn_env import ENV_VERSION, GameConfig, InputError
 from zwijn_env._internal import check_seed, make_config
 
@@ -122,7 +122,7 @@ def evaluate(
     if record is None:
         return run_table(runners, config, deals, seed, progress)
     names = [runner.name for runner in runners]
-    recorder = Recorder(record, names, config, len(deals) * config.num_players)
+    recorder = Recorder(record, names, config)
     with raising_on_signals(), recorder:  # so that a signal keeps the finished matches too
         return run_table(runners, config, deals, seed, progress, [recorder])
 
@@ -154,12 +154,12 @@ def run_table(
     deals: NDArray[np.uint64],
     seed: int,
     progress: bool = False,
-    watchers: Sequence[Watcher] = (),
+    callbacks: Sequence[Callback] = (),
 ) -> Evaluation:
     """Evaluate runners on these deals. The last runner takes all the seats that are left."""
     label = printable(" v ".join(runner.name for runner in runners))
     with ProgressBar(label, len(deals) * config.num_players, progress) as bar:
-        return play_table(runners, config, deals, seed, bar.add, watchers)
+        return play_table(runners, config, deals, seed, bar.add, callbacks)
 
 
 def play_table(
@@ -168,12 +168,12 @@ def play_table(
     deals: NDArray[np.uint64],
     seed: int,
     on_progress: Callable[[float], object],
-    watchers: Sequence[Watcher] = (),
+    callbacks: Sequence[Callback] = (),
 ) -> Evaluation:
     """`run_table` without a bar of its own, for work that takes many tables."""
     lineup = np.minimum(np.arange(config.num_players), len(runners) - 1)
     earlier = [replace(runner.tally) for runner in runners]  # a runner may play at many tables
-    scores = play_deals(runners, lineup.tolist(), config, deals, on_progress, watchers)
+    scores = play_deals(runners, lineup.tolist(), config, deals, on_progress, callbacks)
     wins, points = (
         np.stack([x[:, :, lineup == i].mean(axis=(1, 2)) for i in range(len(runners))], axis=1)
         for x in (win_shares(scores), scores)

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from zwijn_agents._common.seeds import Purpose, derive_seed
+from zwijn_agents._common.text import seat_names
 from zwijn_agents._play.hint import Hint, rank_moves
 from zwijn_agents._players.loading import load_player
 from zwijn_agents._players.runner import Runner
-from zwijn_agents._records.record import Record
-from zwijn_agents._seeds import Purpose, derive_seed
-from zwijn_agents._text import seat_names
+from zwijn_agents._storage.records import Record
 from zwijn_env import BatchEnv, GameConfig, View
 
 PERSON = 0  # the seat; the starter is random, so it gives no advantage

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from itertools import product
 from string import ascii_lowercase
 
-from zwijn_agents._files import MEBIBYTE
 from zwijn_agents._play.help import HOW_TO_GRUNT, help_text
 from zwijn_agents._play.hint import Hint
 from zwijn_agents._play.screen import Screen
+from zwijn_agents._storage.files import MEBIBYTE
 from zwijn_env import GameConfig, InputError, View
 from zwijn_env._internal import check_length, find_moves, narrow_moves, take_grunts
 from zwijn_env.actions import Kind, Move

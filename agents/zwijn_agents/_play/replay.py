@@ -6,12 +6,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from zwijn_agents._files import write_atomically
-from zwijn_agents._play.story import ends_round, list_cards, tell_scores, tell_turn
-from zwijn_agents._records.record import Record
-from zwijn_agents._text import seat_names
+from zwijn_agents._common.text import seat_names
+from zwijn_agents._play.story import ends_round, format_scores, format_turn, list_cards
+from zwijn_agents._storage.files import write_atomically
+from zwijn_agents._storage.records import Record
 from zwijn_env import InputError, View
-from zwijn_env._internal import tell_house_rules
+from zwijn_env._internal import format_house_rules
 
 MAX_FRAMES = 1000  # all of them are in memory at once
 
@@ -22,7 +22,7 @@ _PALETTE_FRAMES = 12
 def replay_text(record: Record, seat: int | None, only_round: int | None) -> Iterator[str]:
     """The lines of a match or of one round, from 0, with every hand or with that of `seat`."""
     names = seat_names(record.players)
-    if house_rules := tell_house_rules(record.config):
+    if house_rules := format_house_rules(record.config):
         yield house_rules
     before = None
     for env in record.replay():
@@ -30,12 +30,12 @@ def replay_text(record: Record, seat: int | None, only_round: int | None) -> Ite
         view, hands = View.of(env.observe(env.possible_agents[0])), env.get_position()["hands"]
         shown = {s: list_cards(hand) for s, hand in enumerate(hands) if seat in (None, s)}
         if before and only_round in (None, before.round):
-            if words := tell_turn(before, view, names):
+            if words := format_turn(before, view, names):
                 is_dealt_anew = view.round != before.round
                 left = None if is_dealt_anew else shown.get(before.to_move or 0)
                 yield f"{words}  [{left}]" if left else words
             if ends_round(before, view):
-                yield from ("", *tell_scores(before, view, names))
+                yield from ("", *format_scores(before, view, names))
         if (not before or view.round != before.round) and only_round in (None, view.round):
             yield f"\nRound {view.round + 1} of {view.rounds}, top {view.top}"
             yield from (f"  {names[s]} holds {cards}" for s, cards in shown.items())

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Sequence
 
 from zwijn_env import Card, GameConfig, View
-from zwijn_env._internal import count_cards, tell_demand
+from zwijn_env._internal import count_cards, format_demand
 
 COLOUR_CHOICES = ("auto", "always", "never")
 
@@ -45,7 +45,7 @@ class Screen:
             lines.append(f"  {name:<{width}}  score {view.scores[place]:>3}  {held}")
         top = f"{self._card('lucky')} as {view.top}" if view.top_is_lucky else self._card(view.top)
         lines += [f"Top:  {top}", self.cards(view.hand, "Hand: ")]
-        if demand := tell_demand(view, config):
+        if demand := format_demand(view, config):
             lines.append(self._bold(demand))
         return "\n".join(lines)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from zwijn_env import Card, View
-from zwijn_env._internal import MOST_GRUNTS, tell_move
+from zwijn_env._internal import MOST_GRUNTS, format_move
 
 
 def list_cards(cards: Iterable[Card]) -> str:
@@ -15,7 +15,7 @@ def ends_round(before: View, after: View) -> bool:
     return after.to_move is None or after.round != before.round
 
 
-def tell_turn(before: View, after: View, names: Sequence[str]) -> str | None:
+def format_turn(before: View, after: View, names: Sequence[str]) -> str | None:
     """What the mover did, or None while its grunt is still due. `names` start with the observer."""
     if after.grunt_due:
         return None
@@ -25,10 +25,10 @@ def tell_turn(before: View, after: View, names: Sequence[str]) -> str | None:
     size = after.hand_sizes[before.to_move]
     if latest.grunts is None and 0 < size <= MOST_GRUNTS and not ends_round(before, after):
         latest = replace(latest, grunts=size)  # nobody was asked, so the rule grunts
-    return f"{names[before.to_move]} {tell_move(latest, before.to_move, names)}"
+    return f"{names[before.to_move]} {format_move(latest, before.to_move, names)}"
 
 
-def tell_scores(before: View, after: View, names: Sequence[str]) -> list[str]:
+def format_scores(before: View, after: View, names: Sequence[str]) -> list[str]:
     """The end of a round, and of the match if that was its last."""
     width = max(map(len, names))
     lines = [f"Round {before.round + 1} is over. Penalty points:"] + [

@@ -6,19 +6,17 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 
-from zwijn_agents._errors import AgentError
-from zwijn_agents._files import PathLike
+from zwijn_agents._common.errors import AgentError
 from zwijn_agents._play.help import HOW_TO_GRUNT
 from zwijn_agents._play.match import PERSON, Match
 from zwijn_agents._play.person import Leaving, Person
+from zwijn_agents._play.review import MAX_MOVES, review
 from zwijn_agents._play.screen import Screen
-from zwijn_agents._play.story import ends_round, tell_scores, tell_turn
-from zwijn_agents._records.append import append_records, check_record_file
-from zwijn_agents._records.record import Record
-from zwijn_agents._records.recorder import expected_length
-from zwijn_agents._review.review import MAX_MOVES, review
+from zwijn_agents._play.story import ends_round, format_scores, format_turn
+from zwijn_agents._storage.files import PathLike
+from zwijn_agents._storage.records import Record, append_records, check_record_file
 from zwijn_env import GameConfig, View
-from zwijn_env._internal import check_seed, tell_grunting, tell_house_rules
+from zwijn_env._internal import check_seed, format_grunting, format_house_rules
 
 
 def play_match(
@@ -32,7 +30,7 @@ def play_match(
     """`opponents` has an agent for each other seat. A match that is left is recorded too."""
     seed = secrets.randbelow(10**9) if seed is None else check_seed(seed)
     if record is not None:
-        check_record_file(record, expected_length(config, ("you", *opponents)))
+        check_record_file(record)
     match = Match([None, *opponents], config, seed, sample)
     try:
         _play(match, screen)
@@ -64,27 +62,27 @@ def _play(match: Match, screen: Screen) -> None:
     config, names = match.config, match.names
     person = Person(config, names, screen, match.hint)
     print(f"You play against {', '.join(names[1:])}. `help` says what you can type.")
-    if house_rules := tell_house_rules(config):
+    if house_rules := format_house_rules(config):
         print(house_rules)
     if config.grunt == "manual":
-        print(tell_grunting(manual=True), HOW_TO_GRUNT, sep="\n")
-    _tell_deal(match.view, names)
+        print(format_grunting(manual=True), HOW_TO_GRUNT, sep="\n")
+    _format_deal(match.view, names)
     while (before := match.view).to_move is not None:
         match.play(person.choose(before).action if before.to_move == PERSON else match.ask_agent())
-        _tell_move(before, match.view, names, screen)
+        _format_move(before, match.view, names, screen)
 
 
-def _tell_move(before: View, after: View, names: Sequence[str], screen: Screen) -> None:
-    if words := tell_turn(before, after, names):
+def _format_move(before: View, after: View, names: Sequence[str], screen: Screen) -> None:
+    if words := format_turn(before, after, names):
         print(f"* {words}")
     if ends_round(before, after):
-        print("", *tell_scores(before, after, names), sep="\n")
+        print("", *format_scores(before, after, names), sep="\n")
         if after.to_move is not None:
-            _tell_deal(after, names)
+            _format_deal(after, names)
     elif before.to_move == PERSON and (drawn := Counter(after.hand) - Counter(before.hand)):
         print(screen.cards(list(drawn.elements()), "  New: "))
 
 
-def _tell_deal(view: View, names: Sequence[str]) -> None:
+def _format_deal(view: View, names: Sequence[str]) -> None:
     assert view.to_move is not None
     print(f"\nRound {view.round + 1} begins with {names[view.to_move]}. The top is {view.top}.")

@@ -8,19 +8,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from zwijn_agents._architectures import SCORERS
-from zwijn_agents._checkpoints import POLICY_FILE, Checkpoint, read_checkpoint
-from zwijn_agents._files import PathLike, read_path
-from zwijn_agents._imports import require
-from zwijn_agents._numbers import read_integer
+from zwijn_agents._common.imports import require
+from zwijn_agents._common.numbers import read_integer
+from zwijn_agents._common.threads import survive_fork
 from zwijn_agents._players.base import Agent, MemoryAgent
-from zwijn_agents._players.forks import survive_fork
 from zwijn_agents._players.lookahead import Lookahead
 from zwijn_agents._players.neural import Network, network_agent
 from zwijn_agents._players.numpy_networks import NumpyScorer
-from zwijn_agents._players.player import Player, Sb3Model, is_sb3_model
+from zwijn_agents._players.runner import Player, Sb3Model, is_sb3_model
 from zwijn_agents._players.scripted import ExpertAgent, GreedyAgent, RandomAgent
-from zwijn_agents._players.unprepared import warn_if_unprepared
+from zwijn_agents._storage.checkpoints import POLICY_FILE, SCORERS, Checkpoint, read_checkpoint
+from zwijn_agents._storage.files import PathLike, read_path
 from zwijn_agents._weights import CHAMPIONS, LATEST_CHAMPION, find_checkpoint
 from zwijn_env import GameConfig, InputError
 from zwijn_env._internal import check_seed, make_config, shown, suggest
@@ -75,7 +73,7 @@ def load_agent(
         return _load_search(search[1], config, seed)
     if name.lower().startswith(_SB3_PREFIX):
         require("a Stable-Baselines3 model", "torch", "sb3_contrib")
-        from zwijn_agents._players.sb3_file import saved_agent
+        from zwijn_agents._players.sb3 import saved_agent
 
         return saved_agent(name[len(_SB3_PREFIX) :], sample, seed)
     if name.lower().endswith(".zip") and read_path("the agent", name).is_file():
@@ -86,7 +84,9 @@ def load_agent(
     if os.path.exists(path := find_checkpoint(spec)):
         checkpoint = read_checkpoint(path)
         network = _load_network(checkpoint, path)
-        warn_if_unprepared(checkpoint, name, config)
+        if not checkpoint.steps:
+            message = f"{name} was saved before its run's first update: it has 0 steps"
+            warnings.warn(message, stacklevel=2)
         return network_agent(network, sample, seed)
     if factory := _FACTORY.fullmatch(name):
         return _call_factory(factory[1], factory[2], full_config, seed, sample)
@@ -96,7 +96,7 @@ def load_agent(
     )
 
 
-def is_built_in(name: PathLike) -> bool:
+def is_built_in(name: object) -> bool:
     return isinstance(name, str) and name.lower() in _BUILT_IN
 
 
@@ -124,7 +124,7 @@ def load_player(
 def _as_agent(given: object, sample: bool, seed: int | None) -> Any:
     if not is_sb3_model(given):
         return given
-    from zwijn_agents._players.sb3_model import live_agent  # imports torch
+    from zwijn_agents._players.sb3 import live_agent  # imports torch
 
     return live_agent(given, sample, seed)
 
@@ -133,8 +133,8 @@ def _load_network(checkpoint: Checkpoint, path: Path) -> Network:
     if checkpoint.architecture in SCORERS:
         return NumpyScorer(checkpoint, path)
     require(f"the network in {path}", "torch")
-    from zwijn_agents._players.torch_network import TorchNetwork
     from zwijn_agents.networks._loading import load_policy
+    from zwijn_agents.networks._policy import TorchNetwork
 
     return TorchNetwork(load_policy(checkpoint, path))
 

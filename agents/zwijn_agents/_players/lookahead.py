@@ -4,17 +4,31 @@ import functools
 
 import numpy as np
 
-from zwijn_agents._checkpoints import read_checkpoint
-from zwijn_agents._odds import win_shares
-from zwijn_agents._players.beliefs import log_plausibility
+from zwijn_agents._common.odds import win_shares
 from zwijn_agents._players.neural import NeuralAgent
-from zwijn_agents._players.numpy_critic import NumpyMatchCritic
-from zwijn_agents._players.numpy_networks import NumpyScorer
-from zwijn_agents._players.unprepared import warn_if_unprepared
+from zwijn_agents._players.numpy_networks import NumpyMatchCritic, NumpyScorer
+from zwijn_agents._storage.checkpoints import read_checkpoint
 from zwijn_agents._weights import CHAMPION
 from zwijn_agents.features._decisions import split_forced
 from zwijn_env import BatchEnv, GameConfig, InputError, Snapshot, Step, layout
-from zwijn_env._internal import Array, sketch_position
+from zwijn_env._internal import MAX_PLAYERS, NUM_CARDS, NUM_VALUES, Array, sketch_position
+
+# Players shed high pigs and farmers first, and keep the rest. In the order of `CARDS`.
+_KEPT = np.array([1.25, 1.1, 1.1, 1.05, 1, 1.05, 1, 0.95, 0.75, 0.7, 0.55, 1.1, 1.05, 1.3])
+_TURNS_TO_SHOW = 3  # a seat's turns before its hand has that look in full
+# A pig on whose value the seat drew, by the strength of that memory in "drew_on".
+_DREW_ON = np.array([1, 0.8, 0.8, 0.75, 0.7, 0.6, 0.5, 0.35, 0.22])
+
+
+def log_plausibility(observation: Array, hands: Array) -> Array:
+    """One number for each deal of `hands`, which holds counts by seat from the observer on."""
+    turns = layout.read(observation, "turn")[0] / layout.read(observation, "seated").sum()
+    weights = np.tile(np.log(_KEPT) * min(turns / _TURNS_TO_SHOW, 1), (MAX_PLAYERS, 1))
+    drew_on = layout.read(observation, "drew_on").reshape(MAX_PLAYERS, NUM_VALUES)
+    weights[:, :NUM_VALUES] += np.log(_DREW_ON[drew_on])
+    fits: Array = hands.reshape(len(hands), MAX_PLAYERS * NUM_CARDS) @ weights.ravel()
+    return fits
+
 
 _DEPTH = 2  # choices made after a move, before the critic evaluates the rest of the match
 _DEALS_PER_SAMPLE = 5  # dealt uniformly, so that the plausible ones can be picked
@@ -30,8 +44,6 @@ class Lookahead:
     """It plays the house rules of `config`, which no observation shows. `name` is for messages."""
 
     def __init__(self, name: str, config: GameConfig | None) -> None:
-        if config:
-            warn_if_unprepared(read_checkpoint(CHAMPION), name, config)
         policy, self._critic = _champion()
         self.player, self._name, self._config = NeuralAgent(policy), name, config
         self.player._may_warn = False  # its users do

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from zwijn_agents._errors import users_code
+from zwijn_agents._common.errors import users_code
 from zwijn_agents._players.base import SeededAgent
 from zwijn_agents._players.neural import RecurrentAgent
-from zwijn_agents._players.player import Player
+from zwijn_agents._players.runner import Player
 from zwijn_agents._players.scripted import RankingAgent
 from zwijn_env import InputError
 from zwijn_env._internal import Array

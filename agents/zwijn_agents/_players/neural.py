@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from zwijn_agents._players.base import BatchAgent, SeededAgent, batch_of_one
-from zwijn_agents._players.numpy_networks import NumpyScorer
-from zwijn_agents._players.one_move import UNUSUAL
+from zwijn_agents._players.numpy_networks import UNUSUAL, NumpyScorer
 from zwijn_agents.features._decisions import Decisions, split_forced
 from zwijn_env import InputError
 from zwijn_env._internal import Array

@@ -1,25 +1,27 @@
 """Starting and resuming runs. torch is imported only then."""
 
+import logging
 import os
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from zwijn_agents._console import tell
-from zwijn_agents._files import PathLike, read_path
-from zwijn_agents._imports import require
+from zwijn_agents._common.imports import require
+from zwijn_agents._common.signals import deferred_stop
+from zwijn_agents._common.text import quoted
 from zwijn_agents._players.loading import lasting_name
 from zwijn_agents._runs import folder as run_folder
 from zwijn_agents._runs import seeds as seeds_folder
 from zwijn_agents._runs import side_by_side
 from zwijn_agents._runs.memory import check_run_fits
 from zwijn_agents._runs.progress import Callback
-from zwijn_agents._signals import deferred_stop
-from zwijn_agents._text import quoted
-from zwijn_agents._training.settings import TrainSettings
+from zwijn_agents._storage.files import PathLike, read_path
+from zwijn_agents.training._settings import TrainSettings
 from zwijn_env import InputError
 from zwijn_env._internal import shown
+
+_log = logging.getLogger(__name__)
 
 _LIBRARIES = ("torch", "tensorboard", "sb3_contrib")
 
@@ -97,14 +99,16 @@ def _finish(folder: Path, runs: list[Path], progress: bool, callback: Callback |
         flags = _import_flags(folder) if progress else []
     finally:
         if progress and seeds_folder.has_trained(folder):
-            tell(f"The runs are saved. {advice} {' '.join(map(quoted, [str(folder), *flags]))}")
+            _log.info(
+                f"The runs are saved. {advice} {' '.join(map(quoted, [str(folder), *flags]))}"
+            )
 
 
 def _import_flags(folder: Path) -> list[str]:
     """What another command needs to find the network of a folder of seeds."""
     run = next(iter(seeds_folder.runs_in(folder).values()))
     settings = TrainSettings.from_toml(run / run_folder.SETTINGS_FILE)
-    module = str(settings._as_data()["policy"]).rpartition(":")[0]
+    module = str(settings.to_dict()["policy"]).rpartition(":")[0]
     return [] if module in ("", "__main__") else [f"--import={module}"]
 
 

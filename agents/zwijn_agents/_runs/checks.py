@@ -4,16 +4,15 @@ import copy
 import threading
 from typing import NamedTuple
 
+from zwijn_agents._common.seeds import Purpose, derive_seed
 from zwijn_agents._evaluation.evaluate import deal_seeds, run_table
 from zwijn_agents._players.loading import load_player
 from zwijn_agents._players.neural import network_agent
-from zwijn_agents._players.player import Player
-from zwijn_agents._players.runner import Runner
-from zwijn_agents._players.torch_network import TorchNetwork
+from zwijn_agents._players.runner import Player, Runner
 from zwijn_agents._runs.progress import Progress
-from zwijn_agents._seeds import Purpose, derive_seed
-from zwijn_agents._training.settings import TrainSettings
 from zwijn_agents.networks import Policy
+from zwijn_agents.networks._policy import TorchNetwork
+from zwijn_agents.training._settings import TrainSettings
 from zwijn_env import BatchEnv, Step
 from zwijn_env._internal import Array
 
@@ -25,7 +24,7 @@ class _Stopped(Exception):
 
 
 class _Until(NamedTuple):
-    """A watcher that breaks a check off."""
+    """A callback that breaks a check off."""
 
     stop: threading.Event
 
@@ -68,7 +67,7 @@ class Checks:
         try:
             with progress.timing("checks"):
                 result = run_table(
-                    runners, self._config, deals, seed, watchers=[_Until(stop)]
+                    runners, self._config, deals, seed, callbacks=[_Until(stop)]
                 ).agents[0]
         except _Stopped:
             return {}

@@ -11,7 +11,7 @@ import torch.distributed as dist
 from torch import Tensor
 from torch.distributed.rendezvous import rendezvous
 
-from zwijn_agents._errors import TrainingError, one_line
+from zwijn_agents._common.errors import TrainingError, one_line
 from zwijn_env import InputError
 
 _Value = TypeVar("_Value")

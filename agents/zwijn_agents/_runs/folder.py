@@ -17,7 +17,8 @@ from typing import Any, NamedTuple
 import filelock
 import numpy as np
 
-from zwijn_agents._checkpoints import (
+from zwijn_agents._runs.progress import Progress
+from zwijn_agents._storage.checkpoints import (
     CHECKPOINT_FORMAT,
     POLICY_FILE,
     SEEDS_FILE,
@@ -26,17 +27,20 @@ from zwijn_agents._checkpoints import (
     write_checkpoint,
     write_tensors,
 )
-from zwijn_agents._files import MEBIBYTE, PARTIAL, PathLike, read_path, read_text, write_atomically
-from zwijn_agents._runs.progress import Progress
+from zwijn_agents._storage.files import (
+    MEBIBYTE,
+    PARTIAL,
+    PathLike,
+    read_path,
+    read_text,
+    write_atomically,
+)
+from zwijn_agents._storage.runs import METRICS_FILE, SETTINGS_FILE, SUMMARY_FILE, TRAINER_FILE
 from zwijn_agents._training import settings_file
-from zwijn_agents._training.settings import TrainSettings
+from zwijn_agents.training._settings import TrainSettings
 from zwijn_env import ENV_VERSION, InputError
 from zwijn_env._internal import Array
 
-SETTINGS_FILE = "settings.toml"
-TRAINER_FILE = "trainer.safetensors"
-SUMMARY_FILE = "run.json"
-METRICS_FILE = "metrics.csv"
 UNNAMED_RUNS = Path("runs")
 KEPT_FOLDER = "checkpoints"
 _LOCK_FILE = ".lock"
@@ -122,7 +126,7 @@ def write_settings(path: Path, settings: TrainSettings) -> None:
         leftover.unlink()
     file = path / SETTINGS_FILE
     if file.exists():
-        if TrainSettings.from_toml(file)._as_data() == settings._as_data():
+        if TrainSettings.from_toml(file).to_dict() == settings.to_dict():
             return
         if not settings_file.is_as_written(file):
             set_aside(file, "has changes of yours, and must now hold other settings")

@@ -8,8 +8,8 @@ from typing import Any
 
 import torch
 
-from zwijn_agents._checkpoints import read_checkpoint
-from zwijn_agents._errors import one_line
+from zwijn_agents._common.errors import one_line
+from zwijn_agents._common.signals import deferred_stop
 from zwijn_agents._runs import folder as run_folder
 from zwijn_agents._runs import resuming
 from zwijn_agents._runs.checks import Checks
@@ -20,12 +20,12 @@ from zwijn_agents._runs.machine import choose_device, torch_for_training
 from zwijn_agents._runs.memory import check_run_fits
 from zwijn_agents._runs.monitor import Monitor
 from zwijn_agents._runs.progress import Callback, Progress
-from zwijn_agents._signals import deferred_stop
+from zwijn_agents._storage.checkpoints import read_checkpoint
 from zwijn_agents._training import warm_start
-from zwijn_agents._training.algorithm import Algorithm
-from zwijn_agents._training.self_play import SelfPlay
-from zwijn_agents._training.settings import DEFAULT_POLICY, TrainSettings
 from zwijn_agents._weights import find_checkpoint
+from zwijn_agents.training._algorithm import Algorithm
+from zwijn_agents.training._self_play import SelfPlay
+from zwijn_agents.training._settings import DEFAULT_POLICY, TrainSettings
 from zwijn_env import InputError
 
 
@@ -101,7 +101,7 @@ def _make_algorithm(
 ) -> tuple[TrainSettings, Algorithm]:
     """The algorithm, and the settings with what they take over from `init`."""
     if settings.algo == "sb3":
-        from zwijn_agents._training.sb3_self_play import Sb3SelfPlay  # slow to import
+        from zwijn_agents.training._sb3 import Sb3SelfPlay  # slow to import
 
         if group.world_size > 1:
             raise InputError("algo sb3 runs in one process; use algo ppo under torchrun")
@@ -113,7 +113,7 @@ def _make_algorithm(
     settings = warm_start.fit_settings(settings, start)
     check_run_fits(settings)
     algorithm = SelfPlay(settings, device, group, progress.timing)
-    warm_start.copy_weights(algorithm.learner, start, settings.init)
+    algorithm.start_from(start, settings.init)
     return settings, algorithm
 
 

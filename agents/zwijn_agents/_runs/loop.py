@@ -9,15 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
-from zwijn_agents._errors import AgentError, TrainingError
+from zwijn_agents._common.errors import AgentError, TrainingError
 from zwijn_agents._runs import folder as run_folder
 from zwijn_agents._runs.distributed import ProcessGroup
 from zwijn_agents._runs.folder import TrainerState
 from zwijn_agents._runs.monitor import Monitor
 from zwijn_agents._runs.progress import Callback, Progress
-from zwijn_agents._training.algorithm import Algorithm
 from zwijn_agents._training.game_settings import omit_standard_rules
-from zwijn_agents._training.settings import TrainSettings
+from zwijn_agents.training._algorithm import Algorithm
+from zwijn_agents.training._settings import TrainSettings
 
 
 @dataclass
@@ -72,7 +72,7 @@ class Run:
         ranks = self.group.gather(algorithm.get_rank_state())
         if self.monitor:
             tensors = algorithm.get_tensors()
-            settings = omit_standard_rules(self.settings._as_data())
+            settings = omit_standard_rules(self.settings.to_dict())
             state = TrainerState(self.progress, tensors, algorithm.optimised, settings, ranks)
             checkpoint = algorithm.checkpoint(self.progress.steps)
             try:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import torch
 
-from zwijn_agents._errors import TrainingError, one_line
-from zwijn_agents._players.forks import survive_fork
+from zwijn_agents._common.errors import TrainingError, one_line
+from zwijn_agents._common.threads import survive_fork
 from zwijn_agents._runs.distributed import world_size
 from zwijn_env import InputError
 

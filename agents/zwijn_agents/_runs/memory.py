@@ -4,10 +4,10 @@ import os
 from collections.abc import Sequence
 from itertools import pairwise
 
-from zwijn_agents._architectures import SCORERS
-from zwijn_agents._training.settings import CONTROLS, TrainSettings
+from zwijn_agents._storage.checkpoints import SCORERS
 from zwijn_agents.features._critic import critic_input_size
 from zwijn_agents.features._policy import SITUATION_SIZE
+from zwijn_agents.training._settings import BASELINES, TrainSettings
 from zwijn_env._internal import check_memory
 from zwijn_env.actions import NUM_ACTIONS
 from zwijn_env.layout import OBSERVATION_SIZE
@@ -41,7 +41,7 @@ def _network_bytes(settings: TrainSettings) -> int:
         parts.append(
             ([settings.situation_layers[-1], *settings.move_layers], rows * _LEGAL_MOVES, pool)
         )
-    elif settings.policy in CONTROLS:
+    elif settings.policy in BASELINES:
         parts.append((plain, rows, pool))
     if settings.policy == "recurrent":  # a GRU has six square matrices
         parts.append(([settings.layers[-1]] * 7, rows, pool))

@@ -10,10 +10,10 @@ from typing import Any
 
 from torch.utils.tensorboard import SummaryWriter
 
-from zwijn_agents._figures import draw_figure
-from zwijn_agents._files import write_atomically
 from zwijn_agents._runs.folder import METRICS_FILE, set_aside
-from zwijn_agents._runs.metrics_file import COLUMNS, as_numbers, read_cells
+from zwijn_agents._storage.figures import draw_figure
+from zwijn_agents._storage.files import write_atomically
+from zwijn_agents._storage.runs import COLUMNS, as_numbers, read_cells
 from zwijn_env import InputError
 
 CURVE_FILE = "curve.png"

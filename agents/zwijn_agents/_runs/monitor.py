@@ -1,16 +1,19 @@
 """What watches a run: the progress bar, the checks and the metrics."""
 
+import logging
 import threading
 from collections.abc import Mapping
 from pathlib import Path
 
-from zwijn_agents._console import ProgressBar, tell
+from zwijn_agents._common.progress import ProgressBar
+from zwijn_agents._common.text import printable, quoted
 from zwijn_agents._runs.checks import Checks
 from zwijn_agents._runs.metrics import MetricsLog
 from zwijn_agents._runs.progress import Progress
-from zwijn_agents._text import printable, quoted
-from zwijn_agents._training.settings import TrainSettings
 from zwijn_agents.networks import Policy
+from zwijn_agents.training._settings import TrainSettings
+
+_log = logging.getLogger(__name__)
 
 
 class Monitor:
@@ -52,11 +55,11 @@ class Monitor:
             return
         self._bar.close()
         progress = self._progress
-        tell(f"training {progress.share_done(self._settings):.0%}{self._standing}")
-        tell(f"Time went to: {progress.time_shares()}.")
+        _log.info(f"training {progress.share_done(self._settings):.0%}{self._standing}")
+        _log.info(f"Time went to: {progress.time_shares()}.")
         done = f"{progress.steps:,} steps in {progress.seconds:.0f} s are saved in {self._folder}."
         if progress.share_done(self._settings) < 1:
             done += f" Go on with: zwijn train --resume {quoted(str(self._folder))}"
         else:
             done += " The run is finished."
-        tell(done)
+        _log.info(done)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from zwijn_agents._training.settings import TrainSettings
+from zwijn_agents.training._settings import TrainSettings
 
 # A user's function that gets each update's metrics.
 Callback: TypeAlias = Callable[[dict[str, float]], object]

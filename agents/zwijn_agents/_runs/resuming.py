@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from zwijn_agents._checkpoints import POLICY_FILE, read_checkpoint
-from zwijn_agents._files import read_path
 from zwijn_agents._players.loading import lasting_name
 from zwijn_agents._runs import folder as run_folder
 from zwijn_agents._runs.folder import SETTINGS_FILE, TrainerState
+from zwijn_agents._storage.checkpoints import POLICY_FILE, read_checkpoint
+from zwijn_agents._storage.files import read_path
 from zwijn_agents._training.game_settings import STANDARD_RULES
-from zwijn_agents._training.settings import SETTING_NAMES, TrainSettings
+from zwijn_agents.training._settings import SETTING_NAMES, TrainSettings
 from zwijn_env import InputError
 
 # These change how long and where a run goes on, and not what it is.
@@ -35,7 +35,7 @@ def read_run(folder: Path, changes: Mapping[str, Any]) -> tuple[TrainSettings, T
     agents = {n: lasting_name(changes[n]) for n in ("opponent", "check_against") if changes.get(n)}
     in_file = TrainSettings.from_toml(file)
     settings = TrainSettings.from_toml(file, **{**changes, **agents})
-    before, now = in_file._as_data(), settings._as_data()
+    before, now = in_file.to_dict(), settings.to_dict()
     if changes.get("out") is not None:
         raise InputError(f"a resumed run keeps its out, which is {folder}")
     for name in SETTING_NAMES:
@@ -95,11 +95,11 @@ def earlier_attempt(settings: TrainSettings) -> Path | None:
         folders = [read_path("out", settings.out)]
     else:
         folders = sorted(run_folder.UNNAMED_RUNS.glob("[0-9]*"))[-1:]
-    wanted = settings._as_data()
+    wanted = settings.to_dict()
     names = [name for name in wanted if not (settings.init and name in _FROM_INIT)]
     for folder in folders:
         if (folder / SETTINGS_FILE).is_file():
-            found = TrainSettings.from_toml(folder / SETTINGS_FILE)._as_data()
+            found = TrainSettings.from_toml(folder / SETTINGS_FILE).to_dict()
             if all(found.get(name) == wanted[name] for name in names):
                 return folder
     return None

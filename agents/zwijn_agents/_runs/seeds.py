@@ -1,71 +1,25 @@
 """One run for each of several seeds, in one folder. docs/reference/formats.md describes it."""
 
 import json
-import re
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from zwijn_agents._checkpoints import SEEDS_FILE, read_checkpoint
-from zwijn_agents._files import read_text, write_atomically
-from zwijn_agents._numbers import read_seed
 from zwijn_agents._players.loading import lasting_name
 from zwijn_agents._runs import folder as run_folder
 from zwijn_agents._runs import resuming
 from zwijn_agents._runs.folder import SETTINGS_FILE, TRAINER_FILE
-from zwijn_agents._training.settings import TrainSettings
+from zwijn_agents._storage.checkpoints import SEEDS_FILE, read_checkpoint
+from zwijn_agents._storage.files import write_atomically
+from zwijn_agents._storage.runs import SEEDS_FORMAT, _folders, has_seeds, read_seeds, runs_in
 from zwijn_agents._weights import find_checkpoint
+from zwijn_agents.training._settings import TrainSettings
 from zwijn_env import InputError
-from zwijn_env._internal import shown
-
-SEEDS_FORMAT = 1
-MOST_SEEDS = 1000
 
 _CHECKS = 20  # in a run of a given number of steps
 _CHECK_STEPS = 250_000  # in a run by the clock
-
-
-def read_seeds(value: object) -> list[int]:
-    """From a list or a range, or from text such as "0-4" or "0,3,7"."""
-    parts = value.split(",") if isinstance(value, str) else value
-    if not hasattr(parts, "__iter__"):
-        raise InputError(f"seeds must list the seeds, as range(5) or '0-4', not {shown(value)}")
-    seeds: list[int] = []
-    for part in parts:
-        span = re.fullmatch(r"\s*(\d+)\s*-\s*(\d+)\s*", str(part))
-        low, high = map(read_seed, span.groups() if span else (part, part))
-        if low > high:
-            raise InputError(f"a range of seeds starts with the lower, as 0-4, not {shown(part)}")
-        if len(seeds) + high - low >= MOST_SEEDS:
-            raise InputError(f"a folder holds at most {MOST_SEEDS} seeds")
-        seeds += range(low, high + 1)
-    if not seeds or len(set(seeds)) < len(seeds):
-        raise InputError(f"seeds must list one or more seeds, each once, not {shown(value)}")
-    return sorted(seeds)
-
-
-def has_seeds(folder: Path) -> bool:
-    return (folder / SEEDS_FILE).is_file()
-
-
-def runs_in(folder: Path) -> dict[int, Path]:
-    """Each seed's run folder."""
-    file = folder / SEEDS_FILE
-    text = read_text(file)
-    try:
-        stored = json.loads(text)
-        version, seeds = stored["format"], stored["seeds"]
-        if version == SEEDS_FORMAT:
-            return _folders(folder, read_seeds(seeds))
-    except (ValueError, LookupError, TypeError, RecursionError) as error:
-        raise InputError(f"{file} is damaged ({error})") from None
-    raise InputError(f"{file} has format {shown(version)}, and this release reads {SEEDS_FORMAT}")
-
-
-def _folders(folder: Path, seeds: Sequence[int]) -> dict[int, Path]:
-    return {seed: folder / f"seed-{seed}" for seed in seeds}
 
 
 def _write(folder: Path, seeds: Sequence[int], settings: TrainSettings) -> None:

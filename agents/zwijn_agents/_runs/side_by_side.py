@@ -1,6 +1,7 @@
 """Going on with several runs at once, each in a process of its own."""
 
 import contextlib
+import logging
 import os
 import signal
 import subprocess
@@ -11,15 +12,17 @@ import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
-from zwijn_agents._checkpoints import read_checkpoint
-from zwijn_agents._console import ProgressBar, say
-from zwijn_agents._errors import TrainingError
+from zwijn_agents._common.errors import TrainingError
+from zwijn_agents._common.progress import ProgressBar
+from zwijn_agents._common.signals import deferred_stop
 from zwijn_agents._runs.folder import SETTINGS_FILE
-from zwijn_agents._runs.metrics_file import read_metrics
 from zwijn_agents._runs.progress import Progress
-from zwijn_agents._signals import deferred_stop
-from zwijn_agents._training.settings import TrainSettings
+from zwijn_agents._storage.checkpoints import read_checkpoint
+from zwijn_agents._storage.runs import read_metrics
+from zwijn_agents.training._settings import TrainSettings
 from zwijn_env import InputError
+
+_log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.5
 _MISTAKE = 2  # the command's exit status
@@ -28,7 +31,7 @@ _ERROR, _WARNING = "zwijn: error: ", "zwijn: warning: "
 
 def _code_named_by(settings: TrainSettings) -> list[str]:
     """The classes and factories that a run needs, as "module:name"."""
-    names = [str(settings._as_data()["policy"])]
+    names = [str(settings.to_dict()["policy"])]
     for agent in map(str, filter(None, (settings.opponent, settings.check_against, settings.init))):
         with contextlib.suppress(InputError):  # the run says what is wrong with it
             names.append(
@@ -125,7 +128,7 @@ def _report(job: _Job, told: set[str]) -> list[Exception]:
         if line.startswith(_WARNING) and line not in told:
             warnings.warn(line.removeprefix(_WARNING), stacklevel=1)
         elif not status and line not in told:
-            say(line)
+            _log.warning(line)
         told.add(line)
     if status == _MISTAKE:
         return [InputError(cause)]

@@ -1,5 +1,6 @@
 """The routes, and who may use them."""
 
+import logging
 import secrets
 from pathlib import Path
 from typing import Any
@@ -7,18 +8,18 @@ from typing import Any
 from flask import Flask, Response, request
 from werkzeug.exceptions import Forbidden, HTTPException, RequestEntityTooLarge
 
-from zwijn_agents._console import say
-from zwijn_agents._errors import AgentError
-from zwijn_agents._files import MEBIBYTE
-from zwijn_agents._json import parse_json
-from zwijn_agents._records.record import Record
-from zwijn_agents._review.review import Reviewer, check_reviewable
+from zwijn_agents._common.errors import AgentError
+from zwijn_agents._common.text import printable
+from zwijn_agents._play.review import Reviewer, check_reviewable
 from zwijn_agents._serve.records import MAX_UPLOAD_BYTES, read_upload, stream_review
 from zwijn_agents._serve.tables import Tables
-from zwijn_agents._text import printable
+from zwijn_agents._storage.files import MEBIBYTE, parse_json
+from zwijn_agents._storage.records import Record
 from zwijn_agents._viewer import page
 from zwijn_agents._viewer.frames import replay_frames
 from zwijn_env import InputError, notation
+
+_log = logging.getLogger(__name__)
 
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost")
 _HEADERS = {
@@ -67,7 +68,9 @@ def _add_guards(app: Flask, secret: str | None) -> None:
 
     @app.errorhandler(AgentError)
     def blame(error: AgentError) -> Any:
-        say(f"zwijn: {printable(error._without_cards)}")  # the agent's own words may name its cards
+        _log.warning(
+            f"zwijn: {printable(error._without_cards)}"
+        )  # the agent's own words may name its cards
         return {"error": "an agent failed to move; the terminal says why"}, 500
 
 

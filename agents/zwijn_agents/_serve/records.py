@@ -8,9 +8,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from zwijn_agents._files import MEBIBYTE
-from zwijn_agents._records.file import read_entries
-from zwijn_agents._review.review import Reviewer
+from zwijn_agents._play.review import Reviewer
+from zwijn_agents._storage.files import MEBIBYTE
+from zwijn_agents._storage.records import read_entries
 from zwijn_env import InputError
 
 MAX_UPLOAD_BYTES = 8 * MEBIBYTE

@@ -9,11 +9,12 @@ from collections.abc import Sequence
 
 from werkzeug.serving import BaseWSGIServer, make_server, select_address_family
 
-from zwijn_agents._console import tell
 from zwijn_agents._play.match import Match
 from zwijn_agents._serve.app import make_app
 from zwijn_agents._serve.tables import Tables
 from zwijn_env import GameConfig, InputError
+
+_log = logging.getLogger(__name__)
 
 _BUILT_INS = ("champion", "search", "expert", "greedy", "random")
 _EVERY_ADDRESS = ("0.0.0.0", "::")
@@ -35,8 +36,8 @@ def serve(
     server, address = listen(tables, host, port)
     print(address, flush=True)
     if host in _EVERY_ADDRESS:
-        tell("Where that name is not known, put this machine's address in its place.")
-    tell("Open that address in a browser. Ctrl-C stops the server, and ends the open matches.")
+        _log.info("Where that name is not known, put this machine's address in its place.")
+    _log.info("Open that address in a browser. Ctrl-C stops the server, and ends the open matches.")
     if open_browser:  # a browser in the terminal would not return
         threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
     server.serve_forever()

@@ -9,7 +9,7 @@ from typing import Any
 from werkzeug.exceptions import Conflict
 
 from zwijn_agents._play.match import PERSON, Match
-from zwijn_agents._play.story import list_cards, tell_turn
+from zwijn_agents._play.story import format_turn, list_cards
 from zwijn_agents._viewer.frames import round_result, table_frame
 from zwijn_env import Card, InputError, notation
 from zwijn_env._internal import (
@@ -116,7 +116,7 @@ class OpenTable:
         before = self._match.view
         self._match.play(action)
         after, names = self._match.view, self._match.names
-        if words := tell_turn(before, after, names):
+        if words := format_turn(before, after, names):
             self._log.append(words)
         if result := round_result(before, after, names):
             points = ", ".join(f"{n} {p}" for n, p in zip(names, result["points"], strict=True))

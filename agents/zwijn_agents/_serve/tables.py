@@ -10,8 +10,8 @@ from typing import Any
 from werkzeug.exceptions import NotFound, ServiceUnavailable
 
 from zwijn_agents._play.match import Match
+from zwijn_agents._players.game import GAME_OPTIONS
 from zwijn_agents._serve.table import OpenTable
-from zwijn_agents._training.game_settings import GAME_OPTIONS
 from zwijn_agents._training.setting_fields import FIELDS
 from zwijn_env import CARDS, GameConfig, InputError, notation
 from zwijn_env._internal import MAX_SEED, check_integer, check_keys, make_config, shown

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from zwijn_agents._console import ProgressBar
+from zwijn_agents._common.numbers import read_seed
+from zwijn_agents._common.progress import ProgressBar
 from zwijn_agents._evaluation.evaluate import deal_seeds, make_runners, play_table
-from zwijn_agents._files import PathLike
-from zwijn_agents._numbers import read_seed
 from zwijn_agents._players.loading import AgentLike
+from zwijn_agents._storage.files import PathLike
 from zwijn_agents._studies import comparison_figure, comparison_tables
 from zwijn_agents._studies.groups import (
     GroupLike,
     Members,
     differing_settings,
-    find_doubts,
+    find_caveats,
     find_members,
 )
 from zwijn_env import ENV_VERSION, GameConfig, InputError
@@ -134,7 +134,7 @@ def compare(
         matches=matches,
         seed=seed,
         settings={key: dict(zip(names, v, strict=True)) for key, v in differing.items()},
-        warnings=tuple(find_doubts(members)),
+        warnings=tuple(find_caveats(members)),
         _members=tuple(members),
     )
 

@@ -5,12 +5,12 @@ import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from zwijn_agents._figures import save_figure
-from zwijn_agents._files import PathLike
+from zwijn_agents._common.text import printable
+from zwijn_agents._players.game import changed_rules
 from zwijn_agents._players.loading import lasting_name
-from zwijn_agents._players.unprepared import changed_rules
+from zwijn_agents._storage.figures import save_figure
+from zwijn_agents._storage.files import PathLike
 from zwijn_agents._studies.groups import Members
-from zwijn_agents._text import printable
 from zwijn_env import GameConfig
 
 if TYPE_CHECKING:

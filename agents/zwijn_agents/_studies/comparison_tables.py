@@ -8,9 +8,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from zwijn_agents._files import PathLike, check_output, write_atomically
-from zwijn_agents._players.unprepared import changed_rules
-from zwijn_agents._text import as_cell_text, format_columns, percent_with_interval, printable
+from zwijn_agents._common.text import as_cell_text, format_columns, percent_with_interval, printable
+from zwijn_agents._players.game import changed_rules
+from zwijn_agents._storage.files import PathLike, check_output, write_atomically
 
 if TYPE_CHECKING:
     from zwijn_agents._studies.compare import Comparison

@@ -8,13 +8,11 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from zwijn_agents._checkpoints import POLICY_FILE, Checkpoint, read_checkpoint
-from zwijn_agents._files import read_path, read_text
 from zwijn_agents._players.loading import AgentLike, is_built_in
-from zwijn_agents._runs.folder import SETTINGS_FILE, SUMMARY_FILE
-from zwijn_agents._runs.metrics_file import read_metrics
-from zwijn_agents._runs.seeds import has_seeds, runs_in
-from zwijn_agents._training.settings import TrainSettings
+from zwijn_agents._storage.checkpoints import POLICY_FILE, Checkpoint, read_checkpoint
+from zwijn_agents._storage.files import read_path, read_text
+from zwijn_agents._storage.runs import SETTINGS_FILE, SUMMARY_FILE, has_seeds, read_metrics, runs_in
+from zwijn_agents.training._settings import TrainSettings
 from zwijn_env import InputError
 from zwijn_env._internal import Array
 
@@ -107,7 +105,7 @@ def _read_training(run: Path) -> Training:
 
 def differing_settings(trainings: Sequence[Training]) -> dict[str, list[Any]]:
     """Each setting that is not the same in all, with its values."""
-    data = [training.settings._as_data() for training in trainings]
+    data = [training.settings.to_dict() for training in trainings]
     values = {name: [each[name] for each in data] for name in (data[0] if data else ())}
     return {
         name: found
@@ -116,7 +114,7 @@ def differing_settings(trainings: Sequence[Training]) -> dict[str, list[Any]]:
     }
 
 
-def find_doubts(groups: Sequence[Members]) -> Iterator[str]:
+def find_caveats(groups: Sequence[Members]) -> Iterator[str]:
     """What a reader of the comparison must be told."""
     for name, agents, trainings, unstarted, checkpoints in groups:
         if len(agents) == len(checkpoints) == 1:

@@ -9,9 +9,9 @@ from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any, TypeAlias
 
-from zwijn_agents._architectures import BUILT_IN
-from zwijn_agents._files import read_path
-from zwijn_agents._numbers import as_integer, read_integer, read_number
+from zwijn_agents._common.numbers import read_integer, read_number
+from zwijn_agents._storage.checkpoints import BUILT_IN
+from zwijn_agents._storage.files import read_path
 from zwijn_env import InputError
 from zwijn_env._internal import (
     MAX_PLAYERS,
@@ -115,20 +115,6 @@ def read_table_sizes(name: str, value: Any) -> tuple[int, ...]:
     if not sizes:
         raise InputError(f"{name} must name a table size, as 4, 2,4 or 2-6")
     return tuple(sorted(sizes))
-
-
-def read_deck(name: str, value: Any) -> Any:
-    """Card counts as a mapping, from a flag's "boar=0,10=6". `GameConfig` checks them."""
-    if not isinstance(value, str | Mapping):
-        return value
-    entries: Any = (
-        value.items()
-        if isinstance(value, Mapping)
-        else [re.split("[=:]", entry) for entry in value.split(",")]
-    )
-    if any(len(entry) != 2 for entry in entries) or len(dict(entries)) < len(entries):
-        raise InputError(f"{name} must name each card once, as boar=0,10=6, not {shown(value)}")
-    return {card: as_integer(f"the count of {card}", count) for card, count in entries}
 
 
 def read_policy(name: str, value: Any) -> str | type:

@@ -4,14 +4,15 @@ from collections.abc import Mapping
 from dataclasses import InitVar, dataclass, field
 from typing import Any
 
-from zwijn_agents._architectures import (
+from zwijn_agents._players.game import read_deck
+from zwijn_agents._storage.checkpoints import (
     LAYERS,
     MATCH_CRITIC,
     MOVE_LAYERS,
     ROUND_CRITIC,
     SITUATION_LAYERS,
 )
-from zwijn_agents._files import PathLike
+from zwijn_agents._storage.files import PathLike
 from zwijn_agents._training import readers
 from zwijn_env import GameConfig
 from zwijn_env._internal import MAX_HAND_SIZE, MAX_ROUNDS, MAX_SEED, MAX_TURNS, check_boolean
@@ -93,7 +94,7 @@ class SettingFields:
     )
     max_turns: int = _setting(1000, readers.integer(1, MAX_TURNS), "turns after which a round ends")
     deck: Mapping[Any, int] | None = _setting(
-        None, readers.read_deck, "card counts that replace the standard ones, as boar=0,10=6"
+        None, read_deck, "card counts that replace the standard ones, as boar=0,10=6"
     )
     hand_size: int = _setting(
         GameConfig.hand_size, readers.integer(1, MAX_HAND_SIZE), "cards dealt to each player"

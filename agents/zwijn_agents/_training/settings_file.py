@@ -9,8 +9,8 @@ from typing import Any
 
 import tomli_w
 
-from zwijn_agents._files import PathLike, check_decoded, read_path, read_text
-from zwijn_agents._numbers import as_integer
+from zwijn_agents._common.numbers import as_integer
+from zwijn_agents._storage.files import PathLike, check_decoded, read_path, read_text
 from zwijn_env import InputError
 from zwijn_env._internal import shown
 

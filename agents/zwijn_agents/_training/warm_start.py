@@ -4,17 +4,20 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
-import torch
-
-from zwijn_agents._architectures import BUILT_IN, MATCH_CRITIC, ROUND_CRITIC
-from zwijn_agents._checkpoints import Checkpoint, read_checkpoint
-from zwijn_agents._files import PathLike
-from zwijn_agents._players.unprepared import as_flags, unfamiliar_options
-from zwijn_agents._training.learner import Learner
-from zwijn_agents._training.settings import CONTROLS, TrainSettings
+from zwijn_agents._storage.checkpoints import (
+    BUILT_IN,
+    MATCH_CRITIC,
+    ROUND_CRITIC,
+    Checkpoint,
+    read_checkpoint,
+)
+from zwijn_agents._storage.files import PathLike
 from zwijn_agents._weights import CHAMPION
-from zwijn_agents.networks._loading import find_misfits, load_critic, set_weights
-from zwijn_agents.networks._making import defined_class, find_class
+from zwijn_agents.networks._loading import (
+    defined_class,
+    find_class,
+)
+from zwijn_agents.training._settings import BASELINES, TrainSettings
 from zwijn_env import InputError
 
 
@@ -65,32 +68,9 @@ def fit_settings(settings: TrainSettings, start: Checkpoint) -> TrainSettings:
             warnings.warn(
                 f"init {settings.init} has {name} {width}, so the run does too", stacklevel=1
             )
-    if settings.policy is None and policy in CONTROLS:
+    if settings.policy is None and policy in BASELINES:
         warnings.warn(
             f"init {settings.init} is a {policy}; add --policy {policy} to get its tuned defaults",
             stacklevel=1,
         )
-    theirs, ours = start.configs[0], settings.tables[0]
-    if theirs.house_rules and not ours.house_rules:
-        warnings.warn(
-            f"init {settings.init} gives its networks, and not its house rules; to train under "
-            f"those, add {as_flags(theirs, unfamiliar_options(start, ours))}",
-            stacklevel=1,
-        )
     return replace(settings, policy=policy, policy_options=options, critic=critic, **widths)
-
-
-@torch.no_grad()
-def copy_weights(learner: Learner, start: Checkpoint, source: object) -> None:
-    """The policy's must fit as they are. A critic of the same kind is taken, for any table."""
-    weights = start.weights_of("policy")
-    if misfits := find_misfits({"policy": learner.policy}, weights):
-        raise InputError(
-            f"the weights of init {source}, a {start.architecture} with the options "
-            f"{start.options}, do not fit this {learner.policy._architecture}: {misfits}"
-        )
-    for policy in (learner.policy, learner.average_policy):
-        set_weights({"policy": policy}, weights)
-    if (critic := load_critic(start, source)) and type(critic) is type(learner.critic):
-        for own in (learner.critic, learner.average_critic):
-            own.copy_from(critic)

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from zwijn_agents._play.story import ends_round, tell_turn
-from zwijn_agents._records.record import Record
-from zwijn_agents._text import seat_names
+from zwijn_agents._common.text import seat_names
+from zwijn_agents._play.story import ends_round, format_turn
+from zwijn_agents._storage.records import Record
 from zwijn_env import BatchEnv, Card, GameConfig, View
-from zwijn_env._internal import Scene, tell_house_rules, tell_news
+from zwijn_env._internal import Scene, format_house_rules, format_news
 from zwijn_env.notation import name_move
 
 
@@ -38,7 +38,7 @@ def table_frame(
         "top_is_lucky": view.top_is_lucky,
         "pending": view.pending,
         "piles": [view.draw_pile, view.discard_pile, view.specials_pile],
-        "news": asdict(tell_news(scene)),
+        "news": asdict(format_news(scene)),
     }
 
 
@@ -48,7 +48,7 @@ def round_result(before: View, after: View, names: Sequence[str]) -> dict[str, A
         return None
     return {
         "round": before.round + 1,
-        "last_move": tell_turn(before, after, names),
+        "last_move": format_turn(before, after, names),
         "points": [new - old for old, new in zip(before.scores, after.scores, strict=True)],
     }
 
@@ -68,4 +68,9 @@ def replay_frames(record: Record) -> dict[str, Any]:
             words = name_move(action, own, names[seat:] + names[:seat])
             moves.append({"seat": seat, "round": view.round + 1, "words": words})
             step, before = game.step([action]), view
-    return {"names": names, "house_rules": tell_house_rules(config), "steps": steps, "moves": moves}
+    return {
+        "names": names,
+        "house_rules": format_house_rules(config),
+        "steps": steps,
+        "moves": moves,
+    }

@@ -7,7 +7,7 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from zwijn_agents._review.review import Review
+from zwijn_agents._play.review import Review
 from zwijn_agents._viewer.frames import replay_frames
 from zwijn_env._internal import figure_as_png, palette
 

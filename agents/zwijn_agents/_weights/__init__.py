@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from zwijn_agents._files import PathLike, read_path
+from zwijn_agents._storage.files import PathLike, read_path
 
 LATEST_CHAMPION = "champion-v1"
 CHAMPIONS = {

@@ -6,10 +6,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from zwijn_agents.features._facts import FIRST_GRUNT, read
-from zwijn_agents.features._legal import LegalMoves, read_only
-from zwijn_agents.features._policy import describe_rows
-from zwijn_agents.features._race_policy import describe_race_rows
+from zwijn_agents.features._facts import FIRST_GRUNT, LegalMoves, read, read_only
+from zwijn_agents.features._policy import encode_rows
+from zwijn_agents.features._race_policy import encode_race_rows
 from zwijn_env import InputError
 from zwijn_env._internal import Array, at, compiled, kernel
 from zwijn_env.actions import NUM_ACTIONS
@@ -38,7 +37,7 @@ def describe(observations: ArrayLike, action_masks: ArrayLike) -> Features:
     """The features of a batch. A row whose grunt is due, or whose mask is empty, has no moves."""
     observations, masks = as_batch(observations, action_masks)
     legal = LegalMoves.of((masks != 0) & (np.arange(NUM_ACTIONS) < FIRST_GRUNT))
-    situation, moves = describe_rows(observations, np.arange(len(masks)), legal)
+    situation, moves = encode_rows(observations, np.arange(len(masks)), legal)
     return Features(situation, moves, legal.rows, legal.actions)
 
 
@@ -114,18 +113,18 @@ class Decisions:
 
     def situation(self) -> Array:
         if self._situation is None:
-            self._situation, _ = describe_rows(self._batch, self.rows, None)
+            self._situation, _ = encode_rows(self._batch, self.rows, None)
         return self._situation
 
     def moves(self) -> Array:
         if self._moves is None:  # this yields the situation too
-            self._situation, self._moves = describe_rows(self._batch, self.rows, self.legal)
+            self._situation, self._moves = encode_rows(self._batch, self.rows, self.legal)
         return self._moves
 
     def race(self) -> tuple[Array, Array]:
         """The situation and the moves, with the race scorer's columns too."""
         if self._race is None:
-            self._race = describe_race_rows(self._batch, self.rows, self.legal)
+            self._race = encode_race_rows(self._batch, self.rows, self.legal)
         return self._race
 
     def keeping(self, moves: Array) -> Self:

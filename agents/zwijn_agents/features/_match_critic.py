@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from zwijn_agents.features._critic import CRITIC, HOLDING, SEAT, TABLE, describe_state
+from zwijn_agents.features._critic import CRITIC, HOLDING, OUTLOOK, SEAT, TABLE, encode_state
 from zwijn_agents.features._facts import SET_SIZE, cards_to_shed, count_seats, read, read_top
-from zwijn_agents.features._outlook import OUTLOOK
 from zwijn_agents.features._policy import as_matrix, floats
 from zwijn_agents.features._race import ANY_TOP, MOST_CARDS, OUT, SAVED, race_index, race_table
 from zwijn_agents.features._race_policy import is_ahead, noise_in_points, weigh
@@ -74,7 +73,7 @@ PRIOR_UNIT = 4
 _DRAWN_CARD_POINTS = 6.5
 
 
-def describe_matches(
+def encode_matches(
     states: Array, rows: Array, with_opponent: Array | None = None, hide_deals: bool = True
 ) -> Array:
     """The match critic's input for those `rows` of `state()`.
@@ -258,7 +257,7 @@ def _describe_matches(
     for index in range(len(rows)):
         state, out, basic = states[rows[index]], records[index], basics[index]
         seats, is_dealt = count_seats(state), not hide_deals or read(state, at.TURN, 0) > 0
-        describe_state(state, with_opponent[rows[index]], holdings, basic)
+        encode_state(state, with_opponent[rows[index]], holdings, basic)
         _describe_prior(state, holdings, seats, is_dealt, out)
         if not is_dealt:
             _describe_undealt(state, seats, basic, out)

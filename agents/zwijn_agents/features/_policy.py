@@ -17,6 +17,7 @@ from zwijn_agents.features._facts import (
     KIND,
     SET_SIZE,
     TARGET,
+    LegalMoves,
     cards_to_shed,
     count_seats,
     finishing_tops,
@@ -25,7 +26,6 @@ from zwijn_agents.features._facts import (
     read,
     read_top,
 )
-from zwijn_agents.features._legal import LegalMoves
 from zwijn_env._internal import (
     BOAR,
     DUNG,
@@ -116,9 +116,7 @@ _TYPICAL_CARD_POINTS = 6.0
 _ROUND_SPREAD = 40.0  # about how far two seats' penalties lie apart in one round
 
 
-def describe_rows(
-    observations: Array, rows: Array, legal: LegalMoves | None
-) -> tuple[Array, Array]:
+def encode_rows(observations: Array, rows: Array, legal: LegalMoves | None) -> tuple[Array, Array]:
     """The situation of those `rows`, and the features of their `legal` moves, if given."""
     actions = legal.actions if legal else np.zeros(0, np.int64)
     starts = legal.starts if legal else np.zeros(len(rows) + 1, np.int64)
@@ -302,7 +300,7 @@ def _describe_effect(observation: Array, action: int, top: int, probs: Array, ou
 
 
 @compiled
-def describe_row(
+def encode_row(
     observation: Array, actions: Array, situation: Any, moves: Array, hand: Array, probs: Array
 ) -> None:
     """Fill records that are zero. `hand` and `probs` are scratch, with room for each card."""
@@ -339,6 +337,6 @@ def _describe(
 ) -> None:
     for index in range(len(rows)):
         own = slice(starts[index], starts[index + 1])
-        describe_row(
+        encode_row(
             observations[rows[index]], actions[own], situations[index], moves[own], hand, probs
         )

@@ -9,7 +9,7 @@ from math import comb
 
 import numpy as np
 
-from zwijn_agents.features._legal import read_only
+from zwijn_agents.features._facts import read_only
 from zwijn_env._internal import (
     BOAR,
     DUNG,

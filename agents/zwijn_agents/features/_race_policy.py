@@ -14,19 +14,19 @@ from zwijn_agents.features._facts import (
     FARMERS,
     KIND,
     TARGET,
+    LegalMoves,
     cards_to_shed,
     count_seats,
     hand_after,
     read,
     read_top,
 )
-from zwijn_agents.features._legal import LegalMoves
 from zwijn_agents.features._policy import (
     MOVE,
     SITUATION,
     as_matrix,
     count_unseen,
-    describe_row,
+    encode_row,
     floats,
     guess_hand,
     pair_probability,
@@ -98,7 +98,7 @@ BELIEF = np.dtype(
 _KEPT_POINTS = 0.95  # players shed their dearest cards first
 
 
-def describe_race_rows(observations: Array, rows: Array, legal: LegalMoves) -> tuple[Array, Array]:
+def encode_race_rows(observations: Array, rows: Array, legal: LegalMoves) -> tuple[Array, Array]:
     """The situation of those `rows`, and the features of their `legal` moves."""
     records = np.zeros(len(rows), RACE_SITUATION), np.zeros(len(legal.actions), RACE_MOVE)
     scratch = np.empty(NUM_CARDS, np.int64), np.empty(MAX_PLAYERS, BELIEF)
@@ -275,7 +275,7 @@ def _describe_dung(beliefs: Array, seats: int, action: int, hand: Array, out: An
 
 
 @compiled
-def describe_race_row(
+def encode_race_row(
     observation: Array,
     actions: Array,
     race: Array,
@@ -285,7 +285,7 @@ def describe_race_row(
     beliefs: Array,
 ) -> None:
     """Fill records that are zero. `hand` and `beliefs` are scratch."""
-    describe_row(observation, actions, situation.basic, moves["basic"], hand, beliefs[0].probs)
+    encode_row(observation, actions, situation.basic, moves["basic"], hand, beliefs[0].probs)
     seats, top_now = count_seats(observation), read_top(observation)
     rounds_left = read(observation, at.ROUNDS_LEFT, 0)
     _form_beliefs(observation, seats, noise_in_points(rounds_left), beliefs)
@@ -313,4 +313,4 @@ def _describe(
 ) -> None:
     for index in range(len(rows)):
         own, row = slice(starts[index], starts[index + 1]), observations[rows[index]]
-        describe_race_row(row, actions[own], race, situations[index], moves[own], hand, beliefs)
+        encode_race_row(row, actions[own], race, situations[index], moves[own], hand, beliefs)

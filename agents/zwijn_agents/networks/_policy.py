@@ -1,17 +1,34 @@
 """What a policy is, what it reads, and the one way to call it."""
 
-from collections.abc import Callable
+import contextlib
+import threading
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
 
-from zwijn_agents._architectures import BUILT_IN
-from zwijn_agents._errors import users_code
+from zwijn_agents._common.errors import users_code
+from zwijn_agents._common.threads import survive_fork
+from zwijn_agents._storage.checkpoints import BUILT_IN
 from zwijn_agents.features._decisions import Decisions
 from zwijn_env import InputError
 from zwijn_env._internal import Array
 from zwijn_env.actions import NUM_ACTIONS
+
+_IN_USE = threading.RLock()  # runs in several threads take turns
+
+
+@contextlib.contextmanager
+def seeded_torch(seed: int, device: torch.device | None = None) -> Iterator[None]:
+    """Seed the processor's generator and the device's, and then give the caller theirs back."""
+    gpus = [device.index] if device is not None and device.type == "cuda" else []
+    with _IN_USE, torch.random.fork_rng(devices=gpus):
+        torch.default_generator.manual_seed(seed)
+        for gpu in gpus:
+            torch.cuda.default_generators[gpu].manual_seed(seed)
+        yield
+
 
 # The latest class of each name. A checkpoint looks here, and never imports.
 DEFINED: dict[str, type["Policy"]] = {}
@@ -130,3 +147,15 @@ def _tell(value: object) -> str:
     if isinstance(value, Tensor):
         return f"shape {list(value.shape)}" if _shape(value) is not None else f"{value.dtype}"
     return f"a {type(value).__name__}"
+
+
+class TorchNetwork:
+    def __init__(self, policy: Policy) -> None:
+        self.policy, self.memory_size = policy, policy.memory_size
+
+    def logits(self, decisions: Decisions, memory: Array) -> tuple[Array, Array]:
+        survive_fork()
+        device = device_of(self.policy)
+        with torch.no_grad(), torch.autocast(device.type, enabled=False):
+            logits, new = call_policy(self.policy, decisions, torch.tensor(memory, device=device))
+        return logits.detach().cpu().numpy(), new.detach().cpu().numpy()

@@ -1,0 +1,1 @@
+"""What all parts use: errors, progress, signals, seeds, numbers and text."""

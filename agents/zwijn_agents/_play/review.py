@@ -1,0 +1,411 @@
+"""A review as text. Chances are in per cent, and their changes in points."""
+
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from itertools import groupby
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from zwijn_agents._common.numbers import read_integer, read_seed
+from zwijn_agents._common.progress import ProgressBar
+from zwijn_agents._common.seeds import Purpose, derive_seeds
+from zwijn_agents._common.text import format_columns, seat_names
+from zwijn_agents._players.base import batch_of_one
+from zwijn_agents._players.lookahead import Lookahead
+from zwijn_agents._storage.records import Record, find_faults
+from zwijn_agents.features._decisions import as_batch, looks_unchanged
+from zwijn_env import (
+    ENV_VERSION,
+    BatchEnv,
+    GameConfig,
+    IllegalActionError,
+    InputError,
+    Snapshot,
+    Step,
+    View,
+    layout,
+)
+from zwijn_env._internal import (
+    Array,
+    as_scalar,
+    format_house_rules,
+    illegal_action_message,
+    is_integer,
+    make_config,
+    shown,
+)
+from zwijn_env.notation import name_move
+
+_CHOOSING_SAMPLES = 360
+_LEAST_LOSS = 0.0005  # less would be printed as 0.0
+_FIRST_SAMPLES, _MOST_SAMPLES = 100, 600  # that measure the best move's lead
+_WANTED_ERROR = 0.003
+_LEAST_MISTAKE = 0.01
+_CLEAR = 3  # standard errors: a match has hundreds of moves, so two would name some by chance
+
+
+class Judgement(NamedTuple):
+    """A move beside the best one. Chances are shares, so 0.01 is one point."""
+
+    best: int
+    """The best move's action id. It is the move itself, if no other came out better."""
+    loss: float
+    """How much lower the mover's chance of the match is than after the best move."""
+    error: float
+    """The standard error of the loss."""
+
+    @property
+    def is_mistake(self) -> bool:
+        """Whether the loss is a point or more, and clear of its error."""
+        return self.loss >= max(_LEAST_MISTAKE, _CLEAR * self.error)
+
+
+def judge_move(
+    observation: Mapping[str, Any], action: int, config: GameConfig | None = None, seed: int = 0
+) -> Judgement:
+    """Judge a move from PettingZoo's dict of the seat that made it, and from nothing else.
+
+    Give `config` if the game has house rules. `seed` fixes the made-up deals.
+    """
+    vectors, masks = as_batch(*batch_of_one(observation))
+    if not looks_unchanged(vectors):
+        raise InputError("judge_move needs the game's own observation, from before any wrapper")
+    config, action = None if config is None else make_config(config, {}), as_scalar(action)
+    if not (is_integer(action) and action in np.flatnonzero(masks)):
+        view = View.of(vectors[0], masks[0])
+        raise IllegalActionError(illegal_action_message(action, view, config or GameConfig()))
+    return judge(Lookahead("judge_move", config), vectors[0], masks[0], action, read_seed(seed))
+
+
+def judge(
+    lookahead: Lookahead, observation: Array, mask: Array, action: int, seed: int
+) -> Judgement:
+    from zwijn_agents._players.search import SearchAgent  # imports SciPy
+
+    if np.count_nonzero(mask) == 1:
+        return Judgement(int(action), 0.0, 0.0)
+    # With the observation in the seeds, the errors of a match's moves do not add up.
+    seeds = derive_seeds(seed, Purpose.REVIEW, 2, zlib.crc32(observation.tobytes())).tolist()
+    best = SearchAgent(lookahead, _CHOOSING_SAMPLES, seeds[0]).act_batch([observation], [mask])[0]
+    if best == action:
+        return Judgement(int(action), 0.0, 0.0)
+
+    # Other deals measure its lead: on those that chose it, luck would count as skill.
+    moves, generator = np.array([best, action]), np.random.default_rng(seeds[1])
+    root = lookahead.rebuild(observation, moves)
+    leads = np.subtract(*lookahead.try_moves(root, moves, _FIRST_SAMPLES, generator))
+    wanted = min(int(leads.var() / _WANTED_ERROR**2), _MOST_SAMPLES)
+    if wanted > len(leads):
+        more = lookahead.try_moves(root, moves, wanted - len(leads), generator)
+        leads = np.append(leads, np.subtract(*more))
+    loss, error = float(leads.mean()), float(leads.std(ddof=1) / np.sqrt(len(leads)))
+    if loss < _LEAST_LOSS:
+        return Judgement(int(action), 0.0, error)
+    return Judgement(int(best), loss, error)
+
+
+MAX_MOVES = 20_000
+
+_SHUFFLES = 200  # of the draw pile, to learn what a move could expect from it
+_KEY_MOVES = 5
+
+
+@dataclass(frozen=True)
+class ReviewedMove:
+    """One move. Chances are shares, and a tuple has one for each seat."""
+
+    number: int
+    """From 1."""
+    round: int
+    """From 1."""
+    seat: int
+    action: int
+    words: str
+    win_chances: tuple[float, ...]
+    """Before the move, by a judge who sees every hand."""
+    best: int
+    """The best move's action id. It is `action`, if no other came out better."""
+    best_words: str
+    loss: float
+    """How much lower the mover's chance is than after the best move, going by what it knew."""
+    error: float
+    """The standard error of the loss."""
+    is_mistake: bool
+    """Whether the loss is at least 0.01, and three standard errors."""
+    luck: tuple[float, ...]
+    """What the cards that came after the move gave each seat, beyond what it could expect."""
+    luck_from: str | None
+    """"draw", "deal", or None if no card came."""
+
+
+@dataclass(frozen=True)
+class PlayerReview:
+    """One seat's totals."""
+
+    name: str
+    loss: float
+    """The sum over its moves."""
+    mistakes: int
+    luck: float
+    """From all deals and draws, the other seats' too."""
+
+
+@dataclass(frozen=True)
+class Review:
+    """What `review` found. `str` gives it as text."""
+
+    record: Record
+    players: tuple[PlayerReview, ...]
+    moves: tuple[ReviewedMove, ...] = field(repr=False)
+    first_deal_luck: tuple[float, ...]
+    final_chances: tuple[float, ...]
+    """After the last move: each seat's share of the win, unless the match was left."""
+
+    @property
+    def key_moves(self) -> tuple[ReviewedMove, ...]:
+        """The costliest few mistakes, the worst first."""
+        mistakes = (move for move in self.moves if move.is_mistake)
+        return tuple(sorted(mistakes, key=lambda move: -move.loss)[:_KEY_MOVES])
+
+    def position(self, number: int) -> dict[str, Any]:
+        """The position before that move, from 1, for `hint`."""
+        return position_before(self.record, number)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The review as plain JSON data."""
+        return {
+            "env_version": ENV_VERSION,
+            "game_options": self.record.config.to_dict(),
+            "over": self.record.over,
+            "scores": list(self.record.scores),
+            "players": [asdict(player) for player in self.players],
+            "first_deal_luck": list(self.first_deal_luck),
+            "moves": [
+                {key: list(v) if isinstance(v, tuple) else v for key, v in asdict(move).items()}
+                for move in self.moves
+            ],
+            "final_chances": list(self.final_chances),
+            "key_moves": [move.number for move in self.key_moves],
+        }
+
+    def __str__(self) -> str:
+        return f"{format_moves(self)}\n\n{format_summary(self)}"
+
+
+def review(record: Record, seed: int = 0, *, progress: bool = False) -> Review:
+    """Judge every move of a match, by any players. `seed` fixes the judge's made-up deals."""
+    reviewer = Reviewer(record, seed)
+    with ProgressBar("reviewing", len(record.actions) or 1, progress) as bar:
+        for _ in reviewer.judge_moves():
+            bar.add(1)
+    return reviewer.result()
+
+
+def check_reviewable(record: Record) -> None:
+    if not isinstance(record, Record):
+        raise InputError(f"review takes one Record, as read_records gives, not {shown(record)}")
+    if len(record.actions) > MAX_MOVES:
+        raise InputError(
+            f"the match has {len(record.actions):,} moves; a review takes {MAX_MOVES:,}"
+        )
+    if fault := find_faults([record])[0]:
+        raise InputError(f"the record does not replay: {fault}")
+
+
+def position_before(record: Record, number: int) -> dict[str, Any]:
+    if not record.actions:
+        raise InputError("the match has no moves")
+    number = read_integer("the move's number", number, 1, len(record.actions))
+    game = BatchEnv(1, record.seed, autoreset=False, config=record.config)
+    game.reset()
+    for action in record.actions[: number - 1]:
+        game.step([action])
+    return game.get_position(0)
+
+
+def _plain(numbers: Array) -> tuple[float, ...]:
+    return tuple(numbers.tolist())
+
+
+class Reviewer:
+    """Goes through one match. Whoever runs `judge_moves` can show its progress, or give up."""
+
+    def __init__(self, record: Record, seed: int) -> None:
+        check_reviewable(record)
+        self._record, self._seed, config = record, read_seed(seed), record.config
+        self._lookahead = Lookahead("the review's judge", config)
+        self._names = seat_names(record.players)
+        self._game = BatchEnv(1, record.seed, autoreset=False, config=config)
+        self._copies = BatchEnv(_SHUFFLES, 0, copy=False, autoreset=False, config=config)
+        self._step = self._game.reset()
+        self._chances = self._lookahead.win_chances(self._game, self._step)[0]
+        self._first_deal_luck = self._chances - 1 / config.num_players
+        self._moves: list[ReviewedMove] = []
+
+    def judge_moves(self) -> Iterator[int]:
+        """Yield how many are done, after each."""
+        for number, action in enumerate(self._record.actions, start=1):
+            self._moves.append(self._play(number, int(action)))
+            yield number
+
+    def result(self) -> Review:
+        luck = np.sum([self._first_deal_luck, *(move.luck for move in self._moves)], axis=0)
+        players = []
+        for seat, name in enumerate(self._record.players):
+            own = [move for move in self._moves if move.seat == seat]
+            loss, mistakes = sum(move.loss for move in own), sum(move.is_mistake for move in own)
+            players.append(PlayerReview(name, loss, mistakes, float(luck[seat])))
+        chances = _plain(self._first_deal_luck), _plain(self._chances)
+        return Review(self._record, tuple(players), tuple(self._moves), *chances)
+
+    def _play(self, number: int, action: int) -> ReviewedMove:
+        before, table, seat = self._step, self._game.save(), int(self._step.player[0])
+        seen = before.observation[0], before.action_mask[0]
+        judged = judge(self._lookahead, *seen, action, self._seed)
+        self._step = self._game.step([action])
+        chances, after = self._chances, self._lookahead.win_chances(self._game, self._step)[0]
+        self._chances, source = after, self._source_of_luck(before)
+        luck = after - self._expected(table, action, number) if source else 0 * after
+        view, names = View.of(*seen), self._names[seat:] + self._names[:seat]
+        return ReviewedMove(
+            number=number,
+            round=view.round + 1,
+            seat=seat,
+            action=action,
+            words=name_move(action, view, names),
+            win_chances=_plain(chances),
+            best_words=name_move(judged.best, view, names),
+            is_mistake=judged.is_mistake,
+            luck=_plain(luck),
+            luck_from=source,
+            **judged._asdict(),
+        )
+
+    def _source_of_luck(self, before: Step) -> str | None:
+        if self._step.round_done[0] and not self._step.done[0]:
+            return "deal"
+        now = self._game.observe(before.player)
+        held = [layout.read(seen, "hand_sizes")[0, 0] for seen in (before.observation, now)]
+        return "draw" if held[1] > held[0] else None
+
+    def _expected(self, table: Snapshot, action: int, number: int) -> Array:
+        """The chances after a move, as the mean over the cards that could have come."""
+        self._copies.restore(table[np.zeros(_SHUFFLES, np.int64)])
+        self._copies.reshuffle(derive_seeds(self._seed, Purpose.RESAMPLING, _SHUFFLES, number))
+        step = self._copies.step(np.full(_SHUFFLES, action))
+        expected: Array = self._lookahead.win_chances(self._copies, step).mean(axis=0)
+        return expected
+
+
+if TYPE_CHECKING:
+    from zwijn_agents._play.review import Review, ReviewedMove
+
+_NOTABLE_LUCK = 0.03
+_LUCKY_MOVES = 3
+
+
+def _points(share: float) -> str:
+    return f"{round(100 * share, 1) + 0.0:+.1f}"  # the sum turns -0.0 into 0.0
+
+
+def _format_deal(luck: Sequence[float], names: Sequence[str]) -> str:
+    return ", ".join(f"{name} {_points(own)}" for name, own in zip(names, luck, strict=True))
+
+
+def _format_draw(move: "ReviewedMove") -> str:
+    own = move.luck[move.seat]
+    return f"{'lucky' if own > 0 else 'unlucky'} draw, {_points(own)}"
+
+
+def _remark(move: "ReviewedMove") -> str:
+    remarks = []
+    if move.best != move.action:
+        remarks.append(f"{'MISTAKE. Better' if move.is_mistake else 'perhaps'}: {move.best_words}")
+    if move.luck_from == "draw" and abs(move.luck[move.seat]) >= _NOTABLE_LUCK:
+        remarks.append(_format_draw(move))
+    return "; ".join(remarks)
+
+
+def format_moves(review: "Review") -> str:
+    names, luck = seat_names(review.record.players), review.first_deal_luck
+    parts = [
+        "Under each name is that player's chance of the match before the move, in per cent, by a\n"
+        "judge who sees every hand. The loss is what the move cost in percentage points, going by\n"
+        "what its player could see. `perhaps` marks a loss that is small, or may be noise. Luck\n"
+        "is what the cards gave or took, also in percentage points.",
+        format_house_rules(review.record.config),
+    ]
+    for number, group in groupby(review.moves, key=lambda move: move.round):
+        moves = list(group)
+        rows = [
+            [
+                f"{move.number:>4}  {names[move.seat]}: {move.words}",
+                *(f"{100 * chance:.0f}" for chance in move.win_chances),
+                f"{100 * move.loss:.1f}" if move.best != move.action else "",
+            ]
+            for move in moves
+        ]
+        header, *lines = format_columns(["move", *names, "loss"], rows).splitlines()
+        told = (
+            f"{line:<{len(header)}}   {_remark(m)}" for line, m in zip(lines, moves, strict=True)
+        )
+        title = f"Round {number}. The luck of the deal: {_format_deal(luck, names)}"
+        parts.append("\n".join([title, header, *map(str.rstrip, told)]))
+        luck = moves[-1].luck
+    return "\n\n".join(filter(None, parts))
+
+
+def _greatest_luck(review: "Review", names: Sequence[str]) -> list[str]:
+    deals = [review.first_deal_luck, *(m.luck for m in review.moves if m.luck_from == "deal")]
+    strokes = [
+        (max(map(abs, luck)), f"  the deal of round {number}: {_format_deal(luck, names)}")
+        for number, luck in enumerate(deals, start=1)
+    ] + [
+        (abs(m.luck[m.seat]), f"  move {m.number}, {names[m.seat]}: {_format_draw(m)}")
+        for m in review.moves
+        if m.luck_from == "draw"
+    ]
+    return [told for size, told in sorted(strokes)[::-1][:_LUCKY_MOVES] if size >= _NOTABLE_LUCK]
+
+
+def format_summary(review: "Review") -> str:
+    record, names = review.record, seat_names(review.record.players)
+    totals = zip(names, record.scores, review.final_chances, review.players, strict=True)
+    rows = [
+        [
+            name,
+            str(score),
+            f"{end:.0%}",
+            f"{100 * own.loss:.1f}",
+            str(own.mistakes),
+            _points(own.luck),
+        ]
+        for name, score, end, own in totals
+    ]
+    header = [
+        "player",
+        "score",
+        "won" if record.over else "chance",
+        "total loss",
+        "mistakes",
+        "luck",
+    ]
+    mistakes = [
+        f"  move {m.number}, {names[m.seat]}: {m.words} cost {100 * m.loss:.1f} "
+        f"± {100 * m.error:.1f} points. Better: {m.best_words}"
+        for m in review.key_moves
+    ]
+    strokes = _greatest_luck(review, names)
+    parts = [
+        "" if record.over else "The match was left before its end.",
+        format_columns(header, rows),
+        "\n".join(
+            ["The mistakes that mattered most:", *mistakes]
+            if mistakes
+            else ["No move was a clear mistake."]
+        ),
+        "\n".join(["The greatest luck:", *strokes]) if strokes else "",
+    ]
+    return "\n\n".join(filter(None, parts))

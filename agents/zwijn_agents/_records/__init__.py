@@ -1,1 +1,0 @@
-"""Matches that were played, kept so that they replay exactly."""

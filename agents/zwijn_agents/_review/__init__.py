@@ -1,1 +1,0 @@
-"""What each move of a match cost, and what was luck."""

@@ -1,0 +1,113 @@
+"""What a run asks of an algorithm, and what it hands to one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Protocol, TypeAlias
+
+import torch
+from torch import Tensor, nn
+
+from zwijn_agents._storage.checkpoints import Checkpoint
+from zwijn_agents.networks import Policy
+from zwijn_agents.networks._loading import (
+    as_array,
+    find_mismatches,
+    get_weights,
+    is_finite,
+    set_weights,
+)
+from zwijn_agents.training._settings import TrainSettings
+from zwijn_env import InputError
+from zwijn_env._internal import Array
+
+# Adds the time of a block to a task's total.
+Timer: TypeAlias = Callable[[str], AbstractContextManager[None]]
+
+_OPTIMISER = "optimiser."
+
+
+class Gradients(Protocol):
+    """The processes that learn together."""
+
+    rank: int
+    world_size: int
+
+    def average(self, tensors: Sequence[Tensor]) -> None:
+        """Replace each tensor by its mean over the ranks."""
+
+    def copy_from_rank_0(self, tensors: Sequence[Tensor]) -> None: ...
+
+
+def annealed(settings: TrainSettings, share_done: float) -> tuple[float, float]:
+    """The learning rate and the entropy bonus at this point of a run."""
+    entropy_bonus = settings.entropy + share_done * (settings.final_entropy - settings.entropy)
+    return settings.learning_rate * (1 - share_done), entropy_bonus
+
+
+class Algorithm(ABC):
+    """Its tensors and its rank's state are all that it needs to go on exactly."""
+
+    def __init__(self, stored: Mapping[str, nn.Module], optimiser: torch.optim.Optimizer) -> None:
+        """`stored` has the networks by their names in a run's folder, which never change."""
+        self._stored, self._optimiser = stored, optimiser
+        names = {
+            id(weight): f"{prefix}.{name}"
+            for prefix, network in stored.items()
+            for name, weight in network.named_parameters()
+        }
+        self.optimised = [names[id(weight)] for weight in optimiser.param_groups[0]["params"]]
+
+    @property
+    @abstractmethod
+    def policy(self) -> Policy:
+        """The one to play with."""
+
+    @abstractmethod
+    def update(self, number: int, share_done: float) -> tuple[int, dict[str, float]]:
+        """Play and learn once. Return the steps that all ranks made, and the metrics."""
+
+    @abstractmethod
+    def checkpoint(self, steps: int) -> Checkpoint: ...
+
+    @abstractmethod
+    def get_rank_state(self) -> dict[str, Any]:
+        """This process's games and generator. Each value is JSON data or an array."""
+
+    @abstractmethod
+    def set_rank_state(self, state: Mapping[str, Any]) -> None: ...
+
+    def exports(self) -> dict[str, bytes]:
+        """Any files of the algorithm's own, to be written beside a checkpoint."""
+        return {}
+
+    def is_finite(self) -> bool:
+        trained = {name.partition(".")[0] for name in self.optimised}
+        return all(is_finite(self._stored[name]) for name in trained)
+
+    def get_tensors(self) -> dict[str, Array]:
+        """All weights, and the optimiser's state by each weight's index in `optimised`."""
+        return get_weights(self._stored) | {
+            f"{_OPTIMISER}{index}.{name}": as_array(tensor)
+            for index, state in self._optimiser.state_dict()["state"].items()
+            for name, tensor in state.items()
+        }
+
+    def set_tensors(self, tensors: Mapping[str, Array], optimised: Sequence[str] | None) -> None:
+        """`optimised` is as it was saved, if it was: a class may list its layers anew since."""
+        weights = {key: array for key, array in tensors.items() if not key.startswith(_OPTIMISER)}
+        if mismatches := find_mismatches(self._stored, weights):
+            raise InputError(mismatches)
+        optimised = optimised or self.optimised
+        if changed := sorted(set(optimised) ^ set(self.optimised)):
+            raise InputError(f"{changed[0]} was frozen, or is now")
+        set_weights(self._stored, weights)
+        states: dict[int, dict[str, Tensor]] = {}
+        for key in sorted(tensors.keys() - weights.keys()):
+            _, index, name = key.split(".")
+            place, value = self.optimised.index(optimised[int(index)]), torch.tensor(tensors[key])
+            weight = self._optimiser.param_groups[0]["params"][place]
+            if name.startswith("exp_avg"):  # fused Adam pairs numbers by their order in memory
+                value = torch.empty_like(weight).copy_(value.view_as(weight))
+            states.setdefault(place, {})[name] = value
+        self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": states})
