@@ -191,7 +191,7 @@ class ZwijnEnv(Adapter, AECEnv[str, Observation, Any]):
 
     def get_position(self) -> dict[str, Any]:
         """The whole game as plain JSON data. It shows every hand, so give it to no agent."""
-        return write_position(self._running().records[0])
+        return write_position(self._running().records[0], self._config)
 
     def render(self) -> Rendering:
         return self._render()

@@ -172,7 +172,7 @@ class BatchEnv:
     def get_position(self, game: int) -> dict[str, Any]:
         """One game as plain JSON data, with every hand."""
         index = check_integer("game", game, 0, self._num_games - 1)
-        return write_position(self._running().records[index])
+        return write_position(self._running().records[index], self._config)
 
     def save(self) -> Snapshot:
         """A copy of all games, with their generators."""

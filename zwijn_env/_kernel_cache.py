@@ -44,19 +44,20 @@ def _announce_compile() -> None:
 
 class KernelCache(caching.NullCache):  # type: ignore[misc]
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._name = function.__name__
-        self._folder = Path(function.__code__.co_filename).parent
+        self._function = function
+        self._file = Path(function.__code__.co_filename)
         # Read now: the files may be edited between this import and the first call.
         self._sources = _source_digest(_source_folders(function))
 
     def _paths(self, signature: Any, codegen: Any) -> list[Path]:
         """Where the kernel may lie, the preferred place first."""
         build = (sys.version, numba.__version__, np.__version__, numba.config.BOUNDSCHECK)
-        key = repr((self._sources, str(signature), codegen.magic_tuple(), build))
-        name = f"{self._name}-{hashlib.sha256(key.encode()).hexdigest()[:24]}.kernel"
+        kernel = (self._file.name, self._function.__module__, self._function.__qualname__)
+        key = repr((kernel, self._sources, str(signature), codegen.magic_tuple(), build))
+        name = f"{self._function.__name__}-{hashlib.sha256(key.encode()).hexdigest()[:24]}.kernel"
         if numba.config.CACHE_DIR:
             return [Path(numba.config.CACHE_DIR, "zwijn", name)]
-        paths = [self._folder / "__pycache__" / name]
+        paths = [self._file.parent / "__pycache__" / name]
         with contextlib.suppress(RuntimeError):  # there may be no home
             user_cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
             paths.append(Path(user_cache, "zwijn", name))
@@ -72,7 +73,9 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
 
     def save_overload(self, signature: Any, result: Any) -> None:
         with contextlib.suppress(Exception):
-            self._save(signature, result)
+            # Not code that holds an address, as of a large array, which only this process has.
+            if caching.CompileResultCacheImpl(self._function).check_cachable(result):
+                self._save(signature, result)
 
     def _load(self, signature: Any, context: Any) -> Any:
         for path in self._paths(signature, context.codegen()):

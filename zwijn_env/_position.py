@@ -27,7 +27,7 @@ from zwijn_env._checks import (
     check_keys,
     shown,
 )
-from zwijn_env._config import MAX_PLAYERS, MIN_PLAYERS, GameConfig
+from zwijn_env._config import MAX_PLAYERS, MIN_PLAYERS, OPTIONS, GameConfig, make_config
 from zwijn_env._core import kernels
 from zwijn_env._core.games import new_records
 from zwijn_env._core.layout import MAX_SCORE
@@ -41,15 +41,16 @@ _PENDING = (None, "farmer", "boar")  # in the order of the core's numbers
 _KEYS = (
     *("format", "hands", "top", "discard", "specials", "draw", "player", "pending", "boar_cards"),
     *("grunt_due", "round", "starter", "turn", "passes", "scores", "over"),
-    *("known_dung", "drew_on", "latest_moves", "last_player", "generator"),
+    *("known_dung", "drew_on", "latest_moves", "last_player", "generator", "game_options"),
 )
 _MOVE_KEYS = ("action", "top_before", "top_after", "drew", "grunts", "this_round")
 
 
-def write_position(game: Game) -> dict[str, Any]:
+def write_position(game: Game, config: GameConfig) -> dict[str, Any]:
     seats = game["seats"][: game["num_players"]]
     return {
         "format": POSITION_FORMAT,
+        "game_options": config.to_dict(),
         "hands": [cards_from_counts(hand) for hand in seats["hand"]],
         "top": int(game["top"]),
         "discard": _pile_cards(game["discard"]),
@@ -83,14 +84,36 @@ def _write_latest_move(fields: tuple[int, ...]) -> dict[str, Any] | None:
 
 
 def options_of(position: object) -> GameConfig:
-    """The default options, but for those that a position shows: the seats, and a grunt due."""
+    """The options that a position holds. Those that it lacks are the defaults that fit it."""
     given = position if isinstance(position, Mapping) else {}
     hands = given.get("hands")
     seats = len(hands) if isinstance(hands, list | tuple) else MIN_PLAYERS
     if not MIN_PLAYERS <= seats <= MAX_PLAYERS:
         raise InputError(f"a table has {MIN_PLAYERS} to {MAX_PLAYERS} hands, not {seats}")
     grunt_due = as_scalar(given.get("grunt_due")) is True
-    return GameConfig(seats, grunt="manual" if grunt_due else "auto")
+    stored = given.get("game_options", {})
+    if not isinstance(stored, Mapping):
+        raise InputError(f"game_options must be a dict of the game's options, not {shown(stored)}")
+    fitting = {"num_players": seats, "grunt": "manual" if grunt_due else "auto"}
+    return make_config(None, {**fitting, **stored})
+
+
+def _check_rules(position: Mapping[str, Any], config: GameConfig) -> None:
+    """Any reward will do, since it changes no move."""
+    if "game_options" not in position or position["game_options"] == config.to_dict():
+        return
+    own = options_of(position)
+    names = [n for n in OPTIONS if n != "reward" and getattr(own, n) != getattr(config, n)]
+    if names:
+        raise InputError(
+            f"it was made with {_format_options(own, names)}, and this game has "
+            f"{_format_options(config, names)}. Use its options, or remove its 'game_options'"
+        )
+
+
+def _format_options(config: GameConfig, names: list[str]) -> str:
+    values = vars(config) | config.to_dict()  # which has only the deck's changes
+    return ", ".join(f"{name}={values[name]!r}" for name in names)
 
 
 def read_position(position: object, config: GameConfig, seed: int, *, reseed: bool) -> Array:
@@ -114,6 +137,7 @@ def _read_position(position: object, config: GameConfig, seed: int, reseed: bool
             raise InputError(f"the key {key!r} is required")
     if check_boolean("over", position.get("over", False)):
         raise InputError("the match is finished ('over' is true), so it cannot go on")
+    _check_rules(position, config)
 
     records = new_records(1, config)
     game = records[0]

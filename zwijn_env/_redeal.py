@@ -23,7 +23,7 @@ def redeal(
 ) -> dict[str, Any]:
     """The position with the cards that `seat` cannot see dealt anew, and new chance to come.
 
-    That seat's observation stays the same. Give `config` if the game has house rules.
+    That seat's observation stays the same. `config` is for a position without options.
     """
     game = BatchEnv(1, seed=0, config=config or options_of(position))
     game.reset(positions=[position])

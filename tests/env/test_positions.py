@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from zwijn_env import actions, zwijn_v0
+from zwijn_env import BatchEnv, GameConfig, InputError, actions, rebuild, redeal, zwijn_v0
 
 SMALL_DECK = dict.fromkeys(range(1, 11), 3) | {"farmer": 1, "boar": 2, "lucky": 1}
 PLAIN = {"hands": [[3, 5, "boar"], [1, "dung"]], "top": 8}
@@ -123,6 +123,54 @@ def test_a_stored_position_of_format_1_goes_on_as_it_always_did():
     assert (moves, env.get_position()["scores"]) == (94, [50, 0, 53])
 
 
+def test_a_stored_position_with_options_opens_in_its_own_game_alone():
+    path = Path(__file__).parents[1] / "data/formats/position-1-options.json"
+    stored = json.loads(path.read_text())
+    env = load(stored, **stored["game_options"])
+    assert env.get_position() == stored
+    assert actions.from_words("boar with 3") not in legal(env)
+    with pytest.raises(InputError, match="boar_pig='match', and this game has "):
+        load(stored)
+
+
+def test_every_maker_of_positions_writes_the_options():
+    config = GameConfig(2, reward="points", deck={"boar": 1}, hand_size=5, farmer_passes=True)
+    env, batch = zwijn_v0.raw_env(config=config), BatchEnv(1, config=config)
+    env.reset(seed=0)
+    batch.reset()
+    made = [env.get_position(), batch.get_position(0), redeal(env.get_position(), 0)]
+    made.append(rebuild(env.last()[0], config=config)[1])
+    assert [position["game_options"] for position in made] == [config.to_dict()] * 4
+
+
+@pytest.mark.parametrize(
+    ("options", "difference"),
+    [
+        ({"boar_pig": "match"}, "boar_pig='match', and this game has boar_pig='any'"),
+        ({"deck": {"boar": 1}}, "deck={'boar': 1}, and this game has deck={}"),
+        ({"rounds": 2, "hand_size": 5}, "rounds=2, hand_size=5, and this game has rounds=4, "),
+        ({"num_players": 3}, "num_players=3, and this game has num_players=2"),
+    ],
+)
+def test_a_game_with_other_rules_refuses_a_position(options, difference):
+    env = zwijn_v0.raw_env(**{"num_players": 2, **options})
+    env.reset(seed=0)
+    position = env.get_position()
+    with pytest.raises(InputError, match=re.escape(difference)):
+        load(position)
+    with pytest.raises(InputError, match=re.escape(difference)):
+        BatchEnv(1, num_players=2).reset(positions=[position])
+    with pytest.raises(InputError, match=re.escape(difference)):
+        redeal(position, 0, config=GameConfig(2))
+
+
+def test_the_reward_is_no_rule_and_options_may_be_left_out():
+    position = load(PLAIN, reward="points").get_position()
+    assert load(position).get_position()["game_options"]["reward"] == "win"
+    typed = PLAIN | {"game_options": {"boar_pig": "match"}}
+    assert redeal(typed, 0)["game_options"] == GameConfig(2, boar_pig="match").to_dict()
+
+
 def changed(**changes):
     return PLAIN | changes
 
@@ -135,6 +183,8 @@ def changed(**changes):
         ({"hands": [[1], [2]]}, "the key 'top' is required"),
         (changed(format=2), "its format is 2, and this release reads 1"),
         (changed(score=[0, 0]), "unknown key 'score'; did you mean 'scores'?"),
+        (changed(game_options=[]), "game_options must be a dict of the game's options, not []"),
+        (changed(game_options={"round": 2}), "unknown game option 'round'; did you mean 'rounds'?"),
         (changed(over=True), "the match is finished"),
         (changed(hands=[[1]]), "hands must have 2 entries, one for each player, not 1"),
         (changed(hands=[[1], []]), "hands[1] is empty"),

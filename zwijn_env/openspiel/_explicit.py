@@ -54,7 +54,7 @@ class ExplicitState(pyspiel.State):  # type: ignore[misc]
         """The match as plain JSON data, with every hand. It leaves the cards to come open."""
         if self._node.table is None or self._node.player == CHANCE:
             raise InputError("there is no position while chance is naming cards")
-        position = write_position(as_games(self._node.table)[0])
+        position = write_position(as_games(self._node.table)[0], self._node.config)
         del position["draw"], position["generator"]
         return position
 
