@@ -11,8 +11,8 @@ from urllib.request import urlopen
 
 import numpy as np
 
-from zwijn_agents._serve.server import listen
-from zwijn_agents._serve.tables import Tables
+from zwijn_agents._web.server import listen
+from zwijn_agents._web.tables import Tables
 from zwijn_env import GameConfig
 
 

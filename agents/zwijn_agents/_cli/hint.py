@@ -4,17 +4,21 @@ import argparse
 import re
 from typing import Any
 
-from zwijn_agents import hint, load_position
-from zwijn_agents._cli.options import AGENT_HELP, add_house_rule_flags, game_config, print_result
+from zwijn_agents._cli.options import (
+    AGENT_HELP,
+    add_house_rule_flags,
+    game_config,
+    given_game_options,
+    print_result,
+)
 from zwijn_agents._common.numbers import as_integer, read_integer
-from zwijn_agents._play.hint import lay_out_cards
+from zwijn_agents._play.hint import game_of, hint, lay_out_cards, load_position
 from zwijn_env import Card, GameConfig, InputError
 from zwijn_env._internal import (
     MAX_DECK,
     MAX_PLAYERS,
     NUM_VALUES,
     check_integer,
-    options_of,
     read_cards,
     read_top,
     shown,
@@ -53,9 +57,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError(f"give a position file or --{next(iter(seen))}, not both")
     else:
         position = load_position(arguments.file)
-        shown_options = options_of(position)
-        arguments.grunt = arguments.grunt or shown_options.grunt
-        config = game_config(arguments, [position, arguments.agent], shown_options.num_players)
+        config = game_of(position, arguments.agent, given_game_options(arguments, None))
     print_result(lambda: hint(position, arguments.agent, config, arguments.seed), arguments.json)
 
 

@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import io
+import os
 import sys
 
 from zwijn_agents._cli.options import (
@@ -12,8 +13,7 @@ from zwijn_agents._cli.options import (
     add_sample_flag,
     game_config,
 )
-from zwijn_agents._play.screen import COLOUR_CHOICES, Screen, wants_colour
-from zwijn_agents._play.terminal import play_match
+from zwijn_agents._play.terminal import Screen, play_match
 from zwijn_env import InputError
 
 
@@ -24,12 +24,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="AGENT",
         help=f"{AGENT_HELP}. One takes every other seat; more take a seat each (default: champion)",
     )
-    parser.add_argument("--players", type=int, help="you included (default: one more than agents)")
+    parser.add_argument(
+        "--players", type=int, help="you included (default: one more than agents, or a run's table)"
+    )
     parser.add_argument("--seed", type=int, help="fixes the deals (default: a random one)")
     parser.add_argument(
         "--color",
         type=str.lower,
-        choices=COLOUR_CHOICES,
+        choices=("auto", "always", "never"),
         default="auto",
         help="auto: in a terminal, unless NO_COLOR is set (default: auto)",
     )
@@ -39,8 +41,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    agents = arguments.agents or ["champion"]
-    config = game_config(arguments, agents, arguments.players, default_players=len(agents) + 1)
+    agents, players = arguments.agents or ["champion"], arguments.players
+    if players is None and len(agents) > 1:  # they take a seat each, whatever a run trained at
+        players = len(agents) + 1
+    config = game_config(arguments, agents, players, default_players=2)
     players = config.num_players
     if len(agents) not in (1, players - 1):
         raise InputError(
@@ -57,5 +61,12 @@ def run(arguments: argparse.Namespace) -> None:
         with contextlib.suppress(ImportError):
             import readline  # noqa: F401  # gives input() its arrow keys
     opponents = agents * (players - 1) if len(agents) == 1 else agents
-    screen = Screen(wants_colour(arguments.color))
+    screen = Screen(_wants_colour(arguments.color))
     play_match(opponents, config, arguments.seed, screen, arguments.record, arguments.sample)
+
+
+def _wants_colour(choice: str) -> bool:
+    if choice != "auto":
+        return choice == "always"
+    plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
+    return sys.stdout.isatty() and not plain

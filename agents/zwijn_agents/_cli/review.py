@@ -3,16 +3,13 @@
 import argparse
 import json
 import logging
-from pathlib import Path
 
-from zwijn_agents import review
-from zwijn_agents._cli.options import add_match_choice
+from zwijn_agents._cli.options import add_match_choice, add_overwrite_flag
 from zwijn_agents._common.text import seat_names
-from zwijn_agents._play.review import format_summary, position_before
-from zwijn_agents._players.game import changed_rules
-from zwijn_agents._storage.files import check_output, write_atomically
-from zwijn_agents._storage.records import Record, find_match, numbered_records
-from zwijn_agents._viewer.page import OPENING, review_page
+from zwijn_agents._play.review import format_summary, position_before, review
+from zwijn_agents._storage.files import Output
+from zwijn_agents._storage.records import find_match, numbered_records
+from zwijn_agents._web.page import review_page
 from zwijn_env import InputError
 from zwijn_env._internal import check_integer
 
@@ -31,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="MOVE",
         help="only print the position before this move, as JSON for zwijn hint",
     )
+    add_overwrite_flag(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -41,24 +39,21 @@ def run(arguments: argparse.Namespace) -> None:
         return
     if arguments.position is not None and arguments.html is not None:
         raise InputError("give --position or --html, not both")
+    page = None
     if arguments.html is not None:
-        _check_page(arguments.html)
+        page = Output("a review's page", arguments.html, arguments.overwrite)
     record, _ = find_match(arguments.file, check_integer("--match", arguments.match, 1))
     if arguments.position is not None:
-        _print_position(record, arguments.position)
+        print(json.dumps(position_before(record, arguments.position)))
         return
     result = review(record, arguments.seed, progress=not arguments.quiet)
     if arguments.json:
         print(json.dumps(result.to_dict(), indent=2))
     else:
-        print(result if arguments.html is None else format_summary(result))
-    if arguments.html is not None:
-        write_atomically(_check_page(arguments.html), review_page(result).encode())
+        print(format_summary(result) if page else result)
+    if page:
+        page.write(review_page(result).encode())
         _log.info(f"Open {arguments.html} in a browser for every move.")
-
-
-def _check_page(name: str) -> Path:
-    return check_output("--html", name, "a review's page", OPENING.encode())
 
 
 def _list_matches(path: str) -> None:
@@ -67,9 +62,3 @@ def _list_matches(path: str) -> None:
         winners = " and ".join(name for name, score in seats if score == min(record.scores))
         scores = ", ".join(f"{name} {score}" for name, score in seats)
         print(f"match {number}: {f'{winners} won' if record.over else 'not finished'} ({scores})")
-
-
-def _print_position(record: Record, number: int) -> None:
-    print(json.dumps(position_before(record, number)))
-    if flags := changed_rules(record.config):
-        _log.info(f"A position holds no options, so give zwijn hint {flags}")

@@ -21,7 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="listen there, as 0.0.0.0 for a home network; the printed address then has a secret",
     )
     parser.add_argument("--no-browser", action="store_true", help="only print the address")
-    parser.add_argument("--players", type=int, help="what the page suggests (default: 2)")
+    parser.add_argument(
+        "--players", type=int, help="what the page suggests (default: 2, or a run's table)"
+    )
     parser.add_argument(
         "--seed", type=int, help="of the first match, counting up (default: random ones)"
     )
@@ -30,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from zwijn_agents._serve.server import serve  # imports Flask
+    from zwijn_agents._web.server import serve  # imports Flask
 
     if arguments.host is not None and not arguments.host.strip():
         raise InputError("--host takes an address, as 0.0.0.0")

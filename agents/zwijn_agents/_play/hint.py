@@ -10,7 +10,7 @@ import numpy as np
 from zwijn_agents._common.errors import AgentError
 from zwijn_agents._common.numbers import read_seed
 from zwijn_agents._common.text import format_columns, printable
-from zwijn_agents._play.story import list_cards
+from zwijn_agents._players.game import choose_game
 from zwijn_agents._players.loading import AgentLike, load_player
 from zwijn_agents._players.runner import Runner
 from zwijn_agents._storage.files import NotJsonError, PathLike, parse_json, read_text
@@ -111,7 +111,7 @@ class Hint:
         top = name_pig(view.top, view.top_is_lucky)
         others = ", ".join(map(count_cards, view.opponent_hand_sizes))
         lines = [
-            f"Hand {list_cards(view.hand)} | top {top} | the others hold {others}",
+            f"Hand {' '.join(map(str, view.hand))} | top {top} | the others hold {others}",
             f"Round {view.round + 1} of {view.rounds} | scores {', '.join(map(str, view.scores))}",
             *filter(None, [format_house_rules(config), format_demand(view, config)]),
         ]
@@ -127,9 +127,10 @@ def hint(
 ) -> Hint:
     """Rank the moves of the seat to move in a position. The agent sees only what that seat sees.
 
-    An agent without `probabilities` gives its one choice a probability of 1.
+    The game is the position's own. For one that holds no options it is `config`, or else that of
+    the run that is named. An agent without `probabilities` gives its choice a probability of 1.
     """
-    config = config or options_of(position)
+    config = config or game_of(position, agent, {})
     seed = seed if seed is None else read_seed(seed)
     batch = BatchEnv(1, seed, config=config)
     try:
@@ -137,6 +138,15 @@ def hint(
     except InputError as error:
         raise InputError(str(error).removeprefix("game 0: ")) from None
     return rank_moves(Runner(load_player(agent, seed, config)), batch, step)
+
+
+def game_of(position: Mapping[str, Any], agent: AgentLike, given: Mapping[str, Any]) -> GameConfig:
+    """The position's game, or else the agent's at that table, with the `given` options."""
+    own = options_of(position)
+    needed: dict[str, Any] = {"num_players": own.num_players}
+    if own.grunt == "manual":  # as it must be, where a grunt is due
+        needed["grunt"] = own.grunt
+    return choose_game([position, agent], None, {**needed, **given}, own.num_players)
 
 
 def rank_moves(runner: Runner, batch: BatchEnv, step: Step) -> Hint:

@@ -1,6 +1,12 @@
-"""One match, move by move. It prints nothing: the terminal and the browser are built on it."""
+"""One match, move by move, and the words for what happens in it.
 
+It prints nothing: the terminal and the browser are built on it. The words come from one seat's
+views, so they hold no hidden card.
+"""
+
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +16,8 @@ from zwijn_agents._play.hint import Hint, rank_moves
 from zwijn_agents._players.loading import load_player
 from zwijn_agents._players.runner import Runner
 from zwijn_agents._storage.records import Record
-from zwijn_env import BatchEnv, GameConfig, View
+from zwijn_env import BatchEnv, Card, GameConfig, Step, View
+from zwijn_env._internal import MOST_GRUNTS, format_move
 
 PERSON = 0  # the seat; the starter is random, so it gives no advantage
 
@@ -19,6 +26,9 @@ _ONLY_GAME = np.arange(1)
 
 class Match:
     """`agents` has a name for each seat. The first is None if a person plays."""
+
+    view: View
+    """What the first seat knows."""
 
     def __init__(
         self, agents: Sequence[str | None], config: GameConfig, seed: int, sample: bool
@@ -36,9 +46,7 @@ class Match:
         self.names = seat_names(self._players)
         self.actions: list[int] = []
         self._batch = BatchEnv(1, seed, autoreset=False, config=config)
-        self._step = self._batch.reset()
-        self.view = self._look()
-        """What the first seat knows."""
+        self._arrive(self._batch.reset())
 
     def ask_agent(self) -> int:
         """The action of the agent that is to move."""
@@ -48,8 +56,7 @@ class Match:
     def play(self, action: int) -> None:
         """The action must be legal."""
         self.actions.append(action)
-        self._step = self._batch.step([action])
-        self.view = self._look()
+        self._arrive(self._batch.step([action]))
 
     def hint(self) -> Hint:
         """The champion's ranking for the seat to move."""
@@ -58,14 +65,53 @@ class Match:
         return rank_moves(self._adviser, self._batch, self._step)
 
     def record(self) -> Record:
-        """Played anew from the moves, since Ctrl-C can fall between a move and its step."""
-        game = BatchEnv(1, self._seed, autoreset=False, config=self.config)
-        step = game.reset()
-        for action in self.actions:
-            step = game.step([action])
+        made, step = self._settled
         scores, over = tuple(step.scores[0].tolist()), bool(step.done[0])
-        return Record(self.config, self._players, self._seed, tuple(self.actions), scores, over)
+        actions = tuple(self.actions[:made])
+        return Record(self.config, self._players, self._seed, actions, scores, over)
 
-    def _look(self) -> View:
-        mask = self._step.action_mask[0] * (self._step.player[0] == PERSON)
-        return View.of(self._batch.observe(PERSON)[0], mask)
+    def _arrive(self, step: Step) -> None:
+        self._step = step
+        self._settled = len(self.actions), step  # as one, since Ctrl-C can fall between the two
+        mask = step.action_mask[0] * (step.player[0] == PERSON)
+        self.view = View.of(self._batch.observe(PERSON)[0], mask)
+
+
+def new_cards(before: View, after: View) -> list[Card]:
+    return list((Counter(after.hand) - Counter(before.hand)).elements())
+
+
+def ends_round(before: View, after: View) -> bool:
+    return after.to_move is None or after.round != before.round
+
+
+def format_deal(view: View, names: Sequence[str]) -> str:
+    return f"Round {view.round + 1} begins with {names[view.to_move or 0]}. The top is {view.top}."
+
+
+def format_turn(before: View, after: View, names: Sequence[str]) -> str | None:
+    """What the mover did, or None while its grunt is still due. `names` start with the observer."""
+    if after.grunt_due:
+        return None
+    assert before.to_move is not None
+    latest = after.latest_moves[before.to_move]
+    assert latest is not None
+    size = after.hand_sizes[before.to_move]
+    if latest.grunts is None and 0 < size <= MOST_GRUNTS and not ends_round(before, after):
+        latest = replace(latest, grunts=size)  # nobody was asked, so the rule grunts
+    return f"{names[before.to_move]} {format_move(latest, before.to_move, names)}"
+
+
+def format_scores(before: View, after: View, names: Sequence[str]) -> list[str]:
+    """The end of a round, and of the match if that was its last."""
+    width = max(map(len, names))
+    lines = [f"Round {before.round + 1} is over. Penalty points:"] + [
+        f"  {name:<{width}}  {new - old:>+4}  makes {new:>4}"
+        for name, old, new in zip(names, before.scores, after.scores, strict=True)
+    ]
+    if after.to_move is None:
+        best = min(after.scores)
+        winners = [name for name, score in zip(names, after.scores, strict=True) if score == best]
+        title = "Winner" if len(winners) == 1 else "Winners"
+        lines.append(f"The match is over. {title}: {' and '.join(winners)}, with {best} points.")
+    return lines

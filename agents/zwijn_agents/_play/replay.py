@@ -3,14 +3,13 @@
 import io
 from collections.abc import Iterator
 from itertools import islice
-from pathlib import Path
 from typing import Any
 
 from zwijn_agents._common.text import seat_names
-from zwijn_agents._play.story import ends_round, format_scores, format_turn, list_cards
-from zwijn_agents._storage.files import write_atomically
-from zwijn_agents._storage.records import Record
-from zwijn_env import InputError, View
+from zwijn_agents._play.match import ends_round, format_scores, format_turn
+from zwijn_agents._storage.files import Output
+from zwijn_agents._storage.records import Record, Replay
+from zwijn_env import InputError, View, layout
 from zwijn_env._internal import format_house_rules
 
 MAX_FRAMES = 1000  # all of them are in memory at once
@@ -24,11 +23,11 @@ def replay_text(record: Record, seat: int | None, only_round: int | None) -> Ite
     names = seat_names(record.players)
     if house_rules := format_house_rules(record.config):
         yield house_rules
-    before = None
-    for env in record.replay():
+    before, replay = None, Replay([record])
+    for _ in replay:
         # Everything but the hands is public, so seat 0's view serves for every seat.
-        view, hands = View.of(env.observe(env.possible_agents[0])), env.get_position()["hands"]
-        shown = {s: list_cards(hand) for s, hand in enumerate(hands) if seat in (None, s)}
+        view, hands = View.of(replay.batch.observe(0)[0]), replay.batch.get_position(0)["hands"]
+        shown = {s: " ".join(map(str, hand)) for s, hand in enumerate(hands) if seat in (None, s)}
         if before and only_round in (None, before.round):
             if words := format_turn(before, view, names):
                 is_dealt_anew = view.round != before.round
@@ -44,31 +43,25 @@ def replay_text(record: Record, seat: int | None, only_round: int | None) -> Ite
         yield "\nThe match was left before its end."
 
 
-def rounds_of(record: Record) -> Iterator[int]:
+def rounds_of(record: Record) -> list[int]:
     """The round, from 0, at the start and after each move."""
-    return (int(env.infos[env.possible_agents[0]]["round"]) for env in record.replay())
+    return [int(layout.read(step.observation[0], "round")[0]) for step, _ in Replay([record])]
 
 
 def write_gif(
-    record: Record, path: Path, seat: int | None, only_round: int | None, fps: float
+    record: Record, output: Output, seat: int | None, only_round: int | None, fps: float
 ) -> int:
     """Write a frame for each move, and return how many."""
     from PIL import Image
 
-    rounds: list[int] = []
-    wanted = []
-    for index, now in enumerate(rounds_of(record)):
-        rounds.append(now)
-        # A round's last move is seen in the first frame of the next.
-        if only_round in (None, now, rounds[max(index - 1, 0)]):
-            wanted.append(index)
-        elif wanted:
-            break
-        if len(wanted) > MAX_FRAMES:
-            raise InputError(
-                f"that takes more than the {MAX_FRAMES:,} frames that a GIF may have; choose one "
-                "--round, or read it as text"
-            )
+    rounds = rounds_of(record)
+    # A round's last move is seen in the first frame of the next.
+    wanted = [i for i, now in enumerate(rounds) if only_round in (None, now, rounds[max(i - 1, 0)])]
+    if len(wanted) > MAX_FRAMES:
+        raise InputError(
+            f"that takes more than the {MAX_FRAMES:,} frames that a GIF may have; choose one "
+            "--round, or read it as text"
+        )
 
     def pictures(indices: list[int]) -> Iterator[Any]:
         names, chosen = seat_names(record.players), set(indices)
@@ -83,7 +76,7 @@ def write_gif(
     durations = [round(1000 / fps) * (_PAUSE if pause else 1) for pause in pauses]
     data = io.BytesIO()
     first.save(data, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
-    write_atomically(path, data.getvalue())
+    output.write(data.getvalue())
     return len(wanted)
 
 

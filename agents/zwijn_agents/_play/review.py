@@ -1,10 +1,10 @@
-"""A review as text. Chances are in per cent, and their changes in points."""
+"""What each move of a match cost, and what was luck: judging a move, a match, and the text."""
 
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from itertools import groupby
-from typing import TYPE_CHECKING, Any, NamedTuple
+from itertools import groupby, islice, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from zwijn_agents._common.seeds import Purpose, derive_seeds
 from zwijn_agents._common.text import format_columns, seat_names
 from zwijn_agents._players.base import batch_of_one
 from zwijn_agents._players.lookahead import Lookahead
-from zwijn_agents._storage.records import Record, find_faults
+from zwijn_agents._storage.records import Record, Replay, find_faults
 from zwijn_agents.features._decisions import as_batch, looks_unchanged
 from zwijn_env import (
     ENV_VERSION,
@@ -23,7 +23,6 @@ from zwijn_env import (
     IllegalActionError,
     InputError,
     Snapshot,
-    Step,
     View,
     layout,
 )
@@ -38,12 +37,17 @@ from zwijn_env._internal import (
 )
 from zwijn_env.notation import name_move
 
+MAX_MOVES = 20_000
+
 _CHOOSING_SAMPLES = 360
 _LEAST_LOSS = 0.0005  # less would be printed as 0.0
 _FIRST_SAMPLES, _MOST_SAMPLES = 100, 600  # that measure the best move's lead
 _WANTED_ERROR = 0.003
 _LEAST_MISTAKE = 0.01
 _CLEAR = 3  # standard errors: a match has hundreds of moves, so two would name some by chance
+_SHUFFLES = 200  # of the draw pile, to learn what a move could expect from it
+_KEY_MOVES, _LUCKY_MOVES = 5, 3  # that a summary lists
+_NOTABLE_LUCK = 0.03
 
 
 class Judgement(NamedTuple):
@@ -67,7 +71,7 @@ def judge_move(
 ) -> Judgement:
     """Judge a move from PettingZoo's dict of the seat that made it, and from nothing else.
 
-    Give `config` if the game has house rules. `seed` fixes the made-up deals.
+    No observation shows the house rules, so give those as `config`. `seed` fixes the made-up deals.
     """
     vectors, masks = as_batch(*batch_of_one(observation))
     if not looks_unchanged(vectors):
@@ -104,12 +108,6 @@ def judge(
     if loss < _LEAST_LOSS:
         return Judgement(int(action), 0.0, error)
     return Judgement(int(best), loss, error)
-
-
-MAX_MOVES = 20_000
-
-_SHUFFLES = 200  # of the draw pile, to learn what a move could expect from it
-_KEY_MOVES = 5
 
 
 @dataclass(frozen=True)
@@ -191,7 +189,7 @@ class Review:
         }
 
     def __str__(self) -> str:
-        return f"{format_moves(self)}\n\n{format_summary(self)}"
+        return f"{_format_moves(self)}\n\n{format_summary(self)}"
 
 
 def review(record: Record, seed: int = 0, *, progress: bool = False) -> Review:
@@ -218,15 +216,25 @@ def position_before(record: Record, number: int) -> dict[str, Any]:
     if not record.actions:
         raise InputError("the match has no moves")
     number = read_integer("the move's number", number, 1, len(record.actions))
-    game = BatchEnv(1, record.seed, autoreset=False, config=record.config)
-    game.reset()
-    for action in record.actions[: number - 1]:
-        game.step([action])
-    return game.get_position(0)
+    replay = Replay([record])
+    next(islice(replay, number - 1, None))
+    return replay.batch.get_position(0)
 
 
 def _plain(numbers: Array) -> tuple[float, ...]:
     return tuple(numbers.tolist())
+
+
+class _Moment(NamedTuple):
+    """A match between two moves."""
+
+    table: Snapshot
+    seat: int
+    observation: Array
+    mask: Array
+    hand_sizes: Array
+    is_new_deal: bool
+    chances: Array
 
 
 class Reviewer:
@@ -237,58 +245,62 @@ class Reviewer:
         self._record, self._seed, config = record, read_seed(seed), record.config
         self._lookahead = Lookahead("the review's judge", config)
         self._names = seat_names(record.players)
-        self._game = BatchEnv(1, record.seed, autoreset=False, config=config)
         self._copies = BatchEnv(_SHUFFLES, 0, copy=False, autoreset=False, config=config)
-        self._step = self._game.reset()
-        self._chances = self._lookahead.win_chances(self._game, self._step)[0]
-        self._first_deal_luck = self._chances - 1 / config.num_players
+        self._chances: list[Array] = []  # at each moment
         self._moves: list[ReviewedMove] = []
 
     def judge_moves(self) -> Iterator[int]:
         """Yield how many are done, after each."""
-        for number, action in enumerate(self._record.actions, start=1):
-            self._moves.append(self._play(number, int(action)))
+        for number, (before, after) in enumerate(pairwise(self._moments()), start=1):
+            self._moves.append(self._judge(number, before, after))
             yield number
 
     def result(self) -> Review:
-        luck = np.sum([self._first_deal_luck, *(move.luck for move in self._moves)], axis=0)
+        first_deal_luck = self._chances[0] - 1 / len(self._names)
+        luck = np.sum([first_deal_luck, *(move.luck for move in self._moves)], axis=0)
         players = []
         for seat, name in enumerate(self._record.players):
             own = [move for move in self._moves if move.seat == seat]
             loss, mistakes = sum(move.loss for move in own), sum(move.is_mistake for move in own)
             players.append(PlayerReview(name, loss, mistakes, float(luck[seat])))
-        chances = _plain(self._first_deal_luck), _plain(self._chances)
+        chances = _plain(first_deal_luck), _plain(self._chances[-1])
         return Review(self._record, tuple(players), tuple(self._moves), *chances)
 
-    def _play(self, number: int, action: int) -> ReviewedMove:
-        before, table, seat = self._step, self._game.save(), int(self._step.player[0])
-        seen = before.observation[0], before.action_mask[0]
-        judged = judge(self._lookahead, *seen, action, self._seed)
-        self._step = self._game.step([action])
-        chances, after = self._chances, self._lookahead.win_chances(self._game, self._step)[0]
-        self._chances, source = after, self._source_of_luck(before)
-        luck = after - self._expected(table, action, number) if source else 0 * after
-        view, names = View.of(*seen), self._names[seat:] + self._names[:seat]
+    def _moments(self) -> Iterator[_Moment]:
+        replay = Replay([self._record])
+        for step, _ in replay:
+            self._chances.append(self._lookahead.win_chances(replay.batch, step)[0])
+            yield _Moment(
+                table=replay.batch.save(),
+                seat=int(step.player[0]),
+                observation=step.observation[0].copy(),
+                mask=step.action_mask[0].copy(),
+                hand_sizes=layout.read(replay.batch.observe(0)[0], "hand_sizes"),
+                is_new_deal=step.round_done[0] and not step.done[0],
+                chances=self._chances[-1],
+            )
+
+    def _judge(self, number: int, before: _Moment, after: _Moment) -> ReviewedMove:
+        seat, action = before.seat, int(self._record.actions[number - 1])
+        judged = judge(self._lookahead, before.observation, before.mask, action, self._seed)
+        has_drawn = after.hand_sizes[seat] > before.hand_sizes[seat]
+        source = "deal" if after.is_new_deal else "draw" if has_drawn else None
+        expected = self._expected(before.table, action, number) if source else after.chances
+        view = View.of(before.observation, before.mask)
+        names = self._names[seat:] + self._names[:seat]
         return ReviewedMove(
             number=number,
             round=view.round + 1,
             seat=seat,
             action=action,
             words=name_move(action, view, names),
-            win_chances=_plain(chances),
+            win_chances=_plain(before.chances),
             best_words=name_move(judged.best, view, names),
             is_mistake=judged.is_mistake,
-            luck=_plain(luck),
+            luck=_plain(after.chances - expected),
             luck_from=source,
             **judged._asdict(),
         )
-
-    def _source_of_luck(self, before: Step) -> str | None:
-        if self._step.round_done[0] and not self._step.done[0]:
-            return "deal"
-        now = self._game.observe(before.player)
-        held = [layout.read(seen, "hand_sizes")[0, 0] for seen in (before.observation, now)]
-        return "draw" if held[1] > held[0] else None
 
     def _expected(self, table: Snapshot, action: int, number: int) -> Array:
         """The chances after a move, as the mean over the cards that could have come."""
@@ -299,14 +311,8 @@ class Reviewer:
         return expected
 
 
-if TYPE_CHECKING:
-    from zwijn_agents._play.review import Review, ReviewedMove
-
-_NOTABLE_LUCK = 0.03
-_LUCKY_MOVES = 3
-
-
 def _points(share: float) -> str:
+    """A change of a chance, in percentage points."""
     return f"{round(100 * share, 1) + 0.0:+.1f}"  # the sum turns -0.0 into 0.0
 
 
@@ -314,12 +320,12 @@ def _format_deal(luck: Sequence[float], names: Sequence[str]) -> str:
     return ", ".join(f"{name} {_points(own)}" for name, own in zip(names, luck, strict=True))
 
 
-def _format_draw(move: "ReviewedMove") -> str:
+def _format_draw(move: ReviewedMove) -> str:
     own = move.luck[move.seat]
     return f"{'lucky' if own > 0 else 'unlucky'} draw, {_points(own)}"
 
 
-def _remark(move: "ReviewedMove") -> str:
+def _remark(move: ReviewedMove) -> str:
     remarks = []
     if move.best != move.action:
         remarks.append(f"{'MISTAKE. Better' if move.is_mistake else 'perhaps'}: {move.best_words}")
@@ -328,7 +334,7 @@ def _remark(move: "ReviewedMove") -> str:
     return "; ".join(remarks)
 
 
-def format_moves(review: "Review") -> str:
+def _format_moves(review: Review) -> str:
     names, luck = seat_names(review.record.players), review.first_deal_luck
     parts = [
         "Under each name is that player's chance of the match before the move, in per cent, by a\n"
@@ -357,7 +363,7 @@ def format_moves(review: "Review") -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def _greatest_luck(review: "Review", names: Sequence[str]) -> list[str]:
+def _greatest_luck(review: Review, names: Sequence[str]) -> list[str]:
     deals = [review.first_deal_luck, *(m.luck for m in review.moves if m.luck_from == "deal")]
     strokes = [
         (max(map(abs, luck)), f"  the deal of round {number}: {_format_deal(luck, names)}")
@@ -370,7 +376,7 @@ def _greatest_luck(review: "Review", names: Sequence[str]) -> list[str]:
     return [told for size, told in sorted(strokes)[::-1][:_LUCKY_MOVES] if size >= _NOTABLE_LUCK]
 
 
-def format_summary(review: "Review") -> str:
+def format_summary(review: Review) -> str:
     record, names = review.record, seat_names(review.record.players)
     totals = zip(names, record.scores, review.final_chances, review.players, strict=True)
     rows = [
@@ -384,28 +390,18 @@ def format_summary(review: "Review") -> str:
         ]
         for name, score, end, own in totals
     ]
-    header = [
-        "player",
-        "score",
-        "won" if record.over else "chance",
-        "total loss",
-        "mistakes",
-        "luck",
-    ]
+    outcome = "won" if record.over else "chance"
     mistakes = [
         f"  move {m.number}, {names[m.seat]}: {m.words} cost {100 * m.loss:.1f} "
         f"± {100 * m.error:.1f} points. Better: {m.best_words}"
         for m in review.key_moves
     ]
+    verdict = "The mistakes that mattered most:" if mistakes else "No move was a clear mistake."
     strokes = _greatest_luck(review, names)
     parts = [
         "" if record.over else "The match was left before its end.",
-        format_columns(header, rows),
-        "\n".join(
-            ["The mistakes that mattered most:", *mistakes]
-            if mistakes
-            else ["No move was a clear mistake."]
-        ),
+        format_columns(["player", "score", outcome, "total loss", "mistakes", "luck"], rows),
+        "\n".join([verdict, *mistakes]),
         "\n".join(["The greatest luck:", *strokes]) if strokes else "",
     ]
     return "\n\n".join(filter(None, parts))

@@ -1,6 +1,6 @@
 """Keeping the matches of an arena."""
 
-import contextlib
+import logging
 import warnings
 from collections.abc import Sequence
 from typing import Self
@@ -8,16 +8,12 @@ from typing import Self
 import numpy as np
 
 from zwijn_agents._storage.files import PathLike
-from zwijn_agents._storage.records import (
-    Record,
-    append_records,
-    as_line,
-    check_record_file,
-    read_lines,
-)
-from zwijn_env import BatchEnv, GameConfig, InputError, Step
+from zwijn_agents._storage.records import Record, RecordFile
+from zwijn_env import BatchEnv, GameConfig, Step
 from zwijn_env._internal import Array
 from zwijn_env.actions import NUM_ACTIONS
+
+_log = logging.getLogger(__name__)
 
 
 class Recorder:
@@ -27,14 +23,15 @@ class Recorder:
     """
 
     def __init__(self, path: PathLike, names: Sequence[str], config: GameConfig) -> None:
-        self._path, self._names, self._config = check_record_file(path), names, config
+        self._file, self._names, self._config = RecordFile(path), names, config
         self._moves: list[Array] = []
-        self._played = self._written = self._distinct = self._characters = 0
-        self._was_there = False
+        self._played = self._added = 0
+        self._with_names: set[int] = set()  # the hashes of the matches
+        self._without_names: set[int] = set()
 
     def before(self, batch: BatchEnv, step: Step, seating: Array, actions: Array) -> None:
         if not self._moves:
-            self._seeds, self._seating, self._step = batch.seeds.copy(), seating, step
+            self._seeds, self._seating, self._step = batch.seeds, seating, step
         self._moves.append(actions.astype(np.int16))
 
     def after(self, step: Step) -> None:
@@ -49,11 +46,10 @@ class Recorder:
         if self._moves:
             self._write_finished()
         if error is None:
-            for message in self._format_repeats():
-                warnings.warn(message, stacklevel=3)
+            self._report_duplicates()
 
     def _write_finished(self) -> None:
-        played = [
+        records = [
             Record(
                 self._config,
                 tuple(self._names[index] for index in self._seating[game]),
@@ -64,33 +60,25 @@ class Recorder:
             for game, moves in enumerate(np.transpose(self._moves))
             if self._step.done[game]
         ]
-        records = list(dict.fromkeys(played))
-        if records and not self._played and self._path.is_file():
-            with contextlib.suppress(InputError):
-                self._was_there = as_line(records[0]) in read_lines(self._path)
-        append_records(self._path, records)
+        self._added += self._file.append_missing(records)
         self._moves = []
-        self._played += len(played)
-        self._written += len(records)
-        self._distinct += len({(record.seed, record.actions) for record in records})
-        self._characters += sum(len(as_line(record)) for record in records)
+        self._played += len(records)
+        self._with_names.update(map(hash, records))
+        self._without_names.update(hash((record.seed, record.actions)) for record in records)
 
-    def _format_repeats(self) -> list[str]:
-        """A match that is there twice can land on both sides of a split into training and test."""
-        path, messages = self._path, []
-        if self._written < self._played:
-            messages.append(
-                f"{path} got {self._written:,} of the {self._played:,} matches: the others were "
-                "duplicates, as equal agents play a deal alike from every seat"
+    def _report_duplicates(self) -> None:
+        path, kept = self._file.path, len(self._with_names)
+        if self._added < kept:
+            _log.info(f"{path} already held {kept - self._added:,} of these matches.")
+        if kept < self._played:
+            warnings.warn(
+                f"{path} got {kept:,} of the {self._played:,} matches: the others were "
+                "duplicates, as equal agents play a deal alike from every seat",
+                stacklevel=4,
             )
-        if self._distinct < 0.75 * self._written:  # a few coincide in any short game
-            messages.append(
-                f"{self._written - self._distinct:,} matches in {path} are duplicates but for the "
-                "names; to get none, keep one match of each seed, or play runs with --sample"
+        if len(self._without_names) < 0.75 * kept:  # a few coincide in any short game
+            warnings.warn(
+                f"{kept - len(self._without_names):,} matches in {path} are duplicates but for the "
+                "names; to get none, keep one match of each seed, or play runs with --sample",
+                stacklevel=4,
             )
-        if self._was_there:
-            messages.append(
-                f"{path} already held matches of this evaluation; to get no duplicates, give "
-                "each evaluation another --seed"
-            )
-        return messages

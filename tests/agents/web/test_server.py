@@ -1,6 +1,7 @@
 """What the server answers, and to whom."""
 
 import json
+import re
 import socket
 import subprocess
 import sys
@@ -12,13 +13,12 @@ from urllib.request import urlopen
 import numpy as np
 import pytest
 
-from zwijn_agents import Record, load_agent
+from zwijn_agents import Record, load_agent, train
 from zwijn_agents._cli.main import main
 from zwijn_agents._play.match import Match
-from zwijn_agents._serve import records, tables
-from zwijn_agents._serve.app import make_app
-from zwijn_agents._serve.table import OpenTable
-from zwijn_agents._serve.tables import Tables
+from zwijn_agents._web import server, tables
+from zwijn_agents._web.server import make_app
+from zwijn_agents._web.tables import OpenTable, Tables
 from zwijn_env import GameConfig, redeal
 
 SEED = 987654321987
@@ -60,8 +60,7 @@ def test_no_reply_depends_on_a_hidden_card(players, grunt):
         twin = Match([None] + ["greedy"] * (players - 1), config, 1, False)
         position = match._batch.get_position(0)
         other = redeal(position, 0, seed=state["version"])
-        twin._step = twin._batch.reset(positions=[other])
-        twin.view = twin._look()
+        twin._arrive(twin._batch.reset(positions=[other]))
         twin_table = OpenTable(twin, True)
         twin_table._result = table._result
         told = twin_table._describe()
@@ -201,7 +200,7 @@ def test_an_upload_is_read_as_the_commands_read_a_file():
     assert [match["number"] for match in found["matches"]] == [2]
     assert "line 1" in found["notes"][0]
     assert "holds no match" in page.post("/api/records", data=b"\x89PNG").json["error"]
-    large = page.post("/api/records", data=b" " * (records.MAX_UPLOAD_BYTES + 1))
+    large = page.post("/api/records", data=b" " * (server.MAX_UPLOAD_BYTES + 1))
     assert (large.status_code, large.json["error"][:29]) == (413, "a file may have at most 8 MiB")
 
 
@@ -231,7 +230,7 @@ def test_a_slow_agent_blocks_no_other_table(monkeypatch):
         assert waiting.result().json["version"] == state["version"] + 1
 
 
-def test_a_failing_agents_words_go_to_the_terminal_only(monkeypatch, capsys):
+def test_a_failing_agents_words_go_to_the_terminal_only(monkeypatch, caplog):
     def act(observation):
         raise ValueError(f"I hold {np.flatnonzero(observation['observation'][:14])}")
 
@@ -240,7 +239,7 @@ def test_a_failing_agents_words_go_to_the_terminal_only(monkeypatch, capsys):
     reply = play_on(page, table, play_until(page, table, "agent"))
     assert reply.status_code == 500
     assert "I hold" not in reply.text
-    assert "I hold" in capsys.readouterr().err
+    assert "I hold" in caplog.text
 
 
 def test_a_port_in_use_or_an_unknown_agent_is_one_message(capsys):
@@ -251,11 +250,15 @@ def test_a_port_in_use_or_an_unknown_agent_is_one_message(capsys):
 
 
 @pytest.mark.slow
-def test_the_command_prints_its_address_first():
-    command = [sys.executable, "-m", "zwijn_agents", "serve", "--port=0", "--no-browser"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+def test_the_command_prints_its_address_first_and_offers_the_runs_game(tiny, tmp_path):
+    run = train(tiny(out=tmp_path / "run", steps=512, players=3, hand_size=5, boar_pig="match"))
+    command = [sys.executable, "-m", "zwijn_agents", "serve", run, "--port=0", "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
-            with urlopen(server.stdout.readline().strip()) as reply:
-                assert b'"agents": ["champion", "search"' in reply.read()
+            with urlopen(process.stdout.readline().strip()) as reply:
+                offer = json.loads(re.search('id="data">(.*)</script>', reply.read().decode())[1])
         finally:
-            server.terminate()
+            process.terminate()
+    assert offer["agents"][:3] == [str(run), "champion", "search"]
+    options = {option["name"]: option["value"] for option in offer["options"]}
+    assert (offer["players"], options["hand_size"], options["boar_pig"]) == (3, 5, "match")

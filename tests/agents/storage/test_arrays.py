@@ -1,12 +1,13 @@
 """`to_arrays` against a plain replay through PettingZoo."""
 
 import itertools
+import os
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from zwijn_agents import Record, append_records, evaluate, load_agent, read_records, to_arrays
+from zwijn_agents import Record, evaluate, load_agent, read_records, to_arrays
 from zwijn_env import MINI_GAME, GameConfig, InputError, zwijn_v0
 
 CONFIGS = [
@@ -55,7 +56,7 @@ def plain_rows(record, match):
 
 @pytest.mark.parametrize("at_once", [2, 1024])
 def test_the_rows_are_those_of_a_plain_replay(records, at_once, monkeypatch):
-    monkeypatch.setattr("zwijn_agents._storage.arrays._MATCHES_AT_ONCE", at_once)
+    monkeypatch.setattr("zwijn_agents._storage.records.MATCHES_AT_ONCE", at_once)
     rows = [row for match, record in enumerate(records) for row in plain_rows(record, match)]
     arrays = to_arrays(iter(records))
     assert set(arrays) == set(rows[0])
@@ -97,7 +98,7 @@ def test_a_record_that_does_not_replay_is_named(records):
     good = records[0]
     for changes, message in (
         ({"actions": (275, *good.actions)}, "move 1: .*no grunt is due"),
-        ({"actions": (300,)}, "move 1 must be an integer from 0 to 275"),
+        ({"actions": (300,)}, "move 1: .*300"),
         ({"actions": (*good.actions, 0)}, "move .*: the match is over"),
         ({"actions": good.actions[:-1]}, "its moves stop before the end"),
         ({"scores": (1, 1)}, "its moves score"),
@@ -114,11 +115,8 @@ def test_what_is_no_record_is_refused(records, tmp_path):
         to_arrays(tmp_path / "missing.jsonl")
 
 
-def test_too_many_moves_are_refused_before_they_are_read(records, tmp_path, monkeypatch):
-    monkeypatch.setattr("zwijn_env._memory._limits", lambda: [10**8])
+def test_too_many_moves_are_refused_before_they_are_all_held(records, monkeypatch):
+    pages = os.sysconf("SC_PAGE_SIZE")
+    monkeypatch.setattr(os, "sysconf", {"SC_PAGE_SIZE": pages, "SC_PHYS_PAGES": 1000}.get)
     with pytest.raises(InputError, match=r"the first [\d,]+ matches, needs about"):
         to_arrays(itertools.repeat(records[0]))
-    append_records(file := tmp_path / "many.jsonl", records[:1])
-    file.write_text(file.read_text() * 10_000)
-    with pytest.raises(InputError, match=f"the {10_000 * len(records[0].actions):,} moves in"):
-        to_arrays(file)

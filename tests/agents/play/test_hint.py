@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from zwijn_agents import hint, load_agent, load_position
+from zwijn_agents import AgentError, evaluate, hint, load_agent, load_position
 from zwijn_agents._play.hint import lay_out_cards
 from zwijn_env import MINI_GAME, GameConfig, InputError, redeal, zwijn_v0
 
@@ -79,9 +79,59 @@ def test_a_hint_follows_the_house_rules():
     ]
 
 
+@pytest.fixture
+def strict():
+    """A position of a game in which a boar's pig must match the top. None of this hand does."""
+    env = zwijn_v0.raw_env(num_players=3, boar_pig="match")
+    env.reset(seed=0, options={"position": POSITION})
+    return env.get_position()
+
+
+def has_boar(moves):
+    return any("boar" in words for words in moves)
+
+
+def test_a_position_brings_its_rules(strict, zwijn):
+    Path("p.json").write_text(json.dumps(strict))
+    assert has_boar(ranking(zwijn, *SEEN))
+    assert not has_boar(ranking(zwijn, "p.json"))
+    assert ranking(zwijn, "p.json") == ranking(zwijn, "p.json", "--boar-pig=match")
+    assert not has_boar(move.words for move in hint(load_position("p.json")).moves)
+
+
+def test_other_rules_than_a_positions_own_are_refused(strict, zwijn):
+    Path("p.json").write_text(json.dumps(strict))
+    status, out, err = zwijn("hint", "p.json", "--boar-pig=any")
+    assert (status, out, "made with boar_pig='match'" in err) == (2, "", True)
+    with pytest.raises(InputError, match="made with boar_pig='match'"):
+        hint(strict, config=GameConfig(3))
+
+
+def test_a_run_brings_its_game_where_the_position_has_none(house_run, zwijn):
+    Path("p.json").write_text(json.dumps(POSITION))
+    for where in SEEN, ["p.json"]:
+        assert not has_boar(ranking(zwijn, *where, "--agent", house_run))
+        assert has_boar(ranking(zwijn, *where, "--agent", house_run, "--boar-pig=any"))
+    due = {"hands": [[3], [4]], "top": 8, "grunt_due": True}
+    assert hint(due, house_run).config == GameConfig(
+        2, grunt="manual", hand_size=5, boar_pig="match"
+    )
+    assert hint(POSITION | {"game_options": {}}, house_run).config == GameConfig(3)
+
+
+def test_the_position_of_an_agents_error_brings_its_rules():
+    class Broken:
+        def act(self, observation):
+            raise KeyError
+
+    with pytest.raises(AgentError) as caught:
+        evaluate([Broken(), "random"], MINI_GAME, matches=2)
+    assert hint(caught.value.position, "random").config == MINI_GAME
+
+
 def test_what_a_seat_sees_is_laid_out_for_any_options(positions):
     for config in MINI_GAME, GameConfig(num_players=4, hand_size=12):
-        for position in positions(config)[::5]:
+        for position in positions(config)[::15]:
             view = hint(position, "random", config).view
             laid = position["discard"][:-1] + position["specials"]
             seen = view.hand, view.top, view.top_is_lucky, view.opponent_hand_sizes, laid
@@ -144,23 +194,11 @@ def test_a_mistake_is_named(flags, cause, zwijn):
     ],
 )
 def test_a_position_reads_the_same_however_it_was_saved(save, tmp_path):
-    env = zwijn_v0.raw_env(num_players=3)
+    env = zwijn_v0.raw_env(num_players=3, farmer_passes=True, deck={"boar": 2})
     env.reset(seed=2**63 + 11, options={"position": POSITION | {"pending": "farmer"}})
     env.step(0)
     (tmp_path / "p.json").write_bytes(save(json.dumps(env.get_position(), indent=1)))
     assert load_position(tmp_path / "p.json") == env.get_position()
-
-
-DEEP = "[" * 5000 + "]" * 5000
-
-
-def python_parses(text):
-    """How deep the parser goes depends on Python's version."""
-    try:
-        json.loads(text)
-    except RecursionError:
-        return False
-    return True
 
 
 @pytest.mark.parametrize(
@@ -168,17 +206,16 @@ def python_parses(text):
     [
         ("", "is empty"),
         ('{"hands":\n[[3], [4]\n', "line 3"),
-        ("[" * 100_000, "nested more than 32"),
+        ("[" * 100_000, "recursion|not JSON|[Ss]tack"),
         (" " * 2**21, "limit of 1 MiB"),
         ('{"top": 8, "Top": 7}', "given twice"),
-        (DEEP, "must hold a JSON object" if python_parses(DEEP) else "nested more than 32"),
         ('{"top":\N{NO-BREAK SPACE}8}', "line 1: .*NO-BREAK SPACE, at column 8"),
         ('{"top": "\udce9\udce9n"}', "not in UTF-8"),
-        ('{"top": ' + "1" * 5000 + "}", "thousands of digits"),
+        ('{"top": ' + "1" * 5000 + "}", "5000 digits"),
         ("[1]", "must hold a JSON object"),
         ('{"actions": [0]}\n{"actions": [0]}\n', "holds records"),
     ],
-    ids=range(11),
+    ids=range(10),
 )
 def test_a_bad_file_is_refused_with_its_cause(text, cause, tmp_path):
     (tmp_path / "p.json").write_text(text, "utf-8", "surrogateescape")

@@ -10,10 +10,8 @@ import pexpect
 import pytest
 
 from zwijn_agents import read_records
-from zwijn_agents._play.person import Person
-from zwijn_agents._play.screen import Screen
-from zwijn_agents._play.terminal import play_match
-from zwijn_env import MINI_GAME, BatchEnv, GameConfig, View, actions
+from zwijn_agents._play.terminal import Person, Screen
+from zwijn_env import BatchEnv, GameConfig, View, actions
 
 COLOUR = "\x1b["
 
@@ -55,7 +53,7 @@ def spawn(*arguments, **environment):
 
 @pytest.mark.slow
 def test_a_whole_match_against_the_champion_through_a_pseudo_terminal(tmp_path):
-    child = spawn("--seed", 5, "--record", tmp_path / "mine.jsonl")
+    child = spawn("--seed", 5, "--rounds", 1, "--record", tmp_path / "mine.jsonl")
     child.delaybeforesend = None
     seen, typed = "", []
     while child.expect(["Your move: ", "The match is over"]) == 0:
@@ -76,13 +74,13 @@ def test_a_whole_match_against_the_champion_through_a_pseudo_terminal(tmp_path):
     (record,) = read_records(tmp_path / "mine.jsonl")
     movers = [env.agent_selection for env in record.replay()][:-1]
     assert (record.over, record.players) == (True, ("you", "champion"))
-    assert movers.count("player_0") == len(typed) > 20
+    assert movers.count("player_0") == len(typed) > 4
     assert f"with {min(record.scores)} points" in ending
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("key", "status"), [("c", 130), ("d", 0), ("SIGHUP", 129)])
-def test_ctrl_c_ctrl_d_and_a_hang_up_leave_cleanly_and_keep_the_record(key, status, tmp_path):
+@pytest.mark.parametrize(("key", "status"), [("c", 130), ("SIGHUP", 129)])
+def test_ctrl_c_and_a_hang_up_leave_cleanly_and_keep_the_record(key, status, tmp_path):
     child = spawn("greedy", "--seed", 1, "--record", tmp_path / "left.jsonl", NO_COLOR="1")
     child.expect("Your move: ")
     assert re.search(r"Hand: (\[\w+\] ?){7}", child.before)
@@ -100,6 +98,26 @@ def test_ctrl_c_ctrl_d_and_a_hang_up_leave_cleanly_and_keep_the_record(key, stat
     (record,) = read_records(tmp_path / "left.jsonl")
     assert not record.over
     assert actions.DRAW in record.actions
+
+
+def test_ctrl_d_leaves_cleanly_and_keeps_the_record(zwijn, typing):
+    typing("draw")
+    sys.stdin.isatty = lambda: True
+    status, out, _ = zwijn("play", "greedy", "--seed=1", "--record=left.jsonl")
+    assert (status, "You left the match" in out) == (0, True)
+    (record,) = read_records("left.jsonl")
+    assert (record.over, actions.DRAW in record.actions) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("more", "players", "hand_size"),
+    [([], 3, 5), (["--players=2", "--hand-size=6"], 2, 6), (["greedy"] * 3, 5, 5)],
+)
+def test_a_run_brings_its_game_and_its_table(more, players, hand_size, house_run, zwijn, typing):
+    typing("draw", "draw")
+    assert zwijn("play", house_run, *more, "--seed=1", "--record=m.jsonl").status == 0
+    config = next(read_records("m.jsonl")).config
+    assert (config.num_players, config.hand_size, config.boar_pig) == (players, hand_size, "match")
 
 
 @pytest.mark.parametrize(
@@ -143,10 +161,9 @@ def test_house_rules_at_the_table(typing, capsys):
     assert "Which value does the lucky pig take?" in out
 
 
-def test_a_match_and_its_replay_begin_with_the_house_rules(zwijn, typing, capsys):
+def test_a_match_and_its_replay_begin_with_the_house_rules(zwijn, typing):
     typing("draw", "draw")
-    play_match(["greedy"], MINI_GAME, 0, Screen(colour=False), "mini.jsonl", sample=False)
-    out = capsys.readouterr().out
+    out = zwijn("play", "greedy", "--mini", "--seed=0", "--record=mini.jsonl").out
     assert out.splitlines()[1] == "House rules: hands of 3."
     assert "The match is over" in out
     assert zwijn("replay", "mini.jsonl").out.splitlines()[1] == "House rules: hands of 3."

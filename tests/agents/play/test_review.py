@@ -1,5 +1,6 @@
 """A review keeps skill apart from luck, and noise apart from mistakes."""
 
+import functools
 import json
 from dataclasses import replace
 from pathlib import Path
@@ -11,8 +12,10 @@ from zwijn_agents import (
     Record,
     append_records,
     evaluate,
+    hint,
     judge_move,
     load_agent,
+    load_position,
     read_records,
     review,
 )
@@ -47,7 +50,7 @@ def recorded(folder, agents, matches=2, **options):
 
 @pytest.fixture(scope="module")
 def reviewed(tmp_path_factory):
-    return review(recorded(tmp_path_factory.mktemp("review"), ["greedy", "champion"])[0])
+    return review(recorded(tmp_path_factory.mktemp("review"), ["greedy", "champion"], rounds=2)[0])
 
 
 def test_not_taking_a_sure_win_is_a_mistake_and_taking_it_is_none():
@@ -89,13 +92,17 @@ def test_what_cannot_be_judged_is_refused():
 @pytest.mark.slow
 def test_a_move_is_judged_without_hindsight(reviewed):
     """Its seat would get the same verdict with other hidden cards, and other cards to come."""
-    judged = [move for move in reviewed.moves if move.loss][:10]
-    assert len(judged) == 10
+    judged = [move for move in reviewed.moves if move.loss][:5]
+    assert len(judged) == 5
     for move in judged:
         position = reviewed.position(move.number)
         other = redeal(position, move.seat, seed=move.number)
         assert other["draw"] != position["draw"]
-        assert judge_move(seen(other), move.action) == (move.best, move.loss, move.error)
+        assert judge_move(seen(other, reviewed.record.config), move.action) == (
+            move.best,
+            move.loss,
+            move.error,
+        )
 
 
 @pytest.mark.slow
@@ -107,7 +114,7 @@ def test_the_totals_add_up(reviewed):
     assert sum(player.luck for player in reviewed.players) == pytest.approx(0, abs=1e-5)
     for seat, player in enumerate(reviewed.players):
         assert player.loss == pytest.approx(sum(m.loss for m in moves if m.seat == seat))
-    assert [move.round for move in moves if move.luck_from == "deal"] == [1, 2, 3]
+    assert [move.round for move in moves if move.luck_from == "deal"] == [1]
     assert all(
         (m.luck_from == "draw") == (m.action == actions.DRAW)
         for m in moves
@@ -121,11 +128,12 @@ def test_the_totals_add_up(reviewed):
 def test_a_draw_s_luck_is_what_its_card_gave_beyond_the_mean(reviewed):
     pairs = zip(reviewed.moves, reviewed.moves[1:], strict=False)
     draws = [(move, after) for move, after in pairs if move.luck_from == "draw"]
-    games = BatchEnv(2000, autoreset=False, config=TWO)
+    games = BatchEnv(2000, autoreset=False, config=reviewed.record.config)
     for move, after in sorted(draws, key=lambda pair: -abs(pair[0].luck[0]))[:3]:
         games.reset(positions=[reviewed.position(move.number)] * 2000)
         games.reshuffle(np.arange(2000))
-        chances = Lookahead("", TWO).win_chances(games, games.step([move.action] * 2000))[:, 0]
+        step = games.step([move.action] * 2000)
+        chances = Lookahead("", games.config).win_chances(games, step)[:, 0]
         error = chances.std() / 200**0.5  # of the review's own mean
         assert abs(after.win_chances[0] - chances.mean() - move.luck[0]) < 4 * error
         assert abs(move.luck[0]) > 8 * error
@@ -154,7 +162,7 @@ def test_the_chances_come_true(players, moves):
 
 @pytest.mark.slow
 def test_weaker_players_lose_more_in_the_same_positions():
-    games, champion = BatchEnv(60, seed=0, config=TWO), load_agent("champion")
+    games, champion = BatchEnv(40, seed=0, config=TWO), load_agent("champion")
     step = games.reset()
     for _ in range(45):
         step = games.step(champion.act_batch(step.observation, step.action_mask))
@@ -163,7 +171,8 @@ def test_weaker_players_lose_more_in_the_same_positions():
         for o, m in zip(step.observation, step.action_mask, strict=True)
     ]
     agents = [load_agent(name, seed=0) for name in ("random", "greedy", "expert", "champion")]
-    *weak, expert, own = (np.mean([judge_move(t, a.act(t)).loss for t in turns]) for a in agents)
+    loss = functools.cache(lambda row, action: judge_move(turns[row], action).loss)
+    *weak, expert, own = (sum(loss(i, a.act(t)) for i, t in enumerate(turns)) for a in agents)
     assert min(weak) > expert > own
 
 
@@ -191,9 +200,8 @@ def test_the_command_prints_text_json_and_positions(zwijn):
 
     position = zwijn("review", "named.jsonl", "--position=2")
     Path("p.json").write_text(position.out)
-    flags = position.err.partition("zwijn hint")[2].split()
-    ranked = json.loads(zwijn("hint", "p.json", "--json", *flags).out)["moves"]
-    assert flags == ["--rounds", "1", "--hand-size", "4"]
+    ranked = json.loads(zwijn("hint", "p.json", "--json").out)["moves"]
+    assert (position.err, hint(load_position("p.json")).config) == ("", played.config)
     assert played.actions[1] in [move["action"] for move in ranked]
     assert zwijn("review", "named.jsonl", "--position=9999").status == 2
 

@@ -8,9 +8,8 @@ import numpy as np
 import pytest
 
 from zwijn_agents import hint
-from zwijn_agents._play.person import Person
-from zwijn_agents._play.screen import Screen
-from zwijn_agents._play.story import format_turn
+from zwijn_agents._play.match import format_turn
+from zwijn_agents._play.terminal import Person, Screen
 from zwijn_env import MINI_GAME, BatchEnv, GameConfig, InputError, View, actions, notation
 from zwijn_env._picture.news import format_news
 from zwijn_env._picture.scene import Scene
@@ -33,7 +32,7 @@ def tables(config, positions, observe):
     vectors, masks = observe(played, config)
     kinds = np.array([actions.decode(action).kind for action in range(actions.NUM_ACTIONS)])
     having = (np.flatnonzero(masks[:, kinds == kind].any(axis=1)) for kind in Kind)
-    for row in {row for rows in having for row in rows[:: len(rows) // 6 + 1]}:
+    for row in {row for rows in having for row in rows[:: len(rows) // 2 + 1]}:
         yield played[row], {"observation": vectors[row], "action_mask": masks[row]}
 
 

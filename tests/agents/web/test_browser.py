@@ -42,7 +42,7 @@ def take_a_turn(page):
 
 
 def test_a_whole_match_is_played_by_clicking_and_then_reviewed_and_saved(serve, tab):
-    page, results = start(tab(serve(rounds=2).address)), []
+    page, results = start(tab(serve(rounds=2, max_turns=8).address)), []
     while "The match is over" not in results:
         page.locator(f"{DRAW}, .result").wait_for()
         stage = page.locator(".table, .result").element_handle()
@@ -146,8 +146,7 @@ def test_six_players_and_forty_cards_fit_a_phone_under_house_rules(serve, tab):
     (table,) = server.tables._open.values()
     hand = [*range(1, 11)] * 3 + ["farmer", "boar", "lucky"] * 3 + ["dung"]
     position = {"hands": [hand, [1, 2], [3], [4], [5], [6]], "top": 8}
-    table._match._step = table._match._batch.reset(positions=[position])
-    table._match.view = table._match._look()
+    table._match._arrive(table._match._batch.reset(positions=[position]))
     table.state = table._describe()
     page.reload()
     expect(page.locator(".hand button")).to_have_count(40)

@@ -4,8 +4,8 @@ import threading
 
 import pytest
 
-from zwijn_agents._serve.server import listen
-from zwijn_agents._serve.tables import Tables
+from zwijn_agents._web.server import listen
+from zwijn_agents._web.tables import Tables
 from zwijn_env import GameConfig
 
 AGENTS = ["greedy", "champion", "random"]

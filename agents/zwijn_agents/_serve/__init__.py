@@ -1,1 +1,0 @@
-"""The browser: a local server for playing, watching and reviewing."""
