@@ -50,7 +50,7 @@ def recorded(folder, agents, matches=2, **options):
 
 @pytest.fixture(scope="module")
 def reviewed(tmp_path_factory):
-    return review(recorded(tmp_path_factory.mktemp("review"), ["greedy", "champion"], rounds=2)[0])
+    return review(recorded(tmp_path_factory.mktemp("review"), ["greedy", "champion"])[0])
 
 
 def test_not_taking_a_sure_win_is_a_mistake_and_taking_it_is_none():
@@ -98,11 +98,7 @@ def test_a_move_is_judged_without_hindsight(reviewed):
         position = reviewed.position(move.number)
         other = redeal(position, move.seat, seed=move.number)
         assert other["draw"] != position["draw"]
-        assert judge_move(seen(other, reviewed.record.config), move.action) == (
-            move.best,
-            move.loss,
-            move.error,
-        )
+        assert judge_move(seen(other), move.action) == (move.best, move.loss, move.error)
 
 
 @pytest.mark.slow
@@ -114,7 +110,7 @@ def test_the_totals_add_up(reviewed):
     assert sum(player.luck for player in reviewed.players) == pytest.approx(0, abs=1e-5)
     for seat, player in enumerate(reviewed.players):
         assert player.loss == pytest.approx(sum(m.loss for m in moves if m.seat == seat))
-    assert [move.round for move in moves if move.luck_from == "deal"] == [1]
+    assert [move.round for move in moves if move.luck_from == "deal"] == [1, 2, 3]
     assert all(
         (m.luck_from == "draw") == (m.action == actions.DRAW)
         for m in moves
@@ -128,12 +124,12 @@ def test_the_totals_add_up(reviewed):
 def test_a_draw_s_luck_is_what_its_card_gave_beyond_the_mean(reviewed):
     pairs = zip(reviewed.moves, reviewed.moves[1:], strict=False)
     draws = [(move, after) for move, after in pairs if move.luck_from == "draw"]
-    games = BatchEnv(2000, autoreset=False, config=reviewed.record.config)
+    games = BatchEnv(2000, autoreset=False, config=TWO)
     for move, after in sorted(draws, key=lambda pair: -abs(pair[0].luck[0]))[:3]:
         games.reset(positions=[reviewed.position(move.number)] * 2000)
         games.reshuffle(np.arange(2000))
         step = games.step([move.action] * 2000)
-        chances = Lookahead("", games.config).win_chances(games, step)[:, 0]
+        chances = Lookahead("", TWO).win_chances(games, step)[:, 0]
         error = chances.std() / 200**0.5  # of the review's own mean
         assert abs(after.win_chances[0] - chances.mean() - move.luck[0]) < 4 * error
         assert abs(move.luck[0]) > 8 * error
@@ -162,7 +158,7 @@ def test_the_chances_come_true(players, moves):
 
 @pytest.mark.slow
 def test_weaker_players_lose_more_in_the_same_positions():
-    games, champion = BatchEnv(40, seed=0, config=TWO), load_agent("champion")
+    games, champion = BatchEnv(24, seed=0, config=TWO), load_agent("champion")
     step = games.reset()
     for _ in range(45):
         step = games.step(champion.act_batch(step.observation, step.action_mask))

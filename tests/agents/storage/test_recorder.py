@@ -41,9 +41,7 @@ class Failing:
 @pytest.mark.parametrize(
     ("error", "raised"), [(KeyError, AgentError), (KeyboardInterrupt, KeyboardInterrupt)]
 )
-def test_an_evaluation_that_stops_keeps_its_matches_and_a_second_adds_the_rest(
-    error, raised, zwijn
-):
+def test_an_evaluation_that_stops_keeps_its_matches_and_a_rerun_adds_the_rest(error, raised, zwijn):
     evaluate([whole := Failing(), "random"], DUEL, matches=20, record="all.jsonl")
     with pytest.raises(raised):
         evaluate([Failing(whole.calls, error), "random"], DUEL, matches=20, record="some.jsonl")

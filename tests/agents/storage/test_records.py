@@ -122,7 +122,7 @@ def test_a_cut_off_file_still_shows_and_takes_matches(zwijn, saved):
     [
         (lambda file: None, "holds no match"),
         (lambda file: file.truncate(2**30 + 1), "limit of 1,024 MiB"),
-        (lambda file: file.truncate(2**25), "line 1: it is longer than 16 MiB"),
+        (lambda file: file.truncate(2**27), "line 1: it is longer than 16 MiB"),
         (lambda file: file.write(b"x" * (2**24 + 1)), "line 1: it is longer than 16 MiB"),
         (lambda file: file.write(b'{"hands": [[1], [2]], "top": 3}'), "a position"),
     ],
