@@ -256,14 +256,14 @@ class Reviewer:
             yield number
 
     def result(self) -> Review:
-        first_deal_luck = self._chances[0] - 1 / len(self._names)
+        first_deal_luck = _plain(self._chances[0] - 1 / len(self._names))
         luck = np.sum([first_deal_luck, *(move.luck for move in self._moves)], axis=0)
         players = []
         for seat, name in enumerate(self._record.players):
             own = [move for move in self._moves if move.seat == seat]
             loss, mistakes = sum(move.loss for move in own), sum(move.is_mistake for move in own)
             players.append(PlayerReview(name, loss, mistakes, float(luck[seat])))
-        chances = _plain(first_deal_luck), _plain(self._chances[-1])
+        chances = first_deal_luck, _plain(self._chances[-1])
         return Review(self._record, tuple(players), tuple(self._moves), *chances)
 
     def _moments(self) -> Iterator[_Moment]:

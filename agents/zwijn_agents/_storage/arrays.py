@@ -49,7 +49,7 @@ def to_arrays(records: Iterable[Record] | Record | PathLike) -> dict[str, NDArra
     return arrays | {"reward": arrays["reward"].astype(_COLUMNS["reward"])}
 
 
-def _collect(records: Iterable[Record] | Record | PathLike) -> list[Record]:
+def _collect(records: Any) -> list[Record]:
     """The records as a list, if their arrays will fit in memory."""
     if isinstance(records, str | os.PathLike):
         records = read_records(records)
