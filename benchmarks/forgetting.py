@@ -8,12 +8,14 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from zwijn_agents.features import describe
 from zwijn_env import MINI_GAME
-from zwijn_env._internal import Array
 from zwijn_env.openspiel import GameTree
+
+Array = NDArray[Any]
 
 ITERATIONS = 1500
 

@@ -2,7 +2,6 @@
 
 import argparse
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +21,9 @@ RUNS: dict[str, dict[str, Any]] = {
 
 
 def self_play(steps: int, seed: int, name: str) -> tuple[list[int], list[float]]:
-    settings = TrainSettings(mini=True, steps=steps, seed=seed, threads=1, **RUNS[name])
+    options: dict[str, Any] = {"keep_steps": steps // POINTS, "check_matches": 0, **RUNS[name]}
     with tempfile.TemporaryDirectory() as run:
-        train(replace(settings, keep_steps=steps // POINTS, check_matches=0, out=run))
+        train(TrainSettings(mini=True, steps=steps, seed=seed, threads=1, out=run, **options))
         kept = sorted(Path(run, "checkpoints").iterdir(), key=lambda path: int(path.stem))
         found = [exact_exploit(path, sample=True).exploitability for path in kept]
         likeliest = exact_exploit(run).exploitability

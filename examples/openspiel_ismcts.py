@@ -18,7 +18,8 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
 
-    options = {"num_players": 2, "rounds": 1, "seed": arguments.seed}
+    # ISMCTS resamples the hidden cards, which needs sampled chance.
+    options = {"num_players": 2, "rounds": 1, "chance": "sampled", "seed": arguments.seed}
     game = pyspiel.load_game("zwijntjeskermis", options)
     opponent = load_agent(arguments.opponent, seed=arguments.seed, config=game.config)
     generator = np.random.RandomState(arguments.seed)

@@ -11,11 +11,10 @@ import pettingzoo as _pettingzoo
 from zwijn_env import actions, layout, notation, zwijn_v0
 from zwijn_env._batch import BatchEnv, Snapshot
 from zwijn_env._cards import CARDS, PENALTIES, Card
-from zwijn_env._checks import InputError
+from zwijn_env._checks import IllegalActionError, InputError
 from zwijn_env._config import ENV_VERSION, MINI_GAME, GameConfig
 from zwijn_env._core.games import RoundResults, Step
-from zwijn_env._illegal import IllegalActionError
-from zwijn_env._redeal import rebuild, redeal
+from zwijn_env._position import rebuild, redeal
 from zwijn_env._view import LatestMove, View
 
 __all__ = [

@@ -3,15 +3,25 @@
 import copy
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal, TypeAlias
 
-from zwijn_env._checks import InputError, as_scalar, check_choice, check_integer, is_integer, shown
+from zwijn_env._checks import (
+    IllegalActionError,
+    InputError,
+    as_scalar,
+    check_choice,
+    check_integer,
+    is_integer,
+    shown,
+)
 from zwijn_env._config import GameConfig
 from zwijn_env._core.games import OwnsArrays
-from zwijn_env._core.numbering import NUM_ACTIONS
-from zwijn_env._illegal import IllegalActionError, illegal_action_message
+from zwijn_env._core.moves import NUM_ACTIONS
 from zwijn_env._picture.renderer import Renderer, Rendering, display_names
+from zwijn_env._picture.scene import Scene
 from zwijn_env._view import View
+from zwijn_env.notation._writing import illegal_action_message
 
 OnIllegal: TypeAlias = Literal["raise", "forfeit"]
 
@@ -108,17 +118,10 @@ class Adapter(OwnsArrays):
             return None
         everyone = self._render_seat is None
         hands = dict(enumerate(position["hands"])) if everyone else {observer: view.hand}
-        names, fps = self._render_names, self.metadata["render_fps"]
-        return self._renderer.render(
-            self._render_mode,
-            view,
-            observer,
-            hands,
-            names,
-            self._config,
-            forfeiter=forfeiter,
-            fps=fps,
-        )
+        if forfeiter is not None:
+            view = replace(view, to_move=None)
+        scene = Scene(view, observer, hands, self._render_names, self._config, forfeiter)
+        return self._renderer.render(self._render_mode, scene, self.metadata["render_fps"])
 
     def _update_window(self) -> None:
         if self._render_mode == "human":

@@ -1,17 +1,23 @@
 """Many games in one call."""
 
-from collections.abc import Mapping, Sequence
+import functools
+import os
+import threading
+from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
+from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from zwijn_env._checks import (
+    IllegalActionError,
     InputError,
     OrderError,
     as_integers,
     check_integer,
+    check_memory,
     check_seed,
     from_torch,
     shown,
@@ -20,11 +26,9 @@ from zwijn_env._config import GameConfig, make_config
 from zwijn_env._core import kernels
 from zwijn_env._core.games import Games, RoundResults, Step, following_seeds, fresh_seed
 from zwijn_env._core.state import Array
-from zwijn_env._illegal import IllegalActionError, illegal_action_message
-from zwijn_env._memory import check_memory
 from zwijn_env._position import read_position, write_position
-from zwijn_env._threads import run_together
 from zwijn_env._view import View
+from zwijn_env.notation._writing import illegal_action_message
 
 MAX_GAMES = 2**24
 _GAME_BYTES = 2400  # a record and its outputs
@@ -135,7 +139,7 @@ class BatchEnv:
         if len(self._parts) == 1:
             games.play(checked, moving, self._autoreset)
         else:
-            run_together(
+            _run_together(
                 [games.job(part, checked, moving, self._autoreset) for part in self._parts]
             )
         return self._result()
@@ -282,3 +286,37 @@ class BatchEnv:
             cause = illegal_action_message(given[game], view, self._config)
             raise IllegalActionError(f"game {game}: {cause}")
         return checked
+
+
+@functools.cache
+def _worker(process_id: int, number: int) -> SimpleQueue[Any]:
+    """The queue of a thread of this process, since threads do not survive a fork."""
+    jobs: SimpleQueue[Any] = SimpleQueue()
+
+    def serve() -> None:
+        while True:
+            _run(*jobs.get())
+
+    threading.Thread(target=serve, name=f"zwijn-{number}", daemon=True).start()
+    return jobs
+
+
+def _run(job: Callable[[], None], outcomes: SimpleQueue[Exception | None]) -> None:
+    try:
+        job()
+        outcomes.put(None)
+    except Exception as error:
+        outcomes.put(error)
+
+
+def _run_together(jobs: Sequence[Callable[[], None]]) -> None:
+    """The first runs in this thread. An executor's futures would take as long as these jobs."""
+    outcomes: SimpleQueue[Exception | None] = SimpleQueue()
+    for number, job in enumerate(jobs[1:]):
+        _worker(os.getpid(), number).put((job, outcomes))
+    try:
+        jobs[0]()
+    finally:
+        errors = [outcomes.get() for _ in jobs[1:]]
+    for error in filter(None, errors):
+        raise error

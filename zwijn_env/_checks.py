@@ -1,8 +1,12 @@
-"""Checks of users' values, with messages that name the cause and what would be right."""
+"""The errors, and checks of users' values. A message names the cause and what would be right."""
 
+import contextlib
 import difflib
+import os
 import reprlib
-from collections.abc import Collection, Iterable
+import sys
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
 from typing import Any, TypeGuard
 
 import numpy as np
@@ -10,10 +14,16 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import NDArray
 
 MAX_SEED = 2**64 - 1
+_ALWAYS_FITS = 2**26  # bytes
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 class InputError(ValueError):
     """A mistake in what was given: an option, a flag, a file or a move. The message says which."""
+
+
+class IllegalActionError(InputError):
+    """An action that is masked, out of range or not an integer. Nothing was changed."""
 
 
 class OrderError(RuntimeError, AssertionError, ResetNeeded):
@@ -80,3 +90,30 @@ def check_keys(kind: str, keys: Iterable[object], known: Collection[str]) -> Non
     for key in keys:
         if key not in known:
             raise InputError(f"unknown {kind} {shown(key)}; {suggest(key, known)}")
+
+
+def check_memory(what: str, needed: int) -> None:
+    """Refuse work before the system has to end the process for it. `needed` is in bytes."""
+    if needed > _ALWAYS_FITS and needed > (room := min(_memory_limits(), default=needed)):
+        raise InputError(
+            f"{what} needs about {needed / 1e9:.1f} GB of memory, and there is room for "
+            f"{max(room, 0) / 1e9:.1f} GB; choose a smaller number"
+        )
+
+
+def _memory_limits() -> Iterator[int]:
+    """What the machine, a container and `ulimit` each leave to this process."""
+    if sys.platform == "win32":  # which promises no memory that it lacks, so allocating fails
+        return
+    import resource
+
+    page, mapped, resident, data = os.sysconf("SC_PAGE_SIZE"), 0, 0, 0
+    with contextlib.suppress(OSError):
+        mapped, resident, _, _, _, data, _ = map(int, Path("/proc/self/statm").read_text().split())
+    yield (os.sysconf("SC_PHYS_PAGES") - resident) * page
+    for path in _CONTAINER_LIMITS:
+        with contextlib.suppress(OSError, ValueError):  # "max" is no limit
+            yield int(Path(path).read_text()) - resident * page
+    for kind, used in (resource.RLIMIT_AS, mapped), (resource.RLIMIT_DATA, data):
+        if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+            yield limit - used * page

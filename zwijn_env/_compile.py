@@ -1,16 +1,21 @@
-"""Numba decorators."""
+"""Compiling with Numba: the decorators, and one instruction that it lacks."""
 
 import contextlib
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from zwijn_env._checks import InputError
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 # Compiled code allocates nothing, so it can do without Numba's reference counting.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_LINE_BYTES = 64
 
 
 def compiled(function: _Function) -> _Function:
@@ -46,3 +51,26 @@ def check_compiler() -> None:
             "the game cannot run under NUMBA_DISABLE_JIT; unset it. To step through the rules, use "
             "their plain Python form, tests/naive_rules.py in the source"
         )
+
+
+def _prefetch_address(typing_context: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        integer = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, integer, integer, integer])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for_writing, keep_close, data = integer(1), integer(3), integer(1)
+        pointer = builder.inttoptr(arguments[0], cgutils.voidptr_t)
+        builder.call(function, [pointer, for_writing, keep_close, data])
+
+    return types.void(types.intp), generate
+
+
+_prefetch_line = cast(Callable[[int], None], intrinsic(_prefetch_address))
+
+
+@inlined
+def prefetch(array: Any, row: int) -> None:
+    """Ask the processor for a row before it is needed, in arrays that outgrow its caches."""
+    start = array.ctypes.data + row * array.strides[0]
+    for line in range(array.strides[0] // _LINE_BYTES + 1):
+        _prefetch_line(start + line * _LINE_BYTES)

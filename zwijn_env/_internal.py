@@ -22,6 +22,7 @@ from zwijn_env._checks import (
     check_choice,
     check_integer,
     check_keys,
+    check_memory,
     check_seed,
     from_torch,
     is_integer,
@@ -42,27 +43,30 @@ from zwijn_env._config import (
 from zwijn_env._core import layout as at
 from zwijn_env._core.games import OwnsArrays, fresh_seed
 from zwijn_env._core.layout import Field
+from zwijn_env._core.moves import name_pig
 from zwijn_env._core.rules import MOST_GRUNTS, hand_penalty
 from zwijn_env._core.state import Array
-from zwijn_env._illegal import illegal_action_message
-from zwijn_env._memory import check_memory
 from zwijn_env._picture import palette
-from zwijn_env._picture.artwork import figure_as_png
-from zwijn_env._picture.news import format_news
-from zwijn_env._picture.scene import Scene
-from zwijn_env._position import options_of
-from zwijn_env._redeal import fill_hands, sketch_position
+from zwijn_env._picture.renderer import figure_as_png
+from zwijn_env._picture.scene import Scene, format_news
+from zwijn_env._position import fill_hands, options_of, sketch_position
 from zwijn_env._view import view_with_mask
-from zwijn_env.notation._phrases import (
+from zwijn_env.notation._describe import format_grunting, format_house_rules
+from zwijn_env.notation._reading import (
     check_length,
+    find_moves,
     names_a_move,
+    narrow_moves,
     read_cards,
     read_top,
     take_grunts,
 )
-from zwijn_env.notation._reading import find_moves, narrow_moves
-from zwijn_env.notation._rules import format_grunting, format_house_rules
-from zwijn_env.notation._writing import count_cards, format_demand, format_move, name_pig
+from zwijn_env.notation._writing import (
+    count_cards,
+    format_demand,
+    format_move,
+    illegal_action_message,
+)
 
 __all__ = [
     "BOAR",

@@ -10,7 +10,7 @@ from zwijn_env import layout
 from zwijn_env._cards import CARDS, NUM_VALUES, Card, cards_from_counts
 from zwijn_env._checks import InputError, shown
 from zwijn_env._config import MAX_PLAYERS
-from zwijn_env.actions import NUM_ACTIONS, Kind, Move, decode
+from zwijn_env._core.moves import NUM_ACTIONS, Kind, Move, decode
 
 _OBSERVED = [name for name, part in layout.SLICES.items() if part.stop <= layout.OBSERVATION_SIZE]
 

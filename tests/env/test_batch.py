@@ -45,7 +45,6 @@ def test_shapes_and_types():
         "round_done": ((5,), bool),
         "done": ((5,), bool),
     }
-    assert zwijn_v0.BatchEnv is BatchEnv
 
 
 @pytest.mark.parametrize(

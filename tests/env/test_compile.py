@@ -1,135 +1,153 @@
-"""The compile cache, threads and imports, each in processes of their own.
+"""The cache of compiled code, threads and imports."""
 
-Most of these compile only the smallest kernel, in a copy of the package.
-"""
-
+import importlib.util
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numba
 import pytest
+from numba.core import compiler
 
 import zwijn_env
 from zwijn_env._core.games import following_seeds
 
-pytestmark = pytest.mark.slow
+TINY = """
+import numpy as np
+from zwijn_env._compile import kernel
 
+TABLE = np.full({size}, {value})
+
+@kernel
+def look_up(index):
+    return TABLE[index]
+"""
 SMALL_KERNEL = "from zwijn_env._core.games import following_seeds; print(following_seeds([1])[0])"
 
 
-class Install:
-    """A copy of the package with no cache, and a home of its own."""
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """It holds a module with a tiny kernel, which answers 7, and a user's cache of its own."""
+    monkeypatch.setattr(numba.config, "CACHE_DIR", "")
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home"))
+    (tmp_path / "tiny.py").write_text(TINY.format(size=1, value=7))
+    return tmp_path
 
-    def __init__(self, root):
-        self.root, self.package, self.home = root, root / "zwijn_env", root / "home"
-        self.cache = self.package / "_core/__pycache__"
-        source = Path(zwijn_env.__file__).parent
-        shutil.copytree(source, self.package, ignore=shutil.ignore_patterns("__pycache__"))
 
-    def start(self, script=SMALL_KERNEL, **variables):
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith(("NUMBA_", "XDG_"))}
-        return subprocess.Popen(
-            [sys.executable, "-c", script],
-            cwd=self.root,
-            env=inherited | {"HOME": str(self.home), "PYTHONPATH": str(self.root)} | variables,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-        )
+def call(folder, name="tiny"):
+    """Import the module anew. Return its kernel's answer, and whether that had to be compiled."""
+    spec = importlib.util.spec_from_file_location(name, folder / f"{name}.py")
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+        return module.look_up(0), not module.look_up.stats.cache_hits
+    finally:
+        del sys.modules[name]
 
-    def run(self, script=SMALL_KERNEL, **variables):
-        return finish(self.start(script, **variables))
 
-    def kernels(self):
-        return list(self.root.rglob("*.kernel"))
+def cached_in(folder):
+    return [path.parent.relative_to(folder).as_posix() for path in folder.rglob("*.kernel")]
+
+
+def start(script, cwd=None, **variables):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    command = [sys.executable, "-c", script]
+    return subprocess.Popen(command, cwd=cwd, env=os.environ | variables, **pipes)
 
 
 def finish(process):
-    """The number that a process printed, and whether it had to compile."""
+    """The number that a process printed, and whether it said that it compiled."""
     printed, errors = process.communicate()
     assert process.returncode == 0, errors
     return int(printed), "compiling" in errors
 
 
-def run_here(script):
-    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
-
-
-@pytest.fixture
-def install(tmp_path):
-    return Install(tmp_path)
-
-
-@pytest.fixture
-def answer():
-    return int(following_seeds([1])[0])
-
-
-def test_processes_that_start_together_leave_one_sound_file(install, answer):
-    processes = [install.start() for _ in range(3)]
-    assert [finish(process)[0] for process in processes] == [answer] * 3
-    assert len(list(install.cache.glob("next_seeds*"))) == 1
-    assert install.run() == (answer, False)
-
-
-def test_a_damaged_cache_is_replaced(install, answer):
-    install.run()
-    (path,) = install.kernels()
-    sound = path.read_bytes()
-    flipped = bytearray(sound)
-    flipped[len(sound) // 2] ^= 1
+def test_a_damaged_cache_is_replaced(folder):
+    assert call(folder) == (7, True)
+    (path,) = folder.glob("__pycache__/*.kernel")
+    flipped = bytearray(path.read_bytes())
+    flipped[len(flipped) // 2] ^= 1
     for damaged in b"", flipped:
         path.write_bytes(damaged)
-        assert install.run() == (answer, True)
-    assert install.run() == (answer, False)
+        assert call(folder) == (7, True)
+    assert call(folder) == (7, False)
 
 
-def test_an_edit_to_another_file_than_the_kernels_takes_effect(install, answer):
-    assert install.run() == (answer, True)
-    path = install.package / "_core/chance.py"
+def test_a_read_only_install_caches_in_the_home(folder):
+    (folder / "__pycache__").touch()  # a file in its place stops root too, as permissions do not
+    assert call(folder) == (7, True)
+    assert cached_in(folder) == ["home/zwijn"]
+    assert call(folder) == (7, False)
+
+
+def test_it_runs_with_nowhere_to_cache(folder):
+    (folder / "__pycache__").touch()
+    (folder / "home").touch()
+    assert call(folder) == (7, True)
+    assert cached_in(folder) == []
+
+
+def test_numbas_cache_folder_is_respected(folder, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(folder / "chosen"))
+    call(folder)
+    assert cached_in(folder) == ["chosen/zwijn"]
+
+
+def test_kernels_of_one_name_in_two_modules_stay_apart(folder):
+    (folder / "other.py").write_text(TINY.format(size=1, value=8))
+    assert [call(folder), call(folder, "other")] == [(7, True), (8, True)]
+    assert [call(folder), call(folder, "other")] == [(7, False), (8, False)]
+
+
+def test_code_that_holds_an_address_is_not_cached(folder):
+    (folder / "tiny.py").write_text(TINY.format(size=10**6, value=7))  # too large to compile in
+    with pytest.warns(numba.NumbaWarning, match="Cannot cache"):
+        assert call(folder) == (7, True)
+    assert cached_in(folder) == []
+
+
+@pytest.mark.parametrize("name", ["_reduce", "_rebuild", "a module"])
+def test_it_compiles_without_the_cache_if_numba_moves_a_private_name(folder, monkeypatch, name):
+    if name == "a module":
+        monkeypatch.delitem(sys.modules, "zwijn_env._kernel_cache")
+        monkeypatch.setattr(numba.core, "caching", None)
+    else:
+        monkeypatch.delattr(compiler.CompileResult, name)
+    assert [call(folder), call(folder)] == [(7, True)] * 2
+
+
+@pytest.mark.slow
+def test_processes_share_one_file_until_any_source_is_edited(tmp_path):
+    package, answer = tmp_path / "zwijn_env", int(following_seeds([1])[0])
+    source = Path(zwijn_env.__file__).parent
+    shutil.copytree(source, package, ignore=shutil.ignore_patterns("__pycache__"))
+
+    def run():
+        return start(SMALL_KERNEL, tmp_path, PYTHONPATH=str(tmp_path), NUMBA_CACHE_DIR="")
+
+    together = run(), run()
+    assert [finish(process)[0] for process in together] == [answer] * 2
+    assert len(list(package.glob("_core/__pycache__/next_seeds*"))) == 1
+    assert finish(run()) == (answer, False)
+
+    path = package / "_core/chance.py"  # which is not the kernel's own file
     path.write_text(path.read_text().replace("np.uint64(31)", "np.uint64(31 - 2)"))
-    edited, compiled = install.run()
+    edited, compiled = finish(run())
     assert compiled
     assert edited != answer
 
 
-def test_a_read_only_install_caches_in_the_home(install, answer):
-    install.cache.touch()  # a file in the folder's place stops root too, as permissions do not
-    assert install.run() == (answer, True)
-    assert [path.parent for path in install.kernels()] == [install.home / ".cache/zwijn"]
-    assert install.run() == (answer, False)
-
-
-def test_numbas_cache_folder_is_respected(install):
-    install.run(NUMBA_CACHE_DIR=str(install.root / "chosen"))
-    assert [path.parent for path in install.kernels()] == [install.root / "chosen/zwijn"]
-
-
-@pytest.mark.parametrize(
-    "move",
-    [
-        "core.caching = None",
-        "core.serialize = None",
-        "del core.compiler.CompileResult._rebuild",
-        "del core.compiler.CompileResult._reduce",
-    ],
-)
-def test_it_compiles_without_the_cache_if_numba_moves_a_private_name(install, answer, move):
-    if move.endswith("_rebuild"):
-        install.run()
-    script = f"from numba import core; {move}; {SMALL_KERNEL}"
-    assert install.run(script)[0] == answer
-
-
-def test_without_the_compiler_it_says_at_once_that_it_cannot_run(install):
-    process = install.start("import zwijn_env; zwijn_env.zwijn_v0.env()", NUMBA_DISABLE_JIT="1")
+@pytest.mark.slow
+def test_without_the_compiler_it_says_at_once_that_it_cannot_run():
+    process = start("import zwijn_env; zwijn_env.zwijn_v0.env()", NUMBA_DISABLE_JIT="1")
     assert "InputError: the game cannot run under NUMBA_DISABLE_JIT" in process.communicate()[1]
 
 
-def test_it_plays_with_nowhere_to_cache_and_with_bounds_checked(install):
+@pytest.mark.slow
+def test_it_plays_alike_with_bounds_checked():
     script = """
 import numpy as np
 from zwijn_env import CARDS, BatchEnv
@@ -145,18 +163,15 @@ for seats, deck in (2, dict.fromkeys(CARDS[:-1], 12)), (6, None):
     games.reset(positions=[games.get_position(game) for game in range(16)])
     total += int(np.count_nonzero(games.state()) + np.count_nonzero(games.observe(seats - 1)))
 """
-    install.cache.touch()
-    install.home.touch()
-    here = {}
-    exec(script, here)
-    assert install.run(script + "print(total)", NUMBA_BOUNDSCHECK="1") == (here["total"], True)
-    assert install.kernels() == []
+    exec(script, here := {})
+    assert finish(start(script + "print(total)", NUMBA_BOUNDSCHECK="1"))[0] == here["total"]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-def test_a_forked_worker_steps_with_threads():
-    run_here("""
-import multiprocessing
+def test_threads_survive_a_fork_and_leave_torch_alone():
+    script = """
+import multiprocessing, sys
 from zwijn_env import BatchEnv
 games = BatchEnv(2048, seed=0, threads=2)
 games.reset()
@@ -170,18 +185,11 @@ worker = multiprocessing.get_context("fork").Process(target=work, daemon=True)
 worker.start()
 worker.join(120)  # only so that a hang ends
 assert worker.exitcode == 0
-""")
 
-
-def test_torch_is_not_imported_and_keeps_its_thread_count():
-    run_here("""
-import sys
-from zwijn_env import BatchEnv
 assert "torch" not in sys.modules
 import torch
 torch.set_num_threads(3)
-games = BatchEnv(2048, seed=0, threads=2)
-games.reset()
 games.step(torch.zeros(2048, dtype=torch.int64))
-assert torch.get_num_threads() == 3
-""")
+print(torch.get_num_threads())
+"""
+    assert finish(start(script))[0] == 3

@@ -1,3 +1,5 @@
+"""OpenSpiel under sampled chance."""
+
 import copy
 import importlib
 import pickle
@@ -17,7 +19,7 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "openspiel_ismcts.py"
 
 
 def load(**parameters):
-    return pyspiel.load_game("zwijntjeskermis", parameters)
+    return pyspiel.load_game("zwijntjeskermis", {"chance": "sampled", **parameters})
 
 
 def deal(game):

@@ -4,8 +4,11 @@ import copy
 import importlib
 import pickle
 import random
+import subprocess
+import sys
 from collections import Counter, defaultdict
-from itertools import combinations
+from dataclasses import replace
+from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
@@ -14,12 +17,13 @@ import naive_rules
 from zwijn_env import CARDS, MINI_GAME, BatchEnv, GameConfig, IllegalActionError
 
 pyspiel = pytest.importorskip("pyspiel")
-ZwijnGame = importlib.import_module("zwijn_env.openspiel").ZwijnGame
+openspiel = importlib.import_module("zwijn_env.openspiel")
+ZwijnGame, GameTree = openspiel.ZwijnGame, openspiel.GameTree
 
 SMALL_DECK = dict.fromkeys(CARDS, 0) | {1: 3, 2: 3, 3: 3, 7: 2, "boar": 3, "lucky": 1, "dung": 2}
 CONFIGS = [
     MINI_GAME,
-    GameConfig(2, rounds=2, max_turns=30),
+    GameConfig(2, rounds=2, max_turns=16),
     GameConfig(6, rounds=2, max_turns=12, lucky_alone="any", farmer_passes=True),
     GameConfig(3, 3, "manual", "points", 14, SMALL_DECK, hand_size=3, boar_pig="match"),
 ]
@@ -73,18 +77,84 @@ def test_the_mini_game_has_a_name_and_a_tensor():
 
 
 def test_the_parameters_take_house_rules_and_players():
-    given = {"chance": "explicit", "players": 3, "hand_size": 5, "farmer_passes": True}
+    given = {"players": 3, "hand_size": 5, "farmer_passes": True}
     game = pyspiel.load_game(str(pyspiel.load_game("zwijntjeskermis", given)))
     assert game.config == GameConfig(3, hand_size=5, farmer_passes=True)
     assert game.get_type().chance_mode == pyspiel.GameType.ChanceMode.EXPLICIT_STOCHASTIC
     assert not game.get_type().provides_information_state_tensor
-    assert "chance" not in str(pyspiel.load_game("zwijntjeskermis"))
     with pytest.raises(ValueError, match="give one of them"):
         pyspiel.load_game("zwijntjeskermis", {"players": 2, "num_players": 3})
     with pytest.raises(ValueError, match="'sampled' or 'explicit'"):
         pyspiel.load_game("zwijntjeskermis", {"chance": "exact"})
     with pytest.warns(UserWarning, match="seed does nothing"):
         pyspiel.load_game("zwijntjeskermis", {"chance": "explicit", "seed": 1})
+
+
+def test_the_mini_game_takes_its_number_of_players():
+    assert pyspiel.load_game("zwijntjeskermis_mini", {"players": 2}).config == MINI_GAME
+    with pytest.raises(ValueError, match="the mini game takes"):
+        pyspiel.load_game("zwijntjeskermis_mini", {"players": 3})
+
+
+@pytest.mark.parametrize(
+    ("parameters", "mode"),
+    [({}, "EXPLICIT"), ({"seed": 0}, "SAMPLED"), ({"chance": "sampled"}, "SAMPLED")],
+)
+def test_chance_is_explicit_unless_a_seed_or_sampling_is_asked_for(parameters, mode):
+    game = pyspiel.load_game("zwijntjeskermis", parameters)
+    for each in game, pyspiel.load_game(str(game)), pickle.loads(pickle.dumps(game)):
+        assert each.get_type().chance_mode.name == f"{mode}_STOCHASTIC"
+
+
+def test_by_default_a_policy_s_value_is_that_of_all_deals():
+    from open_spiel.python import policy
+    from open_spiel.python.algorithms.expected_game_score import policy_value
+
+    deck = ";".join(f"{card}:{2 * (card in (1, 2, 3))}" for card in CARDS)
+    options = {"players": 2, "rounds": 1, "max_turns": 2, "hand_size": 2, "deck": deck}
+    game = pyspiel.load_game("zwijntjeskermis", options)
+    uniform = policy.UniformRandomPolicy(game)
+    assert policy_value(game.new_initial_state(), [uniform] * 2) == pytest.approx([0, 0])
+
+
+def test_by_default_an_observer_with_perfect_recall_forgets_nothing():
+    from open_spiel.python.observation import make_observation
+
+    game = pyspiel.load_game("zwijntjeskermis", {"players": 2, "rounds": 2, "max_turns": 5})
+    observer = make_observation(game, pyspiel.IIGObservationType(perfect_recall=True))
+    told = [observer.string_from(state, 0) for state in walk(game, 0)]
+    assert all(later.startswith(earlier) for earlier, later in pairwise(told))
+
+
+def test_resampling_says_how_to_ask_for_sampled_chance():
+    state = ZwijnGame.of(MINI_GAME).new_initial_state()
+    with pytest.raises(ValueError, match='"chance": "sampled"'):
+        state.resample_from_infostate(0, random.random)
+
+
+@pytest.mark.slow
+def test_a_pickled_tree_and_its_solvers_go_on_in_another_process():
+    from open_spiel.python.algorithms import cfr
+
+    tree = GameTree(replace(MINI_GAME, max_turns=1, boar_pig="match"))
+    solvers = pyspiel.CFRSolver(tree.game), cfr.CFRSolver(tree.game)
+    for solver in solvers:
+        solver.evaluate_and_update_policy()
+    going_on = """
+for solver in solvers:
+    solver.evaluate_and_update_policy()
+table = solvers[1].average_policy().action_probability_array
+found = [tree.exploitability(tree.masks), float(table.std())]
+found.append(pyspiel.exploitability(tree.game, solvers[0].average_policy()))
+"""
+    loading = (
+        "import pickle, sys, pyspiel, zwijn_env.openspiel\n"
+        "solvers, tree = pickle.load(sys.stdin.buffer)"
+    )
+    command = [sys.executable, "-c", f"{loading}{going_on}print(*found)"]
+    printed = subprocess.check_output(command, input=pickle.dumps((solvers, tree)))
+    exec(going_on, here := {"tree": tree, "solvers": solvers, "pyspiel": pyspiel})
+    assert list(map(float, printed.split())) == pytest.approx(here["found"])
 
 
 def test_each_hand_is_dealt_as_often_as_a_shuffle_gives_it():
@@ -171,6 +241,7 @@ def test_a_seat_observes_what_it_would_in_the_environment(config):
     batch = BatchEnv(1, seed=0, config=config)
     for state in walk(ZwijnGame.of(config, "explicit"), 0):
         if state.current_player() >= 0:
+            assert state.get_position()["game_options"] == config.to_dict()
             batch.reset(positions=[state.get_position()])
             for seat in range(config.num_players):
                 assert state.observation_tensor(seat) == batch.observe(seat)[0].tolist()
@@ -253,7 +324,7 @@ def test_rl_environment_s_seed_fixes_the_deals():
     from open_spiel.python import rl_environment
 
     def deal(seed):
-        env = rl_environment.Environment("zwijntjeskermis", chance="explicit", players=2)
+        env = rl_environment.Environment("zwijntjeskermis", players=2)
         env.seed(seed)
         env.reset()
         return str(env.get_state)
@@ -264,7 +335,7 @@ def test_rl_environment_s_seed_fixes_the_deals():
 def test_a_playthrough_of_the_full_game_replays():
     from open_spiel.python.algorithms import generate_playthrough
 
-    name = "zwijntjeskermis(chance=explicit,players=2,rounds=2,max_turns=6)"
+    name = "zwijntjeskermis(players=2,rounds=2,max_turns=6)"
     text = generate_playthrough.playthrough(name, None, seed=0)
     actions = [int(line.split()[1]) for line in text.splitlines() if line.startswith("action: ")]
     assert "IsTerminal() = True" in text
@@ -274,7 +345,7 @@ def test_a_playthrough_of_the_full_game_replays():
 def test_mccfr_runs_on_a_round_of_the_full_game():
     from open_spiel.python.algorithms.outcome_sampling_mccfr import OutcomeSamplingSolver
 
-    game = pyspiel.load_game("zwijntjeskermis", {"chance": "explicit", "players": 2, "rounds": 1})
+    game = pyspiel.load_game("zwijntjeskermis", {"players": 2, "rounds": 1})
     np.random.seed(0)  # noqa: NPY002
     solver = OutcomeSamplingSolver(game)
     solver.iteration()

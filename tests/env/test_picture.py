@@ -11,9 +11,8 @@ import pytest
 from pettingzoo.utils import wrappers
 
 from zwijn_env import CARDS, View, actions, redeal, zwijn_v0
-from zwijn_env._picture.news import News, format_news
 from zwijn_env._picture.palette import CARD_FIELDS, GOLD
-from zwijn_env._picture.scene import Grunt, Scene
+from zwijn_env._picture.scene import Grunt, News, Scene, format_news
 
 NAMES = ["left", "right", "Cleo", "Daan", "Elin", "Fien"]
 LARGEST_DECK = {card: 12 for card in CARDS if card != "dung"}

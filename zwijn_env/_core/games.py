@@ -12,7 +12,7 @@ from zwijn_env._compile import check_compiler
 from zwijn_env._config import GameConfig
 from zwijn_env._core import kernels
 from zwijn_env._core.layout import OBSERVATION_SIZE, STATE_SIZE
-from zwijn_env._core.numbering import NUM_ACTIONS
+from zwijn_env._core.moves import NUM_ACTIONS
 from zwijn_env._core.state import GAME, Array
 
 

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from zwijn_env._compile import compiled, kernel
-from zwijn_env._core import hidden
-from zwijn_env._core.chance import NEXT_MATCH, derive
+from zwijn_env._cards import DUNG, NUM_CARDS
+from zwijn_env._compile import compiled, kernel, prefetch
+from zwijn_env._core.chance import HIDDEN_CARDS, NEXT_MATCH, RESHUFFLES, derive, shuffle
 from zwijn_env._core.legal import write_mask
-from zwijn_env._core.numbering import NUM_ACTIONS
+from zwijn_env._core.moves import NUM_ACTIONS
 from zwijn_env._core.observation import write_hidden, write_observation
-from zwijn_env._core.prefetch import prefetch
-from zwijn_env._core.rules import play, reward_points, start_match
+from zwijn_env._core.piles import pop, push
+from zwijn_env._core.rules import is_out, play, reward_points, seat_after, start_match
 from zwijn_env._core.state import Array, Game
 
 _TOO_MANY_TO_CACHE = 2048  # games; with fewer, prefetching costs more than it saves
@@ -107,20 +107,63 @@ def round_results(
                 heaps[index, seat] = game.round_results[seat].dung_heaps
 
 
+# Dealing anew the cards that one seat cannot see.
+
+
+@compiled
+def _reseed(game: Game, seed: np.uint64) -> None:
+    """Replace all chance that is still to come: reshuffles, later deals and later matches."""
+    game.seed = seed
+    game.reshuffle_generator.state = derive(seed, RESHUFFLES + game.round)
+    game.deal_generator.state = derive(seed, HIDDEN_CARDS)
+
+
+@compiled
+def _make_draw_pile(game: Game, counts: Array) -> None:
+    game.draw.size = 0
+    for card in range(NUM_CARDS):
+        for _ in range(counts[card]):
+            push(game.draw, card)
+    shuffle(game.draw, game.deal_generator)
+
+
+@compiled
+def _redeal(game: Game, observer: int, seed: np.uint64, unseen: Array) -> None:
+    """Uniform over the deals that fit. It reads no hidden card, so it can give none away."""
+    _reseed(game, seed)
+    for card in range(NUM_CARDS):
+        unseen[card] = game.deck[card] - game.laid[card] - game.seats[observer].hand[card]
+    for further in range(1, game.num_players):
+        unseen[DUNG] -= game.seats[seat_after(game, observer, further)].known_dung
+    fits = False
+    while not fits:  # the true deal fits, and with three heaps at most, so do many
+        _make_draw_pile(game, unseen)
+        fits = True
+        for further in range(1, game.num_players):
+            seat = game.seats[seat_after(game, observer, further)]
+            for card in range(NUM_CARDS):
+                seat.hand[card] = seat.known_dung if card == DUNG else 0
+            for _ in range(seat.size - seat.known_dung):
+                seat.hand[pop(game.draw)] += 1
+            fits &= not is_out(seat)  # that hand would have ended the round
+
+
 @kernel
 def seed_position(games: Array, unnamed: Array) -> None:
     """Seed the one game's reshuffles, and make its draw pile of the `unnamed` cards, shuffled."""
-    hidden.reseed(games[0], games[0].seed)
-    hidden.make_draw_pile(games[0], unnamed)
+    _reseed(games[0], games[0].seed)
+    _make_draw_pile(games[0], unnamed)
 
 
 @kernel
 def redeal(games: Array, seats: Array, seeds: Array, scratch: Array) -> None:
     for index in range(len(games)):
-        hidden.redeal(games[index], seats[index], seeds[index], scratch)
+        _redeal(games[index], seats[index], seeds[index], scratch)
 
 
 @kernel
 def reshuffle(games: Array, seeds: Array) -> None:
     for index in range(len(games)):
-        hidden.reshuffle(games[index], seeds[index])
+        game = games[index]
+        _reseed(game, seeds[index])
+        shuffle(game.draw, game.deal_generator)

@@ -16,7 +16,7 @@ from zwijn_env._cards import (
     PENALTIES,
 )
 from zwijn_env._config import MAX_PLAYERS, MAX_ROUNDS, MAX_TURNS, THREE_DUNG_SCORE
-from zwijn_env._core.numbering import MAX_TARGET, NUM_ACTIONS
+from zwijn_env._core.moves import MAX_TARGET, NUM_ACTIONS
 from zwijn_env._core.rules import FORGOTTEN_GRUNT_CARDS, MOST_GRUNTS
 from zwijn_env._core.state import FRESH, Array
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from zwijn_env._cards import BOAR, DUNG, FARMER, LUCKY, NUM_VALUES
 from zwijn_env._compile import inlined
-from zwijn_env._core.numbering import (
+from zwijn_env._core.moves import (
     ANSWER_BOAR,
     DRAW,
     DUNG_WITH_LUCKY,
@@ -22,14 +22,10 @@ from zwijn_env._core.numbering import (
     PAIR,
     PLAY_BOAR,
     PLAY_FARMER,
+    can_pair,
 )
 from zwijn_env._core.rules import seat_after
 from zwijn_env._core.state import BOAR_PENDING, NOTHING_PENDING, Array, Game
-
-
-def can_pair(a: int, b: int, top: int) -> bool:
-    """Whether pigs of values `a` and `b` make a sum or a difference with the top."""
-    return a + b == top or abs(a - b) == top
 
 
 def _tabulate_pairs() -> Array:

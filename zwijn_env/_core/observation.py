@@ -6,10 +6,9 @@ from zwijn_env._cards import DUNG, LUCKY, NUM_CARDS, NUM_VALUES
 from zwijn_env._compile import inlined
 from zwijn_env._core import layout as at
 from zwijn_env._core.layout import Field
-from zwijn_env._core.numbering import GRUNT
+from zwijn_env._core.moves import GRUNT, Kind, decode
 from zwijn_env._core.rules import hand_penalty, seat_after
 from zwijn_env._core.state import BOAR_PENDING, FARMER_PENDING, Array, Game, Seat
-from zwijn_env.actions import Kind, decode
 
 
 def _tabulate_moves() -> Array:

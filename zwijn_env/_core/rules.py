@@ -10,7 +10,7 @@ from zwijn_env._cards import BOAR, DUNG, FARMER, LUCKY, MAX_DUNG, NUM_CARDS, NUM
 from zwijn_env._compile import compiled, inlined
 from zwijn_env._config import POINTS_PER_REWARD, THREE_DUNG_SCORE
 from zwijn_env._core.chance import DEALS, RESHUFFLES, STARTER, below, derive, shuffle
-from zwijn_env._core.numbering import (
+from zwijn_env._core.moves import (
     ANSWER_BOAR,
     DRAW,
     DUNG_WITH_LUCKY,

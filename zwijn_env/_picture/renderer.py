@@ -1,19 +1,16 @@
 """Every render mode, for the PettingZoo environment and the adapters alike."""
 
+import io
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from zwijn_env._cards import Card
 from zwijn_env._checks import InputError, shown
-from zwijn_env._config import GameConfig
-from zwijn_env._picture.scene import Scene
-from zwijn_env._text import cut_middle, table_text
-from zwijn_env._view import View
+from zwijn_env._picture.scene import Scene, cut_middle
+from zwijn_env.notation._describe import table_text
 
 if TYPE_CHECKING:
     from zwijn_env._picture.window import Window
@@ -32,29 +29,14 @@ class Renderer:
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_window": None}
 
-    def render(
-        self,
-        mode: str,
-        view: View,
-        observer: int,
-        hands: Mapping[int, Sequence[Card]],
-        names: tuple[str, ...],
-        config: GameConfig,
-        *,
-        forfeiter: int | None,
-        fps: float,
-    ) -> Rendering:
-        """The table as `observer` sees it, with those `hands` open."""
-        if forfeiter is not None:
-            view = replace(view, to_move=None)
+    def render(self, mode: str, scene: Scene, fps: float) -> Rendering:
         if mode == "ansi":
-            return table_text(view, observer, hands, names, config)
+            return table_text(scene.view, scene.observer, scene.hands, scene.names, scene.config)
 
         os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
         from zwijn_env._picture.table import HEIGHT, WIDTH, as_array, draw_table
         from zwijn_env._picture.window import Window
 
-        scene = Scene(view, observer, hands, names, config, forfeiter)
         if mode == "rgb_array":
             return as_array(draw_table(scene))
         if not fps > 0:
@@ -92,3 +74,15 @@ def _tidy(name: str) -> str:
     if len(name) > _LONGEST_NAME:
         name = cut_middle(name, _LONGEST_NAME - len("..."))
     return "".join(letter if letter.isprintable() else "?" for letter in name)
+
+
+def figure_as_png(name: str, side: int) -> bytes:
+    """One of the figures as a file, for a page."""
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    import pygame
+
+    from zwijn_env._picture.artwork import figure
+
+    data = io.BytesIO()
+    pygame.image.save(figure(name, side), data, "png")
+    return data.getvalue()

@@ -23,11 +23,11 @@ class Window:
     """Shows frames at a steady pace. Without a screen, or once closed, it ignores them."""
 
     def __init__(self, size: tuple[int, int]) -> None:
-        self._window: pygame.Window | None = None
+        self._window: Any = None
         self._shown_until = 0.0
         try:
             _start_display()
-            self._window = _open_window("Zwijntjeskermis", size)
+            self._window = getattr(pygame, "Window", _PlainWindow)("Zwijntjeskermis", size)
         except pygame.error as error:
             # Not an error, since the checkers of PettingZoo and Gymnasium try every mode.
             warnings.warn(
@@ -90,14 +90,6 @@ def _serve_events() -> None:
             pygame.event.post(event)
 
 
-def _open_window(title: str, size: tuple[int, int]) -> Any:
-    if hasattr(pygame, "Window"):
-        return pygame.Window(title, size)
-    from zwijn_env._picture.plain_window import PlainWindow
-
-    return PlainWindow(title, size)
-
-
 def _destroy_windows() -> None:
     """Other environments call pygame.quit() when they close, and that ends every window."""
     for window in list(_windows):
@@ -117,3 +109,26 @@ def _start_display() -> None:
     if driver in _INVISIBLE_DRIVERS and driver not in os.environ.get("SDL_VIDEODRIVER", "").lower():
         pygame.display.quit()
         raise pygame.error("no screen was found")
+
+
+class _PlainWindow:
+    """pygame-ce's `Window` for plain pygame, whose own has no surface to draw on."""
+
+    def __init__(self, title: str, size: tuple[int, int]) -> None:
+        from pygame._sdl2 import video
+
+        self.native = video.Window(title, size)  # what events name
+        self._surface = pygame.Surface(size, depth=32)
+        self._painter = video.Renderer(self.native)
+        self._texture = video.Texture.from_surface
+
+    def get_surface(self) -> pygame.Surface:
+        return self._surface
+
+    def flip(self) -> None:
+        self._texture(self._painter, self._surface).draw()
+        self._painter.present()
+
+    def destroy(self) -> None:
+        del self._painter  # SDL wants it gone before its window
+        self.native.destroy()

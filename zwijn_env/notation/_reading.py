@@ -1,32 +1,269 @@
-"""The one parser: which moves some words can mean, on a table or without one."""
+"""The one parser. It reads words as a `Phrase`, and then finds the moves that this can mean."""
 
 import contextlib
+import difflib
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
-from zwijn_env._cards import NUM_VALUES
+from zwijn_env._cards import NUM_VALUES, Card
 from zwijn_env._checks import InputError, shown, suggest
 from zwijn_env._config import MAX_PLAYERS, GameConfig, make_config
+from zwijn_env._core.moves import NUM_ACTIONS, Kind, Move, decode, name_seat, spoken_sum, to_words
+from zwijn_env._core.rules import MOST_GRUNTS
 from zwijn_env._view import View, check_names, view_with_mask
-from zwijn_env.actions import NUM_ACTIONS, Kind, Move, decode, spoken_sum
-from zwijn_env.notation._phrases import (
-    EXAMPLES,
-    Phrase,
-    Pig,
-    number_victim,
-    read_phrase,
-    split_words,
-    take_grunts,
-    tidy,
-)
-from zwijn_env.notation._reasons import why_illegal
-from zwijn_env.notation._writing import name_action, name_move, name_seat
+from zwijn_env.notation._writing import name_move, why_illegal
 
 _VALUES = range(1, NUM_VALUES + 1)
+_ID_BY_WORDS = {to_words(action): action for action in range(NUM_ACTIONS)}
+_MAX_LENGTH = 200
+_EXAMPLES = "7, 3 5, 8-5=3, boar 9, farmer, dung 4 or draw"
+
+_NUMBERS = (
+    "one two three four five six seven eight nine ten",
+    "één twee drie vier vijf zes zeven acht negen tien",
+)
+_SYNONYMS = {
+    "farmer": "boer camille",
+    "boar": "everzwijn ever stijn",
+    "lucky": "gelukszwijntje gelukszwijn geluk joker",
+    "dung": "mesthoop mest",
+    "draw": "d drew passed take pak pakken trek trekken",
+    "grunt": "oink knor",
+    "twice": "tweemaal",
+    "+": "plus",
+    "-": "minus min \N{MINUS SIGN} \N{EN DASH}",
+    "=": "is equals makes make",
+    "as": "als",
+    "under": "onder",
+    "on": "op over onto",
+    "to": "naar aan",
+    "top": "",
+}
+_MEANINGS = (
+    {word: meaning for meaning, words in _SYNONYMS.items() for word in (meaning, *words.split())}
+    | {word: str(n) for words in _NUMBERS for n, word in enumerate(words.split(), start=1)}
+    | {"een": "1"}
+)
+_FILLERS = (
+    *("a", "an", "the", "and", "with", "pig", "pigs", "card", "cards", "heap", "seat", "player"),
+    *("lay", "play", "match", "pair", "answer", "i", "give", "then", "put", "alone"),
+    *("laid", "played", "matched", "answered"),
+    *("de", "het", "en", "met", "zwijntje", "zwijntjes", "kaart", "kaarten"),
+    *("ik", "leg", "speel", "geef"),
+)
+_SPECIALS = ("farmer", "boar", "dung", "draw")
+_WORTH_SUGGESTING = (
+    *_SPECIALS,
+    "lucky",
+    "boer",
+    "everzwijn",
+    "gelukszwijntje",
+    "mesthoop",
+    "grunt",
+)
+_TWO_WORD_NAMES = re.compile(r"\b(boer|everzwijn|farmer|boar)\s+(camille|stijn)\b")
+_ARTICLE = re.compile(r"\been\s+(?=\d|boer|ever|geluk|mest|zwijn|kaart|joker)")
+# Not within a name such as runs/manual-grunt.
+_GRUNT = re.compile(
+    r"(?<![\w/-])(?:grunt(?:ed)?|oink|knor)(?![\w/-])(\s+(?:once|twice|tweemaal)\b)?"
+)
+_SILENCE = re.compile(r"\b(?:stay(?:ed)?\s+silent|no\s+grunt)\b")
+_PENALTY = re.compile(r"\band drew \d+ cards? for it\b")
+# What lists and stories add to a move: anything in brackets, a pair's sum, and when it was.
+_REMARK = re.compile(r"\([^)]*\)|^earlier round:")
+_TOLD_SUM = re.compile(r"(under (?:lucky as )?\d+): ?\d+ ?[+-] ?\d+ ?= ?\d+")
+_HANDED = re.compile(r"\blaid (.+?) and handed (.+) a dung heap")
+_NAME_AFTER_PIG = re.compile(r"(dung with (?:lucky as )?\d+) to (?!(?:seat|player) |[+\d])[^,]+")
+
+
+class Pig(NamedTuple):
+    """A numbered pig, or a lucky one, whose value may be left open."""
+
+    value: int | None
+    lucky: bool = False
+
+
 _ANY_LUCKY = Pig(None, lucky=True)
-_ID_BY_WORDS = {name_action(decode(action)): action for action in range(NUM_ACTIONS)}
+
+
+@dataclass
+class Phrase:
+    """What the words say."""
+
+    special: str | None = None
+    """One of farmer, boar, dung and draw."""
+    pigs: list[Pig] = field(default_factory=list)
+    signs: list[str] = field(default_factory=list)
+    """The +, - and = of a sum, in their order."""
+    upper: Pig | None = None
+    """The pig that is to end up on top."""
+    in_order: bool = False
+    """Whether the pigs were named as one under the other."""
+    victim: int | None = None
+    """How many seats further on a dung heap goes."""
+
+
+def check_length(text: str) -> None:
+    if len(text) > _MAX_LENGTH:
+        raise InputError(f"that is longer than {_MAX_LENGTH} characters")
+
+
+def _tidy(text: object) -> str:
+    """In lower case, with single spaces."""
+    if not isinstance(text, str):
+        raise InputError(f"a move must be text, as '3 under 5', not {shown(text)}")
+    text = " ".join(text.split(maxsplit=_MAX_LENGTH))
+    check_length(text)
+    return text.lower()
+
+
+def take_grunts(line: str) -> tuple[str, int | None]:
+    """The line without its grunts, and how many there were: 0 for silence, None if unsaid."""
+    line, silences = _SILENCE.subn(" ", _PENALTY.sub(" ", line.lower()))
+    grunts = sum(1 if more.strip() in ("", "once") else 2 for more in _GRUNT.findall(line))
+    if grunts > MOST_GRUNTS:
+        raise InputError("nobody grunts more than twice")
+    if grunts and silences:
+        raise InputError("either grunt or stay silent, not both")
+    return _GRUNT.sub(" ", line).strip(" ,.;!"), grunts if grunts or silences else None
+
+
+def _number_victim(text: str, names: Sequence[str]) -> str:
+    """Tidy text with an opponent's name as "to +2", for the one who sits two seats further on."""
+    text = _HANDED.sub(r"dung with \1 to \2", text)
+    places = {" ".join(name.lower().split()): place for place, name in enumerate(names) if place}
+
+    def number(found: re.Match[str]) -> str:
+        to, name = found.groups()
+        is_word = name.isdecimal() or name in _MEANINGS or name in _FILLERS
+        return f"to +{places[name]}" if to or not is_word else name  # a run may be called "1"
+
+    if places:
+        known = "|".join(map(re.escape, sorted(places, key=len, reverse=True)))
+        text = re.sub(rf"(\b(?:to|naar|aan) )?(?<!\S)({known})(?![^\s,.])", number, text)
+    else:  # the pig is the size of the victim's hand, which often tells who that is
+        text = _NAME_AFTER_PIG.sub(r"\1", text)
+    if re.search(r"\b(to|naar|aan) (?!(seat|player)\b)[^\W\d]", text):
+        raise InputError(f"a dung heap goes to {' or '.join(names[1:]) or 'a seat, by its number'}")
+    return text
+
+
+def _split_words(text: str) -> list[str]:
+    """The meanings of the words: numbers in digits, and the keys of `_SYNONYMS`."""
+    check_length(text)
+    text = _TOLD_SUM.sub(r"\1", _REMARK.sub(" ", text.lower()))
+    text = _ARTICLE.sub("", _TWO_WORD_NAMES.sub(r"\1", text))
+    words = []
+    for word in re.findall(r"[0-9]+|[^\W\d_]+|[^\s,.;:!&'\"`\[\]]", text):
+        if word.isascii() and word.isdecimal():
+            words.append(str(int(word)))
+        elif word in _MEANINGS:
+            words.append(_MEANINGS[word])
+        elif word not in _FILLERS:
+            nearest = difflib.get_close_matches(word, _WORTH_SUGGESTING, n=1, cutoff=0.7)
+            advice = f"; did you mean {nearest[0]!r}?" if nearest else ""
+            raise InputError(f"{shown(word)} is not a card{advice}")
+    return words
+
+
+def read_cards(text: str) -> list[Card]:
+    """Cards from "3,5,9,boar" or "3 5 everzwijn"."""
+    cards: list[Card] = []
+    for part in re.split("[,;]", text):
+        if part.strip() and not _split_words(part):
+            raise InputError(f"{shown(part.strip())} is not a card")
+        for word in _split_words(part):
+            if word not in ("farmer", "boar", "lucky", "dung") and not word.isdecimal():
+                raise InputError(f"{shown(word)} is not a card")
+            cards.append(_value(word) if word.isdecimal() else word)  # type: ignore[arg-type]
+    return cards
+
+
+def read_top(text: str) -> Pig | None:
+    """The pig of "8" or "lucky as 8". None if the text is anything else."""
+    try:
+        phrase = _read_phrase(text)
+    except InputError:
+        return None
+    values = [pig.value for pig in phrase.pigs if pig.value]
+    if phrase.special or phrase.signs or len(values) != 1:
+        return None
+    return Pig(values[0], any(pig.lucky for pig in phrase.pigs))
+
+
+def names_a_move(text: str) -> bool:
+    """Whether the text is in the words of a move, legal or not."""
+    try:
+        words, grunts = take_grunts(_number_victim(_tidy(text), ()))
+        phrase = _read_phrase(words)
+    except InputError:
+        return False
+    return grunts is not None or bool(phrase.special or phrase.pigs)
+
+
+def _read_phrase(text: str) -> Phrase:
+    if re.search(r"\bpass?\b", text.lower()):  # it can mean either
+        raise InputError("say `draw`, or `boar` to pass a boar on")
+    phrase, words = Phrase(), _split_words(text)
+    while words:
+        word = words.pop(0)
+        if word in _SPECIALS:
+            if phrase.special:
+                raise InputError(f"a turn is one move, not both {phrase.special} and {word}")
+            phrase.special = word
+        elif word.isdecimal() and phrase.special == "draw":
+            continue  # the table decides how many
+        elif word.isdecimal() or word == "lucky":
+            phrase.pigs.append(_read_pig(word, words))
+        elif word in ("+", "-", "="):
+            phrase.signs.append(word)
+        elif word == "to":
+            phrase.victim = _read_victim(words)
+        elif word == "under" and phrase.pigs and words[:1] and _is_pig(words[0]):
+            phrase.upper = _read_pig(words.pop(0), words)
+            phrase.pigs.append(phrase.upper)
+            phrase.in_order = True
+        elif word == "on" and phrase.pigs and words[:1]:
+            phrase.upper = phrase.pigs[-1]
+            if words[0] == "top":
+                words.pop(0)
+                if len(phrase.pigs) > 2 + ("=" in phrase.signs):  # named again, as "3 5, 5 on top"
+                    phrase.pigs.pop()
+        else:
+            raise InputError(f"{word!r} does not fit there; type a move such as {_EXAMPLES}")
+    return phrase
+
+
+def _is_pig(word: str) -> bool:
+    return word.isdecimal() or word == "lucky"
+
+
+def _value(word: str) -> int:
+    if not 1 <= int(word) <= NUM_VALUES:
+        raise InputError(f"pigs go from 1 to {NUM_VALUES}, so there is no {shown(int(word))}")
+    return int(word)
+
+
+def _read_pig(word: str, rest: list[str]) -> Pig:
+    if word != "lucky":
+        return Pig(_value(word))
+    if rest[:1] == ["as"] and rest[1:2] and rest[1].isdecimal():
+        rest.pop(0)
+        return Pig(_value(rest.pop(0)), lucky=True)
+    return Pig(None, lucky=True)
+
+
+def _read_victim(rest: list[str]) -> int:
+    if rest[:1] == ["+"]:
+        rest.pop(0)
+    if not (rest and rest[0].isdecimal()):
+        raise InputError("say who gets it, as 'dung to 1' for the next player")
+    return int(rest.pop(0))
+
+
+# From a phrase to moves, on a table or without one.
 
 
 def parse(
@@ -43,7 +280,7 @@ def parse(
     check_names(names, view)
     moves = find_moves(text, view, config, names)
     # An action's own words never give another id, not even where a person might mean one.
-    if (named := _ID_BY_WORDS.get(tidy(text), moves[0].action)) != moves[0].action:
+    if (named := _ID_BY_WORDS.get(_tidy(text), moves[0].action)) != moves[0].action:
         raise InputError(why_illegal(decode(named), view, config))
     if len(moves) > 1:
         listed = "; ".join(name_move(move, view, names) for move in moves)
@@ -51,10 +288,12 @@ def parse(
     return moves[0].action
 
 
-def parse_without_table(text: str) -> int:
+def from_words(words: str) -> int:
+    """The id of a move that needs no table to be understood. `notation.parse` takes a table."""
+    text = str(words)
     try:
-        words, grunts = take_grunts(number_victim(tidy(text), ()))
-        phrase = read_phrase(words)
+        turn, grunts = take_grunts(_number_victim(_tidy(text), ()))
+        phrase = _read_phrase(turn)
     except InputError:
         hint = suggest(text, _ID_BY_WORDS)
         hint = hint if hint.endswith("?") else "write it as 'draw', 'match 7' or 'pair 3 under 5'"
@@ -78,14 +317,14 @@ def find_moves(text: str, view: View, config: GameConfig, names: Sequence[str] =
         raise InputError(f"it is not your turn: {name_seat(view.to_move)} is to move")
     if not view.legal_moves:
         raise InputError("the mask allows no move")
-    named = _ID_BY_WORDS.get(text := tidy(text))
+    named = _ID_BY_WORDS.get(text := _tidy(text))
     if exact := [move for move in view.legal_moves if move.action == named]:
         return exact
 
     # One line may hold a turn and its grunt. The table says which of the two is asked for.
-    text, grunts = take_grunts(number_victim(text, names))
+    text, grunts = take_grunts(_number_victim(text, names))
     if grunts is not None:
-        has_turn = read_phrase(text) != Phrase()
+        has_turn = _read_phrase(text) != Phrase()
         if view.grunt_due or not has_turn:
             return _legal([Move(Kind.GRUNT, grunts=grunts)], view, config)
     if view.grunt_due:
@@ -97,13 +336,13 @@ def find_moves(text: str, view: View, config: GameConfig, names: Sequence[str] =
     laid = re.sub(rf" (on|onto|op) (the |de )?{view.top}$", "", text)
     if laid != text:
         with contextlib.suppress(InputError):
-            return _find(read_phrase(text), view, config)
-    return _find(read_phrase(laid), view, config)
+            return _find(_read_phrase(text), view, config)
+    return _find(_read_phrase(laid), view, config)
 
 
 def narrow_moves(answer: str, options: Sequence[Move], names: Sequence[str]) -> list[Move]:
     """The options whose top card, or whose victim, the answer names."""
-    words = split_words(number_victim(tidy(answer), names))
+    words = _split_words(_number_victim(_tidy(answer), names))
     match [word for word in words if word not in ("as", "on", "top", "+")]:
         case ["lucky"]:
             return [move for move in options if move.lucky]
@@ -173,7 +412,7 @@ def _meanings(phrase: Phrase, view: View | None) -> Iterator[Move]:
         advice = "; write a whole sum as 8-5=3" if phrase.signs else ""
         raise InputError(f"at most two pigs go in a turn{advice}")
     else:
-        raise InputError(f"type a move such as {EXAMPLES}")
+        raise InputError(f"type a move such as {_EXAMPLES}")
 
 
 def _cards_of_sum(phrase: Phrase, top: int) -> list[Pig]:

@@ -1,43 +1,31 @@
-"""The one place where moves are put into words: by themselves, on a table, and once made."""
+"""Moves in words: on a table, once made, and why one is illegal."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from zwijn_env._cards import NUM_VALUES
+from zwijn_env._checks import as_scalar, is_integer, shown
 from zwijn_env._config import GameConfig
+from zwijn_env._core.moves import (
+    NUM_ACTIONS,
+    Kind,
+    Move,
+    decode,
+    name_pig,
+    name_seat,
+    spoken_sum,
+    to_words,
+)
 from zwijn_env._view import LatestMove, View, check_names, view_with_mask
-from zwijn_env.actions import Kind, Move, decode, spoken_sum
 
-_GRUNTS = ("stay silent", "grunt once", "grunt twice")
 _GRUNTS_MADE = ("stayed silent", "grunted once", "grunted twice")
+_MOVES_LISTED = 8
 
 
 def count_cards(count: int) -> str:
     return f"{count} card" if count == 1 else f"{count} cards"
-
-
-def name_pig(value: int | None, lucky: bool) -> str:
-    return f"lucky as {value}" if lucky else str(value)
-
-
-def name_seat(place: int) -> str:
-    return f"seat +{place}" if place else "you"
-
-
-def name_action(move: Move) -> str:
-    """Words that need no table, and that no other action has."""
-    pig = name_pig(move.value, move.lucky)
-    return {
-        Kind.DRAW: "draw",
-        Kind.MATCH: f"match {pig}",
-        Kind.PAIR: f"pair {move.under} under {pig}",
-        Kind.FARMER: "farmer",
-        Kind.BOAR_ANSWER: "answer with a boar",
-        Kind.BOAR: f"boar with {pig}",
-        Kind.DUNG: f"dung to {name_seat(move.target or 0)}{' with lucky' * move.lucky}",
-        Kind.GRUNT: _GRUNTS[move.grunts or 0],
-    }[move.kind]
 
 
 def name_briefly(move: Move, top: int, names: Sequence[str]) -> str:
@@ -49,7 +37,7 @@ def name_briefly(move: Move, top: int, names: Sequence[str]) -> str:
         return pig
     if move.target and move.value:
         return f"dung with {pig} to {names[move.target] if names else name_seat(move.target)}"
-    return name_action(move)
+    return to_words(move.action)
 
 
 def name_move(
@@ -107,3 +95,76 @@ def name_answers(view: View, config: GameConfig) -> str:
 def format_demand(view: View, config: GameConfig) -> str | None:
     """The farmer or boar that is waiting, if any."""
     return view.pending and f"A {view.pending} is waiting: {name_answers(view, config)}."
+
+
+# Why a move is illegal. The mask has already decided that it is.
+
+
+def why_illegal(move: Move, view: View, config: GameConfig) -> str:
+    """Why the seat to move, whose view this is, may not make an illegal move."""
+    return (
+        _wrong_moment(move, view, config)
+        or _wrong_value(move, view, config)
+        or _missing_cards(move, view)
+        or "the mask forbids it; if the game has house rules, give its options as config"
+    )
+
+
+def _wrong_moment(move: Move, view: View, config: GameConfig) -> str | None:
+    if view.grunt_due:
+        return "a grunt is due first"
+    if move.kind == Kind.GRUNT:
+        return "no grunt is due"
+    if view.pending == "boar" and move.kind != Kind.BOAR_ANSWER:
+        return f"a boar is waiting: answer with a boar alone, or draw {view.boar_cards}"
+    passes_it_on = config.farmer_passes and move.kind == Kind.FARMER
+    if view.pending == "farmer" and move.kind != Kind.MATCH and not passes_it_on:
+        return f"a farmer is waiting: {name_answers(view, config)}"
+    if view.pending != "boar" and move.kind == Kind.BOAR_ANSWER:
+        return "no boar is waiting, and a boar of your own needs a pig with it"
+    return None
+
+
+def _wrong_value(move: Move, view: View, config: GameConfig) -> str | None:
+    top, seats = view.top, len(view.hand_sizes)
+    if move.kind == Kind.MATCH and move.value != top:
+        if not (move.lucky and config.lucky_alone == "any"):
+            return f"{move.value} does not match the top, which is {top}"
+        if view.pending:
+            return f"a lucky pig that answers a farmer must match the top, which is {top}"
+    if move.kind == Kind.BOAR and move.value != top and config.boar_pig == "match":
+        return f"a boar's pig must match the top, which is {top}"
+    if move.kind == Kind.PAIR and move.value and spoken_sum(move.action, top) is None:
+        if not isinstance(move.under, int):
+            return f"no value from 1 to {NUM_VALUES} makes {top} with {move.value}"
+        low, high = sorted((move.under, move.value))
+        return f"{low} and {high} make {low + high} or {high - low}, and the top is {top}"
+    if move.target and move.target >= seats:
+        return f"a table of {seats} has no opponent {move.target} seats further on"
+    if move.target and (size := view.hand_sizes[move.target]) > NUM_VALUES:
+        return f"that player holds {size} cards, and no pig is worth more than {NUM_VALUES}"
+    return None
+
+
+def _missing_cards(move: Move, view: View) -> str | None:
+    if move.target:
+        move = replace(move, value=view.hand_sizes[move.target])
+    missing = Counter(move.cards) - Counter(view.hand)
+    lacks = (f"no {'second ' if card in view.hand else ''}{card}" for card in missing)
+    return f"the hand holds {' and '.join(lacks)}" if missing else None
+
+
+def illegal_action_message(action: object, view: View, config: GameConfig) -> str:
+    """The action, the cause, and what would be legal."""
+    action = as_scalar(action)
+    if not is_integer(action) or not 0 <= action < NUM_ACTIONS:
+        cause = (
+            f"action {shown(action)} is illegal: it must be an integer from 0 to {NUM_ACTIONS - 1}"
+        )
+    else:
+        move = decode(action)
+        cause = f"action {action} ({move}) is illegal: {why_illegal(move, view, config)}"
+    listed = [f"{move.action} ({move})" for move in view.legal_moves[:_MOVES_LISTED]]
+    if len(view.legal_moves) > _MOVES_LISTED:
+        listed.append(f"and {len(view.legal_moves) - _MOVES_LISTED} more")
+    return f"{cause}. Legal: {', '.join(listed) or 'nothing'}"

@@ -9,13 +9,21 @@ except ModuleNotFoundError as error:
         "this needs OpenSpiel: pip install open-spiel", name=error.name
     ) from None
 
-from zwijn_env import GameConfig as _GameConfig
-from zwijn_env.openspiel import _parameters
-from zwijn_env.openspiel._explicit import ExplicitState
-from zwijn_env.openspiel._gambit import GameTree
-from zwijn_env.openspiel._game import MiniGame, ZwijnGame, ZwijnState
+from zwijn_env._config import MINI_GAME, GameConfig
+from zwijn_env.openspiel._gambit import GameTree, TreeLoader
+from zwijn_env.openspiel._game import (
+    MINI_NAME,
+    TREE_NAME,
+    ExplicitState,
+    MiniGame,
+    Parameters,
+    ZwijnGame,
+    ZwijnState,
+    game_type,
+)
 
 __all__ = ["ExplicitState", "GameTree", "MiniGame", "ZwijnGame", "ZwijnState"]
 
-_pyspiel.register_game(_parameters.game_type(_parameters.Parameters(_GameConfig())), ZwijnGame)
-_pyspiel.register_game(_parameters.game_type(_parameters.MINI, is_mini=True), MiniGame)
+_pyspiel.register_game(game_type(Parameters(GameConfig())), ZwijnGame)
+_pyspiel.register_game(game_type(Parameters(MINI_GAME), MINI_NAME), MiniGame)
+_pyspiel.register_game(game_type(Parameters(MINI_GAME), TREE_NAME), TreeLoader)

@@ -1,7 +1,8 @@
 """A small game's whole tree in Gambit's format, which OpenSpiel plays without calling Python."""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 import pyspiel
@@ -10,11 +11,14 @@ from numpy.typing import ArrayLike
 from zwijn_env._checks import InputError
 from zwijn_env._config import GameConfig, make_config
 from zwijn_env._core.state import Array
-from zwijn_env.openspiel._recall import format_events
-from zwijn_env.openspiel._tree import CHANCE, TERMINAL, Node
+from zwijn_env.openspiel._game import TREE_NAME, Parameters, read_parameters, write_parameters
+from zwijn_env.openspiel._tree import CHANCE, TERMINAL, Node, format_events
 
 MOST_NODES = 3_000_000
 _PROBES = 200
+
+# OpenSpiel loads a game anew for every state that is unpickled, so the latest tree is kept.
+_latest: dict[GameConfig, Any] = {}
 
 
 def _too_large() -> InputError:
@@ -52,11 +56,16 @@ class GameTree:
         _check_size(root)
         writer = _Writer(progress)
         writer.add(root, (-1, -1), 1)
-        self.game = pyspiel.load_efg_game("\n".join(writer.lines) + "\n")
+        _latest.clear()
+        _latest[root.config] = pyspiel.load_efg_game("\n".join(writer.lines) + "\n")
+        # OpenSpiel pickles a game as its name, and one made of text has none. "zerosum" changes
+        # nothing in this game, and its name holds ours, by which another process makes the tree.
+        ours = write_parameters(Parameters(root.config)) | {"name": TREE_NAME}
+        self.game = pyspiel.load_game("zerosum", {"game": ours})
         self.observations = np.array([seen["observation"] for seen in writer.seen])
         self.masks = np.array([seen["action_mask"] for seen in writer.seen])
         self.previous = np.array(writer.previous)
-        self._numbers = writer.numbers
+        self._config, self._numbers = root.config, writer.numbers
 
     def exploitability(self, probabilities: ArrayLike) -> float:
         """Half of NashConv, of the policy with these [information states, 276] probabilities."""
@@ -68,7 +77,18 @@ class GameTree:
             if not (legal.min() >= 0 and legal.sum() > 0):
                 raise InputError("probabilities must be positive for some legal move of each row")
             table[f"{player}-{player}-{number}-"] = list(enumerate(legal / legal.sum()))
-        return float(pyspiel.exploitability(self.game, table))
+        game = _latest.get(self._config, self.game)  # which is faster without "zerosum"
+        return float(pyspiel.exploitability(game, table))
+
+
+class TreeLoader:
+    """What OpenSpiel calls for `TREE_NAME`. A function in its registry crashes Python's exit."""
+
+    def __new__(cls, params: Mapping[str, Any]) -> Any:
+        config = read_parameters(params).config
+        if config not in _latest:
+            GameTree(config)
+        return _latest[config]
 
 
 class _Writer:
