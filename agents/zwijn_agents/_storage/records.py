@@ -23,7 +23,16 @@ from zwijn_agents._storage.files import (
     open_text,
     parse_json,
 )
-from zwijn_env import ENV_VERSION, BatchEnv, GameConfig, InputError, Step, View, zwijn_v0
+from zwijn_env import (
+    ENV_VERSION,
+    BatchEnv,
+    GameConfig,
+    IllegalActionError,
+    InputError,
+    Step,
+    View,
+    zwijn_v0,
+)
 from zwijn_env._internal import (
     Array,
     check_boolean,
@@ -154,27 +163,27 @@ class Replay:
         """
         lengths = np.array([len(record.actions) for record in self._records])
         starts = lengths.cumsum() - lengths
-        moves = np.fromiter(chain.from_iterable(r.actions for r in self._records), np.int64)
+        every_move = chain.from_iterable(record.actions for record in self._records)
+        moves = np.fromiter(every_move, np.int64, lengths.sum())
         step = self.batch.reset(seeds=[record.seed for record in self._records])
         actions, sound = np.zeros_like(lengths), np.ones(len(lengths), bool)
         for made in range(lengths[0]):
-            games = np.flatnonzero(made < lengths)
-            actions[games] = next_actions = moves[starts[games] + made]
-            yield step, next_actions
-            known = next_actions % NUM_ACTIONS
-            illegal = (step.action_mask[games, known] == 0) | (known != next_actions)
-            for game in games[illegal & sound[games]].tolist():
-                self.faults[game] = f"move {made + 1}: {self._refusal(step, game, actions[game])}"
-                sound[game] = False
-            step = self.batch.step(actions, sound & (made < lengths))
+            count = np.count_nonzero(moving := made < lengths)
+            actions[:count] = moves[starts[:count] + made]
+            yield step, actions[:count]
+            for game in np.flatnonzero(step.done[:count] & sound[:count]):
+                self.faults[game], sound[game] = f"move {made + 1}: the match is over", False
+            try:
+                step = self.batch.step(actions, moving & sound)
+            except IllegalActionError:  # which has changed nothing
+                legal = step.action_mask & (np.arange(NUM_ACTIONS) == actions[:, None])
+                for game in np.flatnonzero(moving & sound & ~legal.any(axis=1)):
+                    view = View.of(step.observation[game], step.action_mask[game])
+                    cause = illegal_action_message(actions[game], view, self.batch.config)
+                    self.faults[game], sound[game] = f"move {made + 1}: {cause}", False
+                step = self.batch.step(actions, moving & sound)
         self._check_endings(step)
         yield step, actions[:0]
-
-    def _refusal(self, step: Step, game: int, action: int) -> str:
-        if step.done[game]:
-            return "the match is over"
-        view = View.of(step.observation[game], step.action_mask[game])
-        return illegal_action_message(action, view, self.batch.config)
 
     def _check_endings(self, step: Step) -> None:
         for game, record in enumerate(self._records):
@@ -186,11 +195,17 @@ class Replay:
                 self.faults.setdefault(game, f"its moves score {scores}, not {shown(stated)}")
 
 
-def replays(records: Sequence[Record]) -> Iterator[tuple[list[int], Replay]]:
-    """Replays that between them hold all these records, each with the places of its own."""
-    groups = defaultdict(list)  # by length too: a batch takes as many steps as its longest match
+def replays(
+    records: Sequence[Record], by_length: bool = False
+) -> Iterator[tuple[list[int], Replay]]:
+    """Replays that between them hold all these records, each with the places of its own.
+
+    A batch takes as many steps as its longest match. `by_length` keeps very long ones apart.
+    """
+    groups = defaultdict(list)
     for place, record in sorted(enumerate(records), key=lambda pair: -len(pair[1].actions)):
-        groups[record.config, (len(record.actions) // _SHORT).bit_length()].append(place)
+        size = (len(record.actions) // _SHORT).bit_length() if by_length else 0
+        groups[record.config, size].append(place)
     for group in groups.values():
         for first in range(0, len(group), MATCHES_AT_ONCE):
             places = group[first : first + MATCHES_AT_ONCE]
@@ -200,7 +215,7 @@ def replays(records: Sequence[Record]) -> Iterator[tuple[list[int], Replay]]:
 def find_faults(records: Sequence[Record]) -> list[str | None]:
     """For each record, why it does not replay to the end that it states, or None if it does."""
     faults: dict[int, str] = {}
-    for places, replay in replays(records):
+    for places, replay in replays(records, by_length=True):
         for _ in replay:
             pass
         faults |= {places[game]: fault for game, fault in replay.faults.items()}
