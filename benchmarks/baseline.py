@@ -6,7 +6,8 @@ import sys
 
 COMMANDS = (
     "train --players {players} --steps 2500000 --seeds 0-4 --out runs/baseline-{players}",
-    "compare runs/baseline-{players} --names default --plot docs/pictures/baseline-{players}.png",
+    "compare runs/baseline-{players} --names default --plot docs/pictures/baseline-{players}.png"
+    " --overwrite",
 )
 
 if __name__ == "__main__":

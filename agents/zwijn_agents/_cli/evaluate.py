@@ -2,19 +2,19 @@
 
 import argparse
 
-from zwijn_agents import evaluate, run_suite
 from zwijn_agents._cli.options import (
     AGENT_HELP,
     GAME_FLAGS,
     add_match_flags,
     add_record_flag,
     game_config,
-    print_result,
 )
-from zwijn_agents._evaluation.suites import LATEST_SUITE, VARIANTS_SUITE
+from zwijn_agents._cli.outputs import print_and_save
+from zwijn_agents._evaluation.evaluate import evaluate
+from zwijn_agents._evaluation.suites import LATEST_SUITE, VARIANTS_SUITE, run_suite
 from zwijn_env import InputError
 
-_FIXED_BY_A_SUITE = ("players", "matches", "seed", "record", *GAME_FLAGS)
+_FIXED_BY_A_SUITE = ("players", "matches", "seed", "record", "keep_order", *GAME_FLAGS)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +26,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "against copies of the second. Three or more take a seat each (default: greedy random)",
     )
     parser.add_argument(
-        "--players", type=int, help="default: 4, 2 with --mini, or one for each of 3 or more agents"
+        "--players",
+        type=int,
+        help="default: one for each of 3 or more agents; else the first run's; else 4, or 2 with "
+        "--mini",
+    )
+    parser.add_argument(
+        "--keep-order",
+        action="store_true",
+        default=None,
+        help="seat three or more agents only in the order given, to study their neighbours",
     )
     parser.add_argument(
         "--suite",
@@ -48,17 +57,15 @@ def run(arguments: argparse.Namespace) -> None:
     agents = [*agents, "greedy"] if len(agents) == 1 else agents
     players = len(agents) if arguments.players is None and len(agents) > 2 else arguments.players
     config = game_config(arguments, agents, players)
-    given = {k: v for k, v in vars(arguments).items() if k in ("matches", "seed") and v is not None}
-    print_result(
+    values = {
+        name: getattr(arguments, name) for name in ("matches", "seed", "record", "keep_order")
+    }
+    given = {name: value for name, value in values.items() if value is not None}
+    print_and_save(
         lambda: evaluate(
-            agents,
-            config,
-            progress=not arguments.quiet,
-            record=arguments.record,
-            sample=arguments.sample,
-            **given,
+            agents, config, progress=not arguments.quiet, sample=arguments.sample, **given
         ),
-        arguments.json,
+        arguments,
     )
 
 
@@ -68,12 +75,12 @@ def _run_suite(arguments: argparse.Namespace) -> None:
     for name in _FIXED_BY_A_SUITE:
         if getattr(arguments, name) is not None:
             raise InputError(f"a suite is fixed, so it takes no --{name.replace('_', '-')}")
-    print_result(
+    print_and_save(
         lambda: run_suite(
             arguments.agents[0],
             arguments.suite,
             progress=not arguments.quiet,
             sample=arguments.sample,
         ),
-        arguments.json,
+        arguments,
     )

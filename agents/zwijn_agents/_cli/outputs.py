@@ -1,45 +1,59 @@
 """A command's result in files as well as on the screen, so that no failure loses the rest."""
 
-import os
+import argparse
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from itertools import combinations
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from zwijn_agents._cli.options import print_result
+from zwijn_agents._storage.files import Output
 from zwijn_env import InputError
 
 
-class Output(NamedTuple):
-    flag: str
-    value: str | None
-    check: Callable[[str, str], Path]
-    save: Callable[[Any, Path], None]
+def print_and_save(
+    compute: Callable[[], Any],
+    arguments: argparse.Namespace,
+    **files: Callable[[str, bool], Output],
+) -> None:
+    """Print what `compute` returns, or what it had finished when it was stopped.
 
-
-def print_and_save(compute: Callable[[], Any], outputs: Sequence[Output], as_json: bool) -> None:
-    """Every file is checked before the work."""
-    wanted = [(o, o.check(o.flag, o.value)) for o in outputs if o.value is not None]
-    for _, path in wanted:
-        if not path.parent.is_dir():
-            raise InputError(f"cannot write {path}: give a file in a folder that exists")
-    for (first, path), (second, other) in combinations(wanted, 2):
-        if os.path.realpath(path) == os.path.realpath(other):
-            raise InputError(f"{first.flag} and {second.flag} name the same file")
+    Each of the `files` is a flag with what checks its path, which is done before the work. The
+    result writes `heat_map` with its `save_heat_map`, and so on.
+    """
+    outputs = {
+        flag: check(path, arguments.overwrite)
+        for flag, check in files.items()
+        if (path := getattr(arguments, flag)) is not None
+    }
+    _check_places(outputs)
     failures: list[BaseException] = []
 
     def compute_and_save() -> Any:
-        result = compute()
-        for output, path in wanted:
+        try:
+            result = compute()
+        except BaseException as stop:
+            if (result := getattr(stop, "partial_result", None)) is None:
+                raise
+            failures.append(stop)
+        for flag, output in outputs.items():
             try:
-                output.save(result, path)
+                getattr(result, f"save_{flag}")(output.path, overwrite=arguments.overwrite)
             except BaseException as error:  # it waits for the other files, and for the result
                 failures.append(error)
         return result
 
-    print_result(compute_and_save, as_json)
-    for failure in failures[:-1]:
+    print_result(compute_and_save, arguments.json)
+    for failure in failures[1:]:
         warnings.warn(f"a file was not written: {failure}", stacklevel=1)
     if failures:
-        raise failures[-1]
+        raise failures[0]
+
+
+def _check_places(outputs: Mapping[str, Output]) -> None:
+    for output in outputs.values():
+        if not output.path.parent.is_dir():
+            raise InputError(f"cannot write {output.path}: give a file in a folder that exists")
+    for first, second in combinations(outputs, 2):
+        if outputs[first].path.resolve() == outputs[second].path.resolve():
+            raise InputError(f"--{first} and --{second} name the same file".replace("_", "-"))

@@ -1,12 +1,13 @@
 """Play agents all against all: results, ratings, and how each plays."""
 
 import argparse
+from functools import partial
 
-from zwijn_agents import Tournament, tournament
-from zwijn_agents._cli.options import AGENT_HELP, add_match_flags, game_config
-from zwijn_agents._cli.outputs import Output, print_and_save
-from zwijn_agents._evaluation.tournament import check_csv
-from zwijn_agents._storage.figures import check_figure
+from zwijn_agents._cli.options import AGENT_HELP, add_match_flags, add_overwrite_flag, game_config
+from zwijn_agents._cli.outputs import print_and_save
+from zwijn_agents._evaluation.tournament import CSV, HEAT_MAP, tournament
+from zwijn_agents._storage.figures import figure_output
+from zwijn_agents._storage.files import Output
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -16,22 +17,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="AGENT",
         help=f"{AGENT_HELP} (default: random greedy expert champion)",
     )
-    parser.add_argument("--players", type=int, help="default: 4, or 2 with --mini; ratings need 2")
+    parser.add_argument(
+        "--players",
+        type=int,
+        help="default: the first run's, or else 4, or 2 with --mini; ratings need 2",
+    )
     parser.add_argument("--csv", metavar="FILE", help="write the results as CSV")
     parser.add_argument("--heat-map", metavar="FILE", help="draw them as PNG, SVG or PDF")
+    add_overwrite_flag(parser)
     add_match_flags(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    outputs = [
-        Output("--csv", arguments.csv, check_csv, Tournament.save_csv),
-        Output("--heat-map", arguments.heat_map, check_figure, Tournament.save_heat_map),
-    ]
     agents = arguments.agents or ["random", "greedy", "expert", "champion"]
     config = game_config(arguments, agents, arguments.players)
     deals, sample = (arguments.matches, arguments.seed), arguments.sample
     print_and_save(
         lambda: tournament(agents, config, *deals, progress=not arguments.quiet, sample=sample),
-        outputs,
-        arguments.json,
+        arguments,
+        csv=partial(Output, CSV),
+        heat_map=partial(figure_output, HEAT_MAP),
     )

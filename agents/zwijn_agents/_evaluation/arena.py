@@ -1,7 +1,8 @@
-"""Playing each deal from every seat, to the end of every match."""
+"""Playing each deal from every seat, to the end of every match, and keeping what is finished."""
 
-from collections.abc import Callable, Sequence
-from typing import Protocol
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import permutations
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -10,8 +11,14 @@ from zwijn_env import BatchEnv, GameConfig, Step
 from zwijn_env._internal import Array
 from zwijn_env.actions import NUM_ACTIONS
 
+Part = TypeVar("Part")
+Result = TypeVar("Result")
+
 # Bounds the memory. It is fixed, because agents draw their random numbers batch by batch.
 _DEALS_AT_ONCE = 1024
+# Matches that run side by side all end at about the same time, so a stop loses them all. Small
+# batches are slower, though. So they start small, and grow with the matches that are safe.
+_FEW_MATCHES, _MOST_UNFINISHED, _FINISHED_PER_UNFINISHED = 8, 64, 10
 
 
 class Callback(Protocol):
@@ -23,31 +30,58 @@ class Callback(Protocol):
     def after(self, step: Step) -> None: ...
 
 
+def every_order(names: Sequence[str], deals: int, seed: int) -> Array:
+    """[deals, agents]: each agent's place round the table, with all orders equally often.
+
+    The orders take turns, in a shuffled sequence, so that a last, partial turn favours nobody. They
+    are orders of the sorted names, so that it does not matter how the agents were listed.
+    """
+    orders = np.array([(0, *others) for others in permutations(range(1, len(names)))], np.int8)
+    turns = np.tile(np.arange(len(orders)), (-(-deals // len(orders)), 1))
+    chosen = np.random.default_rng(seed).permuted(turns, axis=1).ravel()[:deals]
+    return orders[chosen][:, ranks_by_name(names)]
+
+
+def ranks_by_name(names: Sequence[str]) -> list[int]:
+    """Where each name comes when they are sorted."""
+    ranked = sorted(range(len(names)), key=names.__getitem__)
+    return [ranked.index(index) for index in range(len(names))]
+
+
 def play_deals(
     runners: Sequence[Runner],
-    lineup: Sequence[int],
+    lineup: Array,
+    places: Array,
     config: GameConfig,
     seeds: Array,
     on_progress: Callable[[float], object],
-    callbacks: Sequence[Callback] = (),
-) -> Array:
-    """The final scores, as [deals, rotations, places in the lineup].
+    callbacks: Sequence[Callback],
+    few_at_once: bool,
+) -> Iterator[Array]:
+    """The final scores of each batch of deals, as [deals, rotations, players].
 
-    `lineup` holds an index into `runners` for each place. In rotation r, place p has seat p + r.
-    `on_progress` gets the matches played since its last call, a fraction for each round.
+    `lineup` holds each player's index in `runners`, and `places` is [deals, players]. In rotation
+    r, the player at place p has seat p + r. `on_progress` gets the matches played since its last
+    call, a fraction for each round.
     """
-    seats = config.num_players
-    rotations = np.arange(seats)[:, None]
-    seating = np.array(lineup)[(np.arange(seats) - rotations) % seats]
-    scores = []
-    for first in range(0, len(seeds), _DEALS_AT_ONCE):
-        deals = seeds[first : first + _DEALS_AT_ONCE]
-        batch = BatchEnv(len(deals) * seats, copy=False, autoreset=False, config=config)
-        step = batch.reset(seeds=np.repeat(deals, seats))
-        _play_out(batch, step, runners, np.tile(seating, (len(deals), 1)), on_progress, callbacks)
-        by_seat = step.scores.reshape(len(deals), seats, seats)
-        scores.append(by_seat[:, rotations, (np.arange(seats) + rotations) % seats])
-    return np.concatenate(scores)
+    players = config.num_players
+    for deals in _batches(len(seeds), players, few_at_once):
+        seats = (places[deals, None, :] + np.arange(players)[:, None]) % players
+        seating = lineup[seats.argsort(axis=2)].reshape(-1, players)
+        batch = BatchEnv(len(seating), copy=False, autoreset=False, config=config)
+        step = batch.reset(seeds=np.repeat(seeds[deals], players))
+        _play_out(batch, step, runners, seating, on_progress, callbacks)
+        yield np.take_along_axis(step.scores.reshape(seats.shape), seats, axis=2)
+
+
+def _batches(deals: int, players: int, few_at_once: bool) -> Iterator[slice]:
+    first = 0
+    while first < deals:
+        matches = first * players // _FINISHED_PER_UNFINISHED
+        few = min(max(matches, _FEW_MATCHES), _MOST_UNFINISHED) // players
+        size = few if few_at_once else _DEALS_AT_ONCE
+        yield slice(first, first + size)
+        first += size
 
 
 def _play_out(
@@ -75,3 +109,19 @@ def _play_out(
         # By rounds, since the matches run side by side and all end at about the same time.
         on_progress(step.round_done[playing].sum() / batch.config.rounds)
         playing = playing[~step.done[playing]]
+
+
+def play_all(parts: Iterable[Part], summarise: Callable[[list[Part], bool], Result]) -> Result:
+    """The summary of work that is done part by part. `summarise` is told whether it is partial.
+
+    Whatever stops the work gets the attribute `partial_result`: the summary of the finished parts,
+    or None if there are none.
+    """
+    finished: list[Part] = []
+    try:
+        for part in parts:
+            finished.append(part)
+    except BaseException as stop:
+        vars(stop)["partial_result"] = summarise(finished, True) if finished else None
+        raise
+    return summarise(finished, False)

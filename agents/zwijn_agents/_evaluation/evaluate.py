@@ -14,14 +14,21 @@ from zwijn_agents._common.progress import ProgressBar
 from zwijn_agents._common.seeds import Purpose, derive_seed, derive_seeds
 from zwijn_agents._common.signals import raising_on_signals
 from zwijn_agents._common.text import format_columns, percent_with_interval, printable
-from zwijn_agents._evaluation.arena import Callback, play_deals
+from zwijn_agents._evaluation.arena import (
+    Callback,
+    every_order,
+    play_all,
+    play_deals,
+    ranks_by_name,
+)
 from zwijn_agents._evaluation.statistics import rate_interval
+from zwijn_agents._players.game import changed_rules, choose_game
 from zwijn_agents._players.loading import AgentLike, load_player
 from zwijn_agents._players.runner import Runner
 from zwijn_agents._storage.files import PathLike
 from zwijn_agents._storage.recorder import Recorder
 from zwijn_env import ENV_VERSION, GameConfig, InputError
-from zwijn_env._internal import check_seed, make_config
+from zwijn_env._internal import Array
 
 MAX_MATCHES = 10_000_000
 
@@ -55,6 +62,10 @@ class Evaluation:
     """[deals, agents], the win rate within each deal."""
     deal_scores: NDArray[np.float64] = field(repr=False)
     """[deals, agents], the mean score within each deal."""
+    keep_order: bool = False
+    """Whether three or more agents always sat round the table in the order given."""
+    partial: bool = False
+    """Whether it was stopped. It then holds the deals that were finished."""
 
     @property
     def num_players(self) -> int:
@@ -67,6 +78,7 @@ class Evaluation:
     def to_dict(self) -> dict[str, Any]:
         """The summary as plain JSON data."""
         return {
+            **marks(partial=self.partial, keep_order=self.keep_order),
             "matches": self.matches,
             "num_players": self.num_players,
             "deals": len(self.deal_seeds),
@@ -86,11 +98,28 @@ class Evaluation:
             header.append("bad answers")
             for row, agent in zip(rows, self.agents, strict=True):
                 row.append("" if agent.bad_answer_rate is None else f"{agent.bad_answer_rate:.1%}")
+        deals = f"{len(self.deal_seeds):,} deal{'s' * (len(self.deal_seeds) > 1)}"
+        order = ", always in the order given" * self.keep_order
         return (
-            f"{self.matches:,} matches of {self.num_players} players: {len(self.deal_seeds):,} "
-            f"deal{'s' * (self.matches > self.num_players)} from every seat, seed {self.seed}. "
-            f"Equals would win {1 / self.num_players:.1%}.\n\n" + format_columns(header, rows)
+            f"{format_partial('deals')}\n" * self.partial
+            + f"{self.matches:,} matches of {format_game(self.config)}: {deals} from every seat"
+            + f"{order}, seed {self.seed}. Equals would win {1 / self.num_players:.1%}.\n\n"
+            + format_columns(header, rows)
         )
+
+
+def marks(**given: int) -> dict[str, int]:
+    """For JSON and CSV: what only a result that is out of the ordinary says about itself."""
+    return {name: value for name, value in given.items() if value}
+
+
+def format_partial(parts: str) -> str:
+    return f"This result is partial: it has only the {parts} that were finished before a stop."
+
+
+def format_game(config: GameConfig) -> str:
+    rules = changed_rules(config)
+    return f"{config.num_players} players" + (f", with {rules}" if rules else "")
 
 
 def evaluate(
@@ -102,34 +131,46 @@ def evaluate(
     progress: bool = False,
     record: PathLike | None = None,
     sample: bool = False,
+    keep_order: bool = False,
 ) -> Evaluation:
     """Play each deal once from every seat; `matches` is rounded up to whole deals.
 
     Of two agents, the first plays against copies of the second. With one for each seat, they
-    share the table. Each is a live agent, or anything that `load_agent` takes. `record` is a
-    file to which the matches are added. With `sample`, the runs and checkpoints that are named
-    draw their moves from their softmax.
+    share the table, in every order equally often, unless you `keep_order`. Each is a live agent,
+    or anything that `load_agent` takes. The game is `config`, or else that of the first run or
+    checkpoint among them. `record` is a file to which the matches are added. With `sample`, the
+    runs and checkpoints that are named draw their moves from their softmax.
     """
-    config, seed = make_config(config, {}), read_seed(seed)
     check_agent_list(agents)
+    a_seat_each = {"num_players": len(agents)} if config is None and len(agents) > 2 else {}
+    config, seed = choose_game(agents, config, a_seat_each), read_seed(seed)
     if len(agents) not in (2, config.num_players):
         wanted = " or ".join(map(str, sorted({2, config.num_players})))
         raise InputError(
             f"a table of {config.num_players} players takes {wanted} agents, not {len(agents)}"
         )
     deals = deal_seeds(seed, matches, config)
-    runners = make_runners(agents, seed, config, sample)
+    if keep_order or len(agents) == 2:
+        runners = make_runners(agents, seed, config, sample)
+    else:  # each agent's own random choices follow from its name, as its places do
+        by_name = make_runners(sorted(agents, key=name_of), seed, config, sample)
+        runners = [by_name[rank] for rank in ranks_by_name(list(map(name_of, agents)))]
     if record is None:
-        return run_table(runners, config, deals, seed, progress)
-    names = [runner.name for runner in runners]
-    recorder = Recorder(record, names, config)
+        return run_table(runners, config, deals, seed, progress, [], keep_order)
+    recorder = Recorder(record, [runner.name for runner in runners], config)
     with raising_on_signals(), recorder:  # so that a signal keeps the finished matches too
-        return run_table(runners, config, deals, seed, progress, [recorder])
+        return run_table(runners, config, deals, seed, progress, [recorder], keep_order)
 
 
 def check_agent_list(agents: Sequence[AgentLike]) -> None:
     if isinstance(agents, str | os.PathLike) or not isinstance(agents, Sequence):
         raise InputError("agents must be a list, as ['greedy', 'random']")
+
+
+def name_of(agent: AgentLike) -> str:
+    if isinstance(agent, str | os.PathLike):
+        return os.fspath(agent)
+    return str(getattr(agent, "name", type(agent).__name__))
 
 
 def deal_seeds(
@@ -155,11 +196,12 @@ def run_table(
     seed: int,
     progress: bool = False,
     callbacks: Sequence[Callback] = (),
+    keep_order: bool = False,
 ) -> Evaluation:
-    """Evaluate runners on these deals. The last runner takes all the seats that are left."""
+    """`play_table`, with a progress bar of its own."""
     label = printable(" v ".join(runner.name for runner in runners))
     with ProgressBar(label, len(deals) * config.num_players, progress) as bar:
-        return play_table(runners, config, deals, seed, bar.add, callbacks)
+        return play_table(runners, config, deals, seed, bar.add, callbacks, keep_order=keep_order)
 
 
 def play_table(
@@ -169,23 +211,47 @@ def play_table(
     seed: int,
     on_progress: Callable[[float], object],
     callbacks: Sequence[Callback] = (),
+    *,
+    keep_order: bool = False,
+    full_batches: bool = False,
 ) -> Evaluation:
-    """`run_table` without a bar of its own, for work that takes many tables."""
-    lineup = np.minimum(np.arange(config.num_players), len(runners) - 1)
+    """Evaluate runners on these deals. The last runner takes all the seats that are left.
+
+    An agent that is asked one turn at a time may be slow, so it plays a few matches at once. That
+    changes the others' random choices, which is why a suite asks for `full_batches`.
+    """
+    players, has_orders = np.arange(config.num_players), len(runners) > 2
+    lineup = np.minimum(players, len(runners) - 1)
+    places = np.broadcast_to(players, (len(deals), len(players)))
+    if has_orders and not keep_order:
+        names = [runner.name for runner in runners]
+        places = every_order(names, len(deals), derive_seed(seed, Purpose.EVALUATION_DEALS, 1))
+    few_at_once = not (full_batches or all(runner.player.takes_batches for runner in runners))
     earlier = [replace(runner.tally) for runner in runners]  # a runner may play at many tables
-    scores = play_deals(runners, lineup.tolist(), config, deals, on_progress, callbacks)
-    wins, points = (
-        np.stack([x[:, :, lineup == i].mean(axis=(1, 2)) for i in range(len(runners))], axis=1)
-        for x in (win_shares(scores), scores)
-    )
-    results = tuple(
-        AgentResult(
-            runner.name,
-            float(won.mean()),
-            rate_interval(won),
-            float(scored.mean()),
-            runner.tally.bad_rate(since=before),
+
+    def summarise(batches: list[Array], partial: bool) -> Evaluation:
+        scores = np.concatenate(batches)
+        wins, points = (_by_runner(x, lineup) for x in (win_shares(scores), scores))
+        results = tuple(
+            AgentResult(
+                runner.name,
+                float(won.mean()),
+                rate_interval(won),
+                float(scored.mean()),
+                runner.tally.bad_rate(since=before),
+            )
+            for runner, before, won, scored in zip(runners, earlier, wins.T, points.T, strict=True)
         )
-        for runner, before, won, scored in zip(runners, earlier, wins.T, points.T, strict=True)
+        played, kept_order = deals[: len(scores)], has_orders and bool(keep_order)
+        return Evaluation(results, config, seed, played, wins, points, kept_order, partial)
+
+    return play_all(
+        play_deals(runners, lineup, places, config, deals, on_progress, callbacks, few_at_once),
+        summarise,
     )
-    return Evaluation(results, config, check_seed(seed), deals, wins, points)
+
+
+def _by_runner(values: Array, lineup: Array) -> Array:
+    """[deals, runners]: the means of [deals, rotations, players]."""
+    means = [values[:, :, lineup == index].mean(axis=(1, 2)) for index in np.unique(lineup)]
+    return np.stack(means, axis=1)

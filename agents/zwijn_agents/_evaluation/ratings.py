@@ -1,16 +1,17 @@
 """Bradley-Terry ratings on the Elo scale, from two-player results."""
 
 import math
+from statistics import NormalDist
 
 import numpy as np
 
-from zwijn_agents._evaluation.statistics import rate_interval
+from zwijn_agents._evaluation.statistics import critical_value
 from zwijn_env._internal import Array
 
 _ELO_PER_LOGIT = 400 / math.log(10)
 _RESAMPLES = 1000
-_NORMAL_95 = 1.96
-_MOST_STEPS, _TOLERANCE = 200, 1e-9
+_MADE_UP_DEALS = 2  # the mean weight of the made-up deal, in the resamples that have one
+_MOST_STEPS, _TOLERANCE = 200, 1e-6
 
 
 def fit_ratings(win_rates: Array, matches: int) -> Array:
@@ -35,24 +36,32 @@ def fit_ratings(win_rates: Array, matches: int) -> Array:
 
 
 def rating_intervals(deal_wins: Array, generator: np.random.Generator) -> Array:
-    """[agents, 2]: 95% intervals, from [agents, agents, deals] win rates.
+    """[agents, 2]: 95% intervals, from [agents, agents, deals] win rates. Ends may be infinite."""
+    agents, _, deals = deal_wins.shape
+    rates = deal_wins.mean(axis=2)
+    # The extra match would keep the refits from the extremes, so here it has next to no weight.
+    refits = fit_ratings(_resample(deal_wins, generator), 1000 * deals)
+    tail = NormalDist().cdf(-critical_value(deals))  # few deals understate their own spread
+    low, high = np.quantile(refits, [tail, 1 - tail], axis=0)
+    # Whether a chain of wins leads from one agent to another. If not, no match bounds their gap.
+    leads_to = np.linalg.matrix_power((rates > 0) | np.eye(agents, dtype=bool), agents)
+    best = fit_ratings(rates, 2 * deals)
+    low = np.where(leads_to.all(axis=1), np.minimum(low, best), -np.inf)
+    high = np.where(leads_to.all(axis=0), np.maximum(high, best), np.inf)
+    return np.stack([low, high], axis=1)
 
-    The ratings are fitted to many matrices, whose rates spread as their own intervals do and move
-    together as over the deals. Resampling the deals would find no spread where all are alike.
+
+def _resample(deal_wins: Array, generator: np.random.Generator) -> Array:
+    """Matrices of win rates, by the Bayesian bootstrap: each weighs the deals at random.
+
+    Where all deals are alike, the rare others may not have shown yet. So every other matrix has
+    one more deal, which the agents win by a random ranking.
     """
     agents, _, deals = deal_wins.shape
-    above = np.triu_indices(agents, 1)
-    pairings = deal_wins[above]
-    rates, (low, high) = pairings.mean(axis=1), np.transpose([rate_interval(p) for p in pairings])
-    covariance = np.cov(pairings) + 1e-9 * np.eye(len(rates))  # also for rates that never vary
-    noise = generator.multivariate_normal(0 * rates, covariance, _RESAMPLES, method="cholesky")
-    noise /= _NORMAL_95 * np.sqrt(covariance.diagonal())
-    drawn = (rates + noise * np.where(noise > 0, high - rates, rates - low)).clip(0, 1)
-
-    def fit(upper: Array) -> Array:
-        matrices = np.zeros((len(upper), agents, agents))
-        matrices[:, above[0], above[1]], matrices[:, above[1], above[0]] = upper, 1 - upper
-        return fit_ratings(matrices, 2 * deals)
-
-    ends, best = np.percentile(fit(drawn), [2.5, 97.5], axis=0), fit(rates[None])[0]
-    return np.stack([np.minimum(ends[0], best), np.maximum(ends[1], best)], axis=1)
+    by_pairing, matrices = deal_wins.reshape(-1, deals), []
+    for number in range(_RESAMPLES):
+        weights, ranks = generator.exponential(size=deals), generator.random(agents)
+        extra = generator.exponential(_MADE_UP_DEALS) if number % 2 else 0
+        wins = (by_pairing @ weights).reshape(agents, agents) + extra * (ranks[:, None] > ranks)
+        matrices.append(wins / (weights.sum() + extra))
+    return np.array(matrices)

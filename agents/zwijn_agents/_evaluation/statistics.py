@@ -1,17 +1,25 @@
-"""Intervals that take the deal as the unit, since the matches of one deal are not independent."""
+"""The 95% intervals. Their unit is the deal, since the matches of one deal are not independent.
+
+docs/reference/evaluation.md has the formulas.
+"""
 
 import math
+from collections.abc import Sequence
 from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
 from zwijn_env._internal import Array
 
 _MANY = 150  # degrees of freedom, from which the expansion is right to six decimals
+# Poisson's lower 5% bound for a count of one, two or three, as a part of that count.
+_RARE = {1: 0.051, 2: 0.177, 3: 0.272}
+_FEW_DEALS = 500  # with more, that bound hardly shows. The suites have more, and never change
 
 
-def _critical_value(samples: int) -> float:
-    """Of Student's t, for a 95% interval."""
+def critical_value(samples: int) -> float:
+    """Of Student's t."""
     freedom = samples - 1
     if freedom >= _MANY:  # importing SciPy would add a tenth to a whole evaluation
         z = NormalDist().inv_cdf(0.975)
@@ -20,6 +28,25 @@ def _critical_value(samples: int) -> float:
     from scipy.special import stdtrit
 
     return float(stdtrit(freedom, 0.975))
+
+
+def rate_interval(shares: Array) -> tuple[float, float]:
+    """For the mean of independent shares between 0 and 1.
+
+    It is Wilson's, for the number of coin flips that would have these shares' standard error. So
+    it is the usual t interval for a large sample, and stays honest near 0 and 1.
+    """
+    if len(shares) < 2:
+        return 0.0, 1.0
+    rate, flips = float(shares.mean()), (len(shares) - 1) / _dispersion(shares)
+    weight = critical_value(len(shares)) ** 2 / flips
+    centre = (rate + weight / 2) / (1 + weight)
+    margin = math.sqrt(weight * rate * (1 - rate) + weight**2 / 4) / (1 + weight)
+    low, high = min(centre - margin, rate), max(centre + margin, rate)
+    if len(shares) < _FEW_DEALS:  # Wilson's makes too much of a lone win, or a lone loss
+        low = min(low, rate * _RARE.get(int((shares > 0).sum()), 1))
+        high = max(high, 1 - (1 - rate) * _RARE.get(int((shares < 1).sum()), 1))
+    return max(low, 0.0), min(high, 1.0)
 
 
 def _dispersion(shares: Array) -> float:
@@ -35,16 +62,72 @@ def _dispersion(shares: Array) -> float:
     return float((mean_square - mean**2) / (mean * (1 - mean)))
 
 
-def rate_interval(shares: Array) -> tuple[float, float]:
-    """A 95% interval for the mean of independent shares between 0 and 1.
+def group_interval(wins: Array) -> tuple[float, float]:
+    """For the win rate of a group, from [runs, deals]. For one run it is `rate_interval`."""
+    low, high = rate_interval(wins.mean(axis=0))
+    mean, margin = float(wins.mean()), _margin_over_seeds([wins])
+    return max(min(low, mean - margin), 0.0), min(max(high, mean + margin), 1.0)
 
-    It is Wilson's, for the number of coin flips that would have these shares' standard error. So
-    it is the usual t interval for a large sample, and stays honest near 0 and 1.
+
+def difference_interval(wins: Array, others: Array) -> tuple[float, float]:
+    """For the difference of two groups' win rates, from [runs, deals] of the same deals."""
+    gaps = wins.mean(axis=0) - others.mean(axis=0)
+    low, high = (2 * end - 1 for end in rate_interval((gaps + 1) / 2))
+    mean, margin = float(gaps.mean()), _margin_over_seeds([wins, -others])
+    return max(min(low, mean - margin), -1.0), min(max(high, mean + margin), 1.0)
+
+
+def _margin_over_seeds(terms: Sequence[Array]) -> float:
+    """Welch's, for the sum of the terms' means, with one more variance for the deals.
+
+    The spread of the runs holds the luck that each had by itself. Runs that play alike also share
+    some luck, since they meet the same deals, and no number of seeds averages that out.
     """
-    if len(shares) < 2:
-        return 0.0, 1.0
-    rate, flips = float(shares.mean()), (len(shares) - 1) / _dispersion(shares)
-    weight = _critical_value(len(shares)) ** 2 / flips
-    centre = (rate + weight / 2) / (1 + weight)
-    margin = math.sqrt(weight * rate * (1 - rate) + weight**2 / 4) / (1 + weight)
-    return max(min(centre - margin, rate), 0.0), min(max(centre + margin, rate), 1.0)
+    deals, groups = terms[0].shape[1], [term for term in terms if len(term) > 1]
+    if deals < 2 or not groups:
+        return 0.0
+    total = np.sum([term.mean(axis=0) for term in terms], axis=0).var(ddof=1)
+    shared, variances = total, []
+    for group in groups:
+        by_run = group.mean(axis=1, keepdims=True)
+        variances.append(by_run.var(ddof=1) / len(group))
+        shared -= (group - by_run).var(axis=0, ddof=1).sum() / (deals - 1) / len(group)
+    # Runs that happen to tie are no surer than the luck of the deals allows.
+    parts = np.array([*variances, max(shared / deals, total / deals - sum(variances), 0)])
+    # Cochran's mean of the t values. Satterthwaite's covers too little with two or three seeds.
+    values = [critical_value(samples) for samples in (*map(len, groups), deals)]
+    return float(parts @ values / np.sqrt(parts.sum())) if parts.any() else 0.0
+
+
+def chance_of_better(wins: Array, others: Array) -> float:
+    """That a run of the first has a higher win rate than one of the others. A tie counts half."""
+    leads = (wins.mean(axis=1)[:, None] - others.mean(axis=1)).round(12)
+    return float((np.sign(leads).mean() + 1) / 2)
+
+
+class Band(NamedTuple):
+    """A learning curve, with its interval."""
+
+    steps: Array
+    mean: Array
+    low: Array
+    high: Array
+
+
+def mean_curve(curves: Sequence[Band]) -> Band | None:
+    """Of runs that were checked on deals of their own, over the steps that all of them reached."""
+    steps = np.unique(np.concatenate([curve.steps for curve in curves]))
+    first, last = max(c.steps[0] for c in curves), min(c.steps[-1] for c in curves)
+    steps = steps[(steps >= first) & (steps <= last)]
+    if not len(steps):
+        return None
+    rates, lows, highs = np.stack(
+        [[np.interp(steps, curve.steps, line) for line in curve[1:]] for curve in curves], axis=1
+    )
+    mean, runs = rates.mean(axis=0), len(curves)
+    margin = critical_value(runs) * rates.std(axis=0, ddof=1) / runs**0.5 if runs > 1 else 0
+    # Runs that happen to tie are no surer than their own checks are, taken together.
+    below, above = (
+        np.maximum(margin, np.linalg.norm(ends - rates, axis=0) / runs) for ends in (lows, highs)
+    )
+    return Band(steps, mean, np.maximum(mean - below, 0), np.minimum(mean + above, 1))

@@ -1,16 +1,44 @@
 """The benchmarks. Nothing in a released suite may change: add a later one instead."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from zwijn_agents._common.progress import ProgressBar
 from zwijn_agents._common.seeds import Purpose
 from zwijn_agents._common.text import format_columns, percent_with_interval, printable
-from zwijn_agents._evaluation.evaluate import Evaluation, deal_seeds, make_runners, play_table
+from zwijn_agents._evaluation.arena import play_all
+from zwijn_agents._evaluation.evaluate import (
+    Evaluation,
+    deal_seeds,
+    format_partial,
+    make_runners,
+    marks,
+    play_table,
+)
 from zwijn_agents._players.loading import AgentLike
 from zwijn_env import ENV_VERSION, GameConfig
 from zwijn_env._internal import check_choice
+
+LATEST_SUITE = "suite-v0"
+_OPPONENTS = ("random", "greedy", "expert-v0", "champion-v0")
+_TABLE_SIZES = (2, 4, 6)
+_MATCHES = 3600  # whole deals at every table size
+
+VARIANTS_SUITE = "variants-v0"
+# Where a reading would seldom matter by itself, its hands or its deck make it come up.
+VARIANTS = {
+    "standard": GameConfig(2),
+    "small-hands": GameConfig(2, hand_size=2, deck={"dung": 1}),
+    "no-bonus": GameConfig(2, hand_size=12, three_dung_score=45),
+    "low-pigs": GameConfig(2, deck={pig: 12 if pig <= 5 else 0 for pig in range(1, 11)}),
+    "strict-boars": GameConfig(2, boar_pig="match"),
+    "wild-luck": GameConfig(2, lucky_alone="any", deck={"lucky": 12}),
+    "passing-farmers": GameConfig(2, farmer_passes=True, deck={"farmer": 12, "boar": 0}),
+}
+_VARIANTS_OPPONENTS = ("greedy", "expert-v0")
+_VARIANTS_SEED = 0
 
 
 @dataclass(frozen=True)
@@ -21,10 +49,13 @@ class Scorecard:
     name: str
     results: tuple[Evaluation, ...]
     """By table size or variant, and then by opponent."""
+    partial: bool = field(default=False, kw_only=True)
+    """Whether it was stopped. It then holds the results that were finished."""
 
     def to_dict(self) -> dict[str, Any]:
         """The scorecard as plain JSON data."""
         return {
+            **marks(partial=self.partial),
             "suite": self.suite,
             "env_version": ENV_VERSION,
             "agent": self.name,
@@ -33,8 +64,9 @@ class Scorecard:
 
     def __str__(self) -> str:
         return (
-            f"{printable(self.name)} in {self.suite}: win rates with 95% intervals, "
-            f"{self.results[0].matches:,} matches each\n\n{self._table()}"
+            f"{format_partial('results')}\n" * self.partial
+            + f"{printable(self.name)} in {self.suite}: win rates with 95% intervals, "
+            + f"{self.results[0].matches:,} matches each\n\n{self._table()}"
             + self._format_bad_answers()
         )
 
@@ -64,7 +96,7 @@ class Scorecard:
         sizes = sorted({result.num_players for result in self.results})
         equal = ["an equal share", *(f"{1 / seats:.1%}" for seats in sizes)]
         header = ["against", *(f"{seats} players" for seats in sizes)]
-        return format_columns(header, [*rows.values(), equal])
+        return _format_rows(header, [*rows.values(), equal])
 
 
 @dataclass(frozen=True)
@@ -97,29 +129,14 @@ class VariantsScorecard(Scorecard):
             row = rows.setdefault(name, [name])
             row += [percent_with_interval(rate, cell["win_rate_ci"]), change]
         return (
-            f"{format_columns(header, list(rows.values()))}\n\n"
+            f"{_format_rows(header, rows.values())}\n\n"
             "Two players. A change is in percentage points, from the standard game."
         )
 
 
-LATEST_SUITE = "suite-v0"
-_OPPONENTS = ("random", "greedy", "expert-v0", "champion-v0")
-_TABLE_SIZES = (2, 4, 6)
-_MATCHES = 3600  # whole deals at every table size
-
-VARIANTS_SUITE = "variants-v0"
-# Where a reading would seldom matter by itself, its hands or its deck make it come up.
-VARIANTS = {
-    "standard": GameConfig(2),
-    "small-hands": GameConfig(2, hand_size=2, deck={"dung": 1}),
-    "no-bonus": GameConfig(2, hand_size=12, three_dung_score=45),
-    "low-pigs": GameConfig(2, deck={pig: 12 if pig <= 5 else 0 for pig in range(1, 11)}),
-    "strict-boars": GameConfig(2, boar_pig="match"),
-    "wild-luck": GameConfig(2, lucky_alone="any", deck={"lucky": 12}),
-    "passing-farmers": GameConfig(2, farmer_passes=True, deck={"farmer": 12, "boar": 0}),
-}
-_VARIANTS_OPPONENTS = ("greedy", "expert-v0")
-_VARIANTS_SEED = 0
+def _format_rows(header: list[str], rows: Iterable[list[str]]) -> str:
+    """A partial scorecard has rows that end early."""
+    return format_columns(header, [row + [""] * (len(header) - len(row)) for row in rows])
 
 
 def run_suite(
@@ -130,35 +147,39 @@ def run_suite(
     In "variants-v0", an agent that is given by name is loaded anew with each variant's options.
     """
     check_choice("suite", suite, (LATEST_SUITE, VARIANTS_SUITE))
-    return (_run_standard if suite == LATEST_SUITE else _run_variants)(agent, progress, sample)
+    games = [(GameConfig(seats), seats) for seats in _TABLE_SIZES]  # each with its seed
+    opponents: tuple[str, ...] = _OPPONENTS
+    if suite == VARIANTS_SUITE:
+        games = [(config, _VARIANTS_SEED) for config in VARIANTS.values()]
+        opponents = _VARIANTS_OPPONENTS
+
+    def summarise(results: list[Evaluation], partial: bool) -> Scorecard:
+        name = results[0].agents[0].name
+        if suite != VARIANTS_SUITE:
+            return Scorecard(suite, name, tuple(results), partial=partial)
+        variants = tuple(variant for variant in VARIANTS for _ in opponents)[: len(results)]
+        return VariantsScorecard(suite, name, tuple(results), variants, partial=partial)
+
+    with ProgressBar(suite, len(games) * len(opponents) * _MATCHES, progress) as bar:
+        rows = (_play(agent, opponents, config, seed, sample, bar.add) for config, seed in games)
+        return play_all(chain.from_iterable(rows), summarise)
 
 
-def _run_standard(agent: AgentLike, progress: bool, sample: bool) -> Scorecard:
-    results = []
-    with ProgressBar(LATEST_SUITE, len(_TABLE_SIZES) * len(_OPPONENTS) * _MATCHES, progress) as bar:
-        for seats in _TABLE_SIZES:
-            config = GameConfig(num_players=seats)
-            deals = deal_seeds(seats, _MATCHES, config, Purpose.SUITE)
-            own, *others = make_runners([agent, *_OPPONENTS], seats, config, sample)
-            results += [play_table([own, other], config, deals, seats, bar.add) for other in others]
-    return Scorecard(LATEST_SUITE, results[0].agents[0].name, tuple(results))
-
-
-def _run_variants(agent: AgentLike, progress: bool, sample: bool) -> Scorecard:
-    names = tuple(name for name in VARIANTS for _ in _VARIANTS_OPPONENTS)
-    with ProgressBar(VARIANTS_SUITE, len(names) * _MATCHES, progress) as bar:
-        results = [one for name in VARIANTS for one in play_variant(agent, name, sample, bar.add)]
-    return VariantsScorecard(VARIANTS_SUITE, results[0].agents[0].name, tuple(results), names)
-
-
-def play_variant(
-    agent: AgentLike,
-    name: str,
-    sample: bool = False,
-    on_progress: Callable[[float], object] = lambda _: None,
-) -> list[Evaluation]:
+def play_variant(agent: AgentLike, name: str) -> list[Evaluation]:
     """One row of the variants suite: a result for each opponent."""
-    config, seed = VARIANTS[name], _VARIANTS_SEED
-    own, *others = make_runners([agent, *_VARIANTS_OPPONENTS], seed, config, sample)
+    game = VARIANTS[name]
+    return list(_play(agent, _VARIANTS_OPPONENTS, game, _VARIANTS_SEED, False, lambda _: None))
+
+
+def _play(
+    agent: AgentLike,
+    opponents: Iterable[str],
+    config: GameConfig,
+    seed: int,
+    sample: bool,
+    on_progress: Callable[[float], object],
+) -> Iterator[Evaluation]:
+    own, *others = make_runners([agent, *opponents], seed, config, sample)
     deals = deal_seeds(seed, _MATCHES, config, Purpose.SUITE)
-    return [play_table([own, other], config, deals, seed, on_progress) for other in others]
+    for other in others:
+        yield play_table([own, other], config, deals, seed, on_progress, full_batches=True)

@@ -6,32 +6,35 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from zwijn_agents._storage.files import PathLike, check_output, read_path, write_atomically
+from zwijn_agents._common.text import printable
+from zwijn_agents._storage.files import Output, PathLike, read_path
 from zwijn_env import InputError
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_OPENINGS = {".png": (b"\x89PNG",), ".svg": (b"<?xml", b"<svg"), ".pdf": (b"%PDF",)}
 _DRAWING = threading.Lock()  # matplotlib's settings belong to the whole process
 
 
-def check_figure(name: str, path: PathLike) -> Path:
-    ending = read_path(name, path).suffix.lower()
-    if ending not in _OPENINGS:
+def figure_output(kind: str, path: PathLike, overwrite: bool = False) -> Output:
+    """An `Output` whose ending names a format."""
+    if read_path(kind, path).suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"{path} must end in .png, .svg or .pdf")
-    return check_output(name, path, f"a picture in {ending[1:].upper()}", *_OPENINGS[ending])
+    return Output(kind, path, overwrite)
 
 
 def save_figure(
-    name: str, path: PathLike, draw: Callable[["Figure"], object], inches: tuple[float, float]
+    output: Output, draw: Callable[["Figure"], object], inches: tuple[float, float]
 ) -> None:
-    """In the format that the file's ending names. `name` is for messages."""
-    file = check_figure(name, path)
-    write_atomically(file, draw_figure(draw, inches, file.suffix[1:].lower()))
+    output.write(draw_figure(draw, inches, output.path.suffix[1:].lower()))
+
+
+def short_label(name: str, width: int) -> str:
+    """A name that leaves room for the plot. Paths mostly differ at their ends, so those stay."""
+    text, head = printable(name), width // 3
+    return text if len(text) <= width else f"{text[:head]}…{text[head + 1 - width :]}"
 
 
 def draw_figure(

@@ -2,13 +2,14 @@
 
 import csv
 import json
+import re
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from zwijn_agents import compare, evaluate, load_agent, train_seeds
+from zwijn_agents import AgentError, compare, evaluate, load_agent, train_seeds
 from zwijn_env import GameConfig, InputError
 
 TWO = GameConfig(num_players=2)
@@ -63,13 +64,114 @@ def test_the_reader_is_told_what_to_doubt(study, tmp_path):
         return " ".join(compare(groups, matches=2).warnings)
 
     a, b = study
+    twin = shutil.copytree(b / "seed-0", tmp_path / "other")  # other weights, the same settings
+    shutil.copy(a / "seed-1" / "policy.safetensors", twin)
+    shutil.copy(a / "seed-0" / "settings.toml", twin)
     assert doubts(a, "expert") == ""
     assert "is one seed" in doubts(a / "seed-0")
-    assert "share a seed" in doubts([a / "seed-0", a / "seed-0"])
+    assert "share a seed" in doubts([a / "seed-0", twin])
     assert "differ in more than their seed: steps, clip" in doubts([a / "seed-0", b / "seed-1"])
-    partly = shutil.copytree(a, tmp_path / "partly")
-    (partly / "seed-1" / "policy.safetensors").unlink()
-    assert "1 of the seeds" in doubts(partly)
+
+
+@pytest.fixture
+def group(study, tmp_path):
+    return shutil.copytree(study[0], tmp_path / "group")
+
+
+@pytest.mark.slow
+def test_a_group_is_all_the_distinct_runs_in_its_folder(study, group):
+    def count(group):
+        return len(compare({"g": group}, matches=2).groups[0].win_rates)
+
+    shutil.copytree(group / "seed-0", group / "seed-0 copy")
+    assert count(group) == count([group, group / "seed-1", study[0]]) == 2
+    shutil.copytree(study[1] / "seed-1", group / "seed-7")
+    assert count(group) == 3
+    shutil.rmtree(group / "seed-1")
+    assert count(group) == 2
+    (group / "seeds.json").unlink()
+    assert count(group) == 2
+
+
+@pytest.mark.slow
+def test_finished_and_unfinished_runs_are_mixed_only_on_request(zwijn, study, group):
+    shutil.copy(study[1] / "seed-1" / "policy.safetensors", group / "seed-1")  # half of the steps
+    status, out, err = zwijn("compare", "group", "--matches=2")
+    assert (status, out, "--allow-unfinished" in err) == (2, "", True)
+    files = "--csv=t.csv", "--markdown=t.md", "--latex=t.tex", "--plot=t.svg"
+    command = "compare", "group", "--matches=2", "--allow-unfinished"
+    texts = [zwijn(*command, *files).out, zwijn(*command, "--json").out]
+    texts += [Path(flag.split("=")[1]).read_text("utf-8") for flag in files]
+    for text in texts:
+        assert "unfinished" in re.sub(r"(?m)^%.*", "", text)  # and not only in a comment
+
+
+@pytest.mark.slow
+def test_a_run_that_has_not_started_is_unfinished(group):
+    (group / "seed-1" / "policy.safetensors").unlink()
+    with pytest.raises(InputError, match="1 of its 2 did not finish"):
+        compare([group])
+    result = compare([group], matches=2, allow_unfinished=True)
+    assert "1 of the seeds" in " ".join(result.warnings)
+
+
+@pytest.mark.slow
+def test_a_curve_survives_a_spreadsheet(study, group):
+    file = group / "seed-0" / "metrics.csv"
+    header, *rows = file.read_text().splitlines()
+    file.write_text("\r\n".join([header, *rows[::-1], ""]), "utf-8-sig", newline="")
+    saved, original = compare([group, study[0]], matches=2).to_dict()["groups"]
+    assert saved["curve"] == original["curve"]
+
+
+@pytest.mark.slow
+def test_a_lost_file_of_metrics_is_named_and_draws_no_flat_curve(study, group, tmp_path):
+    (file := group / "seed-1" / "metrics.csv").unlink()
+    result = compare({"lost": group, "whole": study[0]}, matches=2)
+    assert str(file) in str(result)
+    with pytest.warns(UserWarning, match="lost is not in the plot"):
+        result.save_plot(tmp_path / "t.svg")
+    assert "<!-- lost -->" not in (tmp_path / "t.svg").read_text("utf-8")
+
+
+@pytest.mark.slow
+def test_one_run_s_band_is_the_interval_of_its_checks(study):
+    curve = compare([study[0] / "seed-0"], matches=2).to_dict()["groups"][0]["curve"]
+    rows = list(csv.DictReader((study[0] / "seed-0" / "metrics.csv").read_text().splitlines()))
+    for end in ("low", "high"):
+        assert curve[end] == pytest.approx([float(row[f"win_rate_{end}"]) for row in rows])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("has_curves", [True, False])
+def test_a_long_name_leaves_the_plot_its_width(has_curves, study, tmp_path):
+    name = "runs/" + "a-rather-long-name/" * 7
+    compare({name: study[0] if has_curves else "random"}, matches=2).save_plot(tmp_path / "t.svg")
+    drawn = (tmp_path / "t.svg").read_text("utf-8")
+    width = float(re.search(r'<clipPath.*?width="([\d.]+)"', drawn, re.DOTALL)[1])
+    assert width > 0.8 * 6 * 72
+
+
+def test_agents_that_win_every_match_may_still_differ():
+    result = compare(["expert", "champion-v0"], "random", TWO, matches=20, seed=0)
+    low, high = result.groups[1].difference_ci
+    assert [group.win_rate for group in result.groups] == [1, 1]
+    assert low < -0.1 < 0.1 < high
+
+
+def test_a_comparison_that_is_stopped_keeps_the_runs_that_played(tmp_path):
+    class Broken:
+        def act(self, observation):
+            raise KeyError
+
+    with pytest.raises(AgentError) as caught:
+        compare({"a": "greedy", "b": ["random", Broken()], "c": "expert"}, matches=4, rounds=1)
+    result = caught.value.partial_result
+    assert [(group.name, len(group.win_rates)) for group in result.groups] == [("a", 1), ("b", 1)]
+    assert (result.to_dict()["partial"], "partial" in str(result)) == (True, True)
+    for form in ("csv", "markdown", "latex", "plot"):
+        getattr(result, f"save_{form}")(file := tmp_path / f"{form}.svg")
+        assert "partial" in re.sub(r"(?m)^%.*", "", file.read_text("utf-8"))
 
 
 @pytest.mark.slow
@@ -105,14 +207,6 @@ def test_names_stay_text_in_every_table(tmp_path):
     assert [group["name"] for group in result.to_dict()["groups"]] == names
 
 
-def test_a_file_of_another_kind_is_refused_before_the_work(zwijn, monkeypatch):
-    monkeypatch.setattr("zwijn_agents._cli.compare.compare", pytest.fail)
-    Path("paper.tex").write_text(r"\documentclass{article}")
-    for flags in (["--latex=paper.tex"], ["--plot=curves.jpg"], ["--csv=t", "--markdown=t"]):
-        assert zwijn("compare", "random", *flags).status == 2
-    assert Path("paper.tex").read_text() == r"\documentclass{article}"
-
-
 @pytest.mark.parametrize(
     ("groups", "cause"),
     [
@@ -139,8 +233,7 @@ def test_checkpoints_bring_their_steps_and_their_game(study):
 
 @pytest.mark.slow
 def test_every_output_names_the_house_rules_and_the_settings(study, tmp_path):
-    with pytest.warns(UserWarning, match="never trained"):
-        result = compare(study, matches=4, hand_size=5)
+    result = compare(study, matches=4, hand_size=5)
     for form in ("markdown", "latex", "csv"):
         getattr(result, f"save_{form}")(tmp_path / form)
     for text in (str(result), *((tmp_path / form).read_text() for form in ("markdown", "latex"))):
