@@ -15,7 +15,7 @@ def test_a_weak_response_claims_nothing_and_its_run_names_the_opponents_version(
 @pytest.mark.slow
 def test_a_best_response_learns_an_opponents_weakness(tmp_path):
     result = exploit(
-        "greedy", 1000, steps=500_000, games=512, rollout_steps=16, check_matches=0, out=tmp_path
+        "greedy", 1000, steps=100_000, games=256, rollout_steps=16, check_matches=0, out=tmp_path
     )
     assert result.to_dict()["lower_bound"] > 0.55
     assert "lower bound" in str(result)
