@@ -39,7 +39,8 @@ def every_order(names: Sequence[str], deals: int, seed: int) -> Array:
     orders = np.array([(0, *others) for others in permutations(range(1, len(names)))], np.int8)
     turns = np.tile(np.arange(len(orders)), (-(-deals // len(orders)), 1))
     chosen = np.random.default_rng(seed).permuted(turns, axis=1).ravel()[:deals]
-    return orders[chosen][:, ranks_by_name(names)]
+    places: Array = orders[chosen][:, ranks_by_name(names)]
+    return places
 
 
 def ranks_by_name(names: Sequence[str]) -> list[int]:

@@ -57,7 +57,7 @@ def _resample(deal_wins: Array, generator: np.random.Generator) -> Array:
     Where all deals are alike, the rare others may not have shown yet. So every other matrix has
     one more deal, which the agents win by a random ranking.
     """
-    agents, _, deals = deal_wins.shape
+    agents, deals = len(deal_wins), int(deal_wins.shape[2])
     by_pairing, matrices = deal_wins.reshape(-1, deals), []
     for number in range(_RESAMPLES):
         weights, ranks = generator.exponential(size=deals), generator.random(agents)

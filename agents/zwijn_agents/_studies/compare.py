@@ -202,7 +202,7 @@ def _format_setting(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
-def _format_table(against: str, config: GameConfig) -> str:
+def _format_opponent(against: str, config: GameConfig) -> str:
     text = f"against {short_label(against, _PLOT_WIDTH - 10)}, {format_game(config)}"
     return textwrap.fill(text, _PLOT_WIDTH, break_on_hyphens=False)
 
@@ -213,7 +213,8 @@ def _label(group: GroupResult) -> str:
 
 
 def _draw_curves(result: Comparison, axes: "Axes") -> None:
-    tables = list({(g._curve.against, g._curve.config): None for g in result.groups if g._curve})
+    curves = [group._curve for group in result.groups if group._curve]
+    checks = list(dict.fromkeys((curve.against, curve.config) for curve in curves))
     final = str(lasting_name(result.against)), replace(result.config, reward="win")
     lines, labels = [], []
     for index, group in enumerate(result.groups):
@@ -224,12 +225,13 @@ def _draw_curves(result: Comparison, axes: "Axes") -> None:
             marker = "o" if len(steps) == 1 else ""
             lines += axes.plot(steps, 100 * band.mean, color=colour, ls=style, marker=marker)
             axes.fill_between(steps, 100 * band.low, 100 * band.high, color=colour, alpha=0.2, lw=0)
-            labels.append(label + f"\n{_format_table(against, config)}" * (len(tables) > 1))
-        elif tables == [final] and not group._is_runs:
+            labels.append(label + f"\n{_format_opponent(against, config)}" * (len(checks) > 1))
+        elif checks == [final] and not group._is_runs:
             lines.append(axes.axhline(100 * group.win_rate, color=colour, ls=":"))
             labels.append(label)
         else:
-            reason = "" if group._is_runs else f", and the others' are {_format_table(*tables[0])}"
+            others = f", and the others' are {_format_opponent(*checks[0])}"
+            reason = "" if group._is_runs else others
             warnings.warn(f"{label} is not in the plot: it has no curve{reason}", stacklevel=1)
     # Set afterwards, since a legend drops a label that starts with _, and reads $ as a formula.
     legend = axes.legend(lines, ["."] * len(lines), loc="lower right", frameon=False)
@@ -237,7 +239,7 @@ def _draw_curves(result: Comparison, axes: "Axes") -> None:
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set(text=label, parse_math=False)
     axes.set(xlabel="million steps", ylabel="% of matches won", xlim=0)
-    title = _format_table(*tables[0]) if len(tables) == 1 else "the groups' checks differ"
+    title = _format_opponent(*checks[0]) if len(checks) == 1 else "the groups' checks differ"
     axes.set_title("partial: " * result.partial + title, parse_math=False)
     axes.grid(alpha=0.3)
 
@@ -247,11 +249,11 @@ def _draw_win_rates(result: Comparison, axes: "Axes") -> None:
         axes.plot([100 * end for end in group.win_rate_ci], [place, place], color=f"C{place}")
         axes.plot(100 * group.win_rate, place, "o", color=f"C{place}")
         # Above its interval, since a long name beside the axis would squeeze the plot.
-        in_row = {"transform": axes.get_yaxis_transform(), "in_layout": False, "va": "bottom"}
-        axes.text(0.01, place - 0.1, _label(group), parse_math=False, **in_row)
+        name = axes.text(0.01, place - 0.1, _label(group), va="bottom", parse_math=False)
+        name.set(transform=axes.get_yaxis_transform(), in_layout=False)
     axes.set(xlabel="% of matches won, with its 95% interval", yticks=[])
     axes.set_ylim(len(result.groups) - 0.5, -0.8)
-    title = _format_table(result.against, result.config)
+    title = _format_opponent(result.against, result.config)
     axes.set_title("partial: " * result.partial + title, parse_math=False)
     axes.grid(alpha=0.3)
 
@@ -296,8 +298,10 @@ def _summarise(
     partial: bool,
 ) -> Comparison:
     """`wins` has each member's win rate by deal, as far as the members have played."""
-    played, results, first = [], [], np.array(wins[: len(groups[0].members)])
-    caveats, matches = [format_partial("runs")] * partial, first.shape[1] * config.num_players
+    played: list[Group] = []
+    results: list[GroupResult] = []
+    caveats = [format_partial("runs")] if partial else []
+    first = np.array(wins[: len(groups[0].members)])
     for group in groups:
         own, wins = np.array(wins[: len(group.members)]), wins[len(group.members) :]
         if not len(own):
@@ -315,7 +319,7 @@ def _summarise(
         groups=tuple(results),
         against=against,
         config=config,
-        matches=matches,
+        matches=first.shape[1] * config.num_players,
         seed=seed,
         settings={
             key: dict(zip(trained, values, strict=True)) for key, values in differing.items()

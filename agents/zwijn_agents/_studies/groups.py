@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -102,7 +102,7 @@ def _find_group(name: str | None, group: Any) -> Group:
     if not given:
         raise InputError("a group needs at least one run or agent")
     name = name_of(given[0]) if name is None else name
-    members: dict[Hashable, Member] = {}
+    members: dict[object, Member] = {}
     unstarted = set()
     for agent in (each for one in given for each in _runs_in(one) or [one]):
         path = _as_path(agent)
@@ -133,7 +133,7 @@ def _runs_in(agent: AgentLike) -> list[Path]:
     return sorted(filter(_is_run, folder.iterdir()), key=lambda run: (len(run.name), run.name))
 
 
-def _read_member(agent: AgentLike) -> tuple[Hashable, Member]:
+def _read_member(agent: AgentLike) -> tuple[object, Member]:
     """With what tells it from the others. A run is its weights, wherever it was copied to."""
     if not (path := _as_path(agent)):
         return lasting_name(agent.lower()) if isinstance(agent, str) else id(agent), Member(agent)
