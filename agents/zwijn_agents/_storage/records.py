@@ -36,6 +36,7 @@ from zwijn_env import (
 from zwijn_env._internal import (
     Array,
     check_boolean,
+    check_integer,
     check_keys,
     check_seed,
     illegal_action_message,
@@ -112,7 +113,7 @@ class Record:
                 else "it is not the record of a match: a JSON object with 'actions'"
             )
         for key, known in (("format", RECORD_FORMAT), ("env_version", ENV_VERSION)):
-            if data.get(key, known) != known:
+            if check_integer(key, data.get(key, known), 0) != known:
                 raise InputError(f"its {key} is {shown(data[key])}, and this release reads {known}")
         check_keys("key", data, _KEYS)
         if missing := [key for key in _KEYS if key not in data]:

@@ -92,6 +92,7 @@ def changed(**changes):
         (changed(seed="7"), "illegal"),
         (changed(seed=1.5), "seed must be"),
         (changed(format=2), "format is 2"),
+        (changed(format="1"), "format must be an integer"),
         (lambda line: line.replace("greedy", "caf\udce9"), "not in UTF-8"),
         (lambda line: "[0, 0]", "not the record of a match"),
         (changed(env_version=1), "env_version is 1"),
