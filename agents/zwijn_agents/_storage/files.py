@@ -101,7 +101,7 @@ def _with_lower_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return values
 
 
-def check_output(name: str, value: object, kind: str = "", *openings: bytes) -> Path:
+def check_output(name: str, value: object) -> Path:
     """The path of a file that can be written. `name` is for messages."""
     path = read_path(name, value)
     if path.is_dir() or str(value).endswith(("/", os.sep, "/.")):
@@ -112,10 +112,6 @@ def check_output(name: str, value: object, kind: str = "", *openings: bytes) -> 
     if target.exists() and not (target.stat().st_mode & 0o222 and os.access(target, os.W_OK)):
         raise InputError(f"cannot write {path}: it is read-only")  # for root too, who could
     try:
-        if openings and target.exists():
-            with target.open("rb") as file:
-                if (start := file.read(1024)) and not start.startswith(openings):
-                    raise InputError(f"{path} exists, and is not {kind}; choose another name")
         tempfile.TemporaryFile(dir=next(p for p in target.parents if p.exists())).close()
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from None

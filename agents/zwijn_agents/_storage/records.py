@@ -55,7 +55,7 @@ _KEYS = ("format", "env_version", "game_options", "players", "seed", "over", "sc
 _ACTIONS = frozenset(range(NUM_ACTIONS))
 _SHORT = 512  # moves
 _BOOLEAN = re.compile(r'"(?<=\w")\s*:\s*(?i:true|false)')  # after a key; json reads no TRUE
-_AS_WRITTEN = '{"format":1,"env_version":0,"game_options":{"num_players":'
+_AS_WRITTEN = '{"format":1,"env_version":0,"game_options":{"num_players":'  # how our lines begin
 
 
 @dataclass(frozen=True)
