@@ -172,13 +172,13 @@ class Replay:
             count = np.count_nonzero(moving := made < lengths)
             actions[:count] = moves[starts[:count] + made]
             yield step, actions[:count]
-            for game in np.flatnonzero(step.done[:count] & sound[:count]):
+            for game in np.flatnonzero(step.done[:count] & sound[:count]).tolist():
                 self.faults[game], sound[game] = f"move {made + 1}: the match is over", False
             try:
                 step = self.batch.step(actions, moving & sound)
             except IllegalActionError:  # which has changed nothing
                 legal = step.action_mask & (np.arange(NUM_ACTIONS) == actions[:, None])
-                for game in np.flatnonzero(moving & sound & ~legal.any(axis=1)):
+                for game in np.flatnonzero(moving & sound & ~legal.any(axis=1)).tolist():
                     view = View.of(step.observation[game], step.action_mask[game])
                     cause = illegal_action_message(actions[game], view, self.batch.config)
                     self.faults[game], sound[game] = f"move {made + 1}: {cause}", False

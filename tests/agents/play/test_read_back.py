@@ -11,10 +11,9 @@ from zwijn_agents import hint
 from zwijn_agents._play.match import format_turn
 from zwijn_agents._play.terminal import Person, Screen
 from zwijn_env import MINI_GAME, BatchEnv, GameConfig, InputError, View, actions, notation
-from zwijn_env._picture.news import format_news
-from zwijn_env._picture.scene import Scene
-from zwijn_env._text import table_text
+from zwijn_env._internal import Scene, format_news
 from zwijn_env.actions import Kind
+from zwijn_env.notation._describe import table_text
 
 NAMES = ["you", "champion 1", "runs/first (old)", "2", "a", "my_agents:Best"]
 HOUSE = {"lucky_alone": "any", "farmer_passes": True, "boar_pig": "match", "hand_size": 4}
