@@ -4,6 +4,6 @@
 """
 
 from zwijn_agents.features._decisions import Features, describe
-from zwijn_agents.features._names import MOVE_NAMES, SITUATION_NAMES
+from zwijn_agents.features._policy import MOVE_NAMES, SITUATION_NAMES
 
 __all__ = ["MOVE_NAMES", "SITUATION_NAMES", "Features", "describe"]

@@ -1,4 +1,4 @@
-"""What the critic reads: a summary of every hand, from the seat to move on.
+"""What the round critic reads: a summary of every hand, from the seat to move on.
 
 Checkpoints hold a critic, so they depend on every number here and in the outlook.
 """
@@ -67,7 +67,7 @@ def _lay(hand: Array, pig: int, other: int) -> tuple[int, int]:
 
 
 @compiled
-def encode_outlook(
+def _encode_outlook(
     hand: Array, top: int, next_playable: int, next_pairs: int, next_finishes: int, out: Any
 ) -> None:
     """The last three are sets of tops. This guesses at strength, and decides nothing's legality."""
@@ -153,7 +153,7 @@ def encode_states(
     """
     records = np.zeros(len(rows), CRITIC)
     marks = np.zeros(len(states), bool) if with_opponent is None else with_opponent
-    _describe_states(states, rows, marks, records, np.empty(MAX_PLAYERS, HOLDING))
+    _encode_states(states, rows, marks, records, np.empty(MAX_PLAYERS, HOLDING))
     return np.ascontiguousarray(as_matrix(records)[:, : critic_input_size(seats)])
 
 
@@ -167,7 +167,7 @@ def _read_holding(state: Array, place: int, out: Any) -> None:
 
 
 @compiled
-def _describe_table(state: Array, holdings: Array, seats: int, top: int, out: Any) -> None:
+def _encode_table(state: Array, holdings: Array, seats: int, top: int, out: Any) -> None:
     out.farmer_waits = read(state, at.FARMER_WAITS, 0)
     out.boar_waits = read(state, at.BOAR_WAITS, 0)
     out.boar_cards = read(state, at.BOAR_CARDS, 0) / 4
@@ -196,7 +196,7 @@ def _describe_table(state: Array, holdings: Array, seats: int, top: int, out: An
 
 
 @compiled
-def _describe_hand(own: Any, previous: Any, top: int, out: Any) -> None:
+def _encode_hand(own: Any, previous: Any, top: int, out: Any) -> None:
     hand, highest = own.hand, 0
     for card in range(NUM_CARDS):
         out.hand[card] = hand[card] / 2 if card < NUM_VALUES else hand[card]
@@ -221,7 +221,7 @@ def _describe_hand(own: Any, previous: Any, top: int, out: Any) -> None:
 
 
 @compiled
-def _describe_standing(state: Array, holdings: Array, seats: int, place: int, out: Any) -> None:
+def _encode_standing(state: Array, holdings: Array, seats: int, place: int, out: Any) -> None:
     own, best_score, best_total = holdings[place], 2**40, 2**40
     for other in range(seats):
         if other != place:
@@ -242,22 +242,22 @@ def encode_state(state: Array, with_opponent: bool, holdings: Array, out: Any) -
     seats, top = count_seats(state), read_top(state)
     for place in range(seats):
         _read_holding(state, place, holdings[place])
-    _describe_table(state, holdings, seats, top, out.table)
+    _encode_table(state, holdings, seats, top, out.table)
     for place in range(seats):
         seat = out.seats[place]
-        _describe_hand(holdings[place], holdings[(place or seats) - 1], top, seat)
-        _describe_standing(state, holdings, seats, place, seat)
+        _encode_hand(holdings[place], holdings[(place or seats) - 1], top, seat)
+        _encode_standing(state, holdings, seats, place, seat)
         if with_opponent:
             seat.is_opponent = 1 - read(state, at.PLAYER, (seats - place) % seats)
     has_free_turn = not (out.table.farmer_waits or out.table.boar_waits)
     for place in range(0 if has_free_turn else 1, 2):
         hand, after = holdings[place].hand, holdings[(place + 1) % seats]
         playable = after.matches | after.pairs
-        encode_outlook(hand, top, playable, after.pairs, after.finishes, out.outlooks[place])
+        _encode_outlook(hand, top, playable, after.pairs, after.finishes, out.outlooks[place])
 
 
 @kernel
-def _describe_states(
+def _encode_states(
     states: Array, rows: Array, with_opponent: Array, records: Array, holdings: Array
 ) -> None:
     for index in range(len(rows)):

@@ -1,4 +1,4 @@
-"""The rows of a batch that a policy is asked about, and their features."""
+"""A batch as a policy meets it: its checks, the rows that leave a choice, and their features."""
 
 import copy
 from typing import NamedTuple, Self

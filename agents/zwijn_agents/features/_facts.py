@@ -1,4 +1,4 @@
-"""Facts about actions, observations and hands, for compiled code to look up."""
+"""A batch's legal moves, and facts about actions, observations and hands for compiled code."""
 
 from collections.abc import Callable
 from typing import NamedTuple, Self
@@ -84,7 +84,8 @@ class LegalMoves(NamedTuple):
 
 
 # Which moves are legal cannot be predicted, so these loops write first and then count, and
-# seldom branch. Indexes are unsigned to spare Numba's test for a negative one.
+# seldom branch. Indexes are unsigned to spare Numba's test for a negative one. With `np.nonzero` in
+# their place, a scripted agent takes half as long again.
 
 
 @kernel

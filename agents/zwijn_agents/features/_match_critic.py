@@ -85,7 +85,7 @@ def encode_matches(
     marks = np.zeros(len(states), bool) if with_opponent is None else with_opponent
     scratch = np.empty(MAX_PLAYERS, HOLDING), np.empty(MAX_PLAYERS, _RUNNER)
     basic = np.zeros(len(rows), CRITIC)
-    _describe_matches(states, rows, marks, hide_deals, race_table(), records, basic, *scratch)
+    _encode_matches(states, rows, marks, hide_deals, race_table(), records, basic, *scratch)
     return as_matrix(records)
 
 
@@ -112,7 +112,7 @@ def _follow_boar(state: Array, holdings: Array, seats: int, out: Any) -> int:
 
 
 @compiled
-def _describe_turns(
+def _encode_turns(
     state: Array, holdings: Array, runners: Array, seats: int, race: Array, out: Any
 ) -> None:
     busy = _follow_boar(state, holdings, seats, out) if out.table.basic.boar_waits else 0
@@ -156,7 +156,7 @@ def _describe_turns(
 
 
 @compiled
-def _describe_hand(
+def _encode_hand(
     state: Array, holdings: Array, seats: int, place: int, values: Array, out: Any
 ) -> None:
     hand, own = holdings[place].hand, out.hand
@@ -184,7 +184,7 @@ def _describe_hand(
 
 
 @compiled
-def _describe_odds(state: Array, holdings: Array, runners: Array, seats: int, out: Any) -> None:
+def _encode_odds(state: Array, holdings: Array, runners: Array, seats: int, out: Any) -> None:
     rounds_left = read(state, at.ROUNDS_LEFT, 0)
     noise, weights = noise_in_points(rounds_left), 0.0
     for place in range(seats):
@@ -219,7 +219,7 @@ def _describe_odds(state: Array, holdings: Array, runners: Array, seats: int, ou
 
 
 @compiled
-def _describe_prior(state: Array, holdings: Array, seats: int, is_dealt: bool, out: Any) -> None:
+def _encode_prior(state: Array, holdings: Array, seats: int, is_dealt: bool, out: Any) -> None:
     """A first guess at each seat's logit, which the network corrects."""
     noise, least = 22 * np.sqrt(read(state, at.ROUNDS_LEFT, 0) + 1), np.inf
     for place in range(seats):
@@ -233,7 +233,7 @@ def _describe_prior(state: Array, holdings: Array, seats: int, is_dealt: bool, o
 
 
 @compiled
-def _describe_undealt(state: Array, seats: int, basic: Any, out: Any) -> None:
+def _encode_undealt(state: Array, seats: int, basic: Any, out: Any) -> None:
     out.table.undealt, out.table.basic.seats[seats - MIN_PLAYERS] = 1, 1
     for rounds in range(3):
         out.table.basic.rounds_left[rounds] = basic.table.rounds_left[rounds]
@@ -243,7 +243,7 @@ def _describe_undealt(state: Array, seats: int, basic: Any, out: Any) -> None:
 
 
 @kernel
-def _describe_matches(
+def _encode_matches(
     states: Array,
     rows: Array,
     with_opponent: Array,
@@ -258,9 +258,9 @@ def _describe_matches(
         state, out, basic = states[rows[index]], records[index], basics[index]
         seats, is_dealt = count_seats(state), not hide_deals or read(state, at.TURN, 0) > 0
         encode_state(state, with_opponent[rows[index]], holdings, basic)
-        _describe_prior(state, holdings, seats, is_dealt, out)
+        _encode_prior(state, holdings, seats, is_dealt, out)
         if not is_dealt:
-            _describe_undealt(state, seats, basic, out)
+            _encode_undealt(state, seats, basic, out)
             continue
         out.table.basic = basic.table
         out.table.outlooks[0], out.table.outlooks[1] = basic.outlooks[0], basic.outlooks[1]
@@ -268,6 +268,6 @@ def _describe_matches(
             out.seats[place].basic = basic.seats[place]
             runners[place].index = race_index(holdings[place].hand)
             values = race[runners[place].index]
-            _describe_hand(state, holdings, seats, place, values, out.seats[place])
-        _describe_turns(state, holdings, runners, seats, race, out)
-        _describe_odds(state, holdings, runners, seats, out)
+            _encode_hand(state, holdings, seats, place, values, out.seats[place])
+        _encode_turns(state, holdings, runners, seats, race, out)
+        _encode_odds(state, holdings, runners, seats, out)

@@ -4,6 +4,7 @@ All of it is computed from the observation. Checkpoints depend on every number h
 needs a new architecture beside this one.
 """
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ from zwijn_agents.features._facts import (
     read,
     read_top,
 )
+from zwijn_env import CARDS
 from zwijn_env._internal import (
     BOAR,
     DUNG,
@@ -42,6 +44,7 @@ from zwijn_env._internal import (
     inlined,
     kernel,
 )
+from zwijn_env.actions import Kind
 
 
 def floats(**sizes: int) -> np.dtype[np.void]:
@@ -51,6 +54,12 @@ def floats(**sizes: int) -> np.dtype[np.void]:
 
 def as_matrix(records: Array) -> Array:
     return records.view(np.float32).reshape(len(records), records.itemsize // 4)
+
+
+def _names(record: np.dtype[np.void], **labels: Sequence[object]) -> Iterator[str]:
+    """A name for each column. A field of several columns has one label for each."""
+    for name in record.names or ():
+        yield from (f"{name}_{label}" for label in labels[name]) if name in labels else [name]
 
 
 OPPONENT = floats(size=1, few=3, known_dung=1, lead=1, stuck=1)
@@ -74,6 +83,16 @@ OWN = floats(
 ROLES = ("next", "second", "previous", "shortest", "leader")
 _NEXT, _SECOND, _PREVIOUS, _SHORTEST, _LEADER = range(len(ROLES))
 SITUATION = np.dtype([("own", OWN), ("opponents", OPPONENT, len(ROLES))])
+SITUATION_NAMES = (
+    *_names(
+        OWN,
+        hand=CARDS,
+        unseen_specials=CARDS[NUM_VALUES:],
+        seats=range(MIN_PLAYERS, MAX_PLAYERS + 1),
+        rounds_left=range(3),
+    ),
+    *(f"{role}_{name}" for role in ROLES for name in _names(OPPONENT, few=(1, 2, 4))),
+)
 
 MOVE = floats(
     kind=GRUNTS,
@@ -110,7 +129,10 @@ MOVE = floats(
     victim_is_next=1,
     lead_if_out=1,
 )
-SITUATION_SIZE, MOVE_SIZE = SITUATION.itemsize // 4, MOVE.itemsize // 4
+MOVE_NAMES = tuple(
+    _names(MOVE, kind=list(Kind)[:GRUNTS], top=CARDS[:NUM_VALUES], hand=CARDS, few=range(5))
+)
+SITUATION_SIZE, MOVE_SIZE = len(SITUATION_NAMES), len(MOVE_NAMES)
 
 _TYPICAL_CARD_POINTS = 6.0
 _ROUND_SPREAD = 40.0  # about how far two seats' penalties lie apart in one round
@@ -122,7 +144,7 @@ def encode_rows(observations: Array, rows: Array, legal: LegalMoves | None) -> t
     starts = legal.starts if legal else np.zeros(len(rows) + 1, np.int64)
     situations, moves = np.zeros(len(rows), SITUATION), np.zeros(len(actions), MOVE)
     scratch = np.empty(NUM_CARDS, np.int64), np.empty(NUM_CARDS, np.float32)
-    _describe(observations, rows, starts, actions, situations, moves, *scratch)
+    _encode_rows(observations, rows, starts, actions, situations, moves, *scratch)
     return as_matrix(situations), as_matrix(moves)
 
 
@@ -147,7 +169,7 @@ def _lead_over(observation: Array, place: int) -> float:
 
 
 @compiled
-def _describe_opponent(observation: Array, place: int, out: Any) -> None:
+def _encode_opponent(observation: Array, place: int, out: Any) -> None:
     size = read(observation, at.HAND_SIZES, place)
     out.size = np.sqrt(size) / 2
     out.known_dung = read(observation, at.KNOWN_DUNG, place)
@@ -159,7 +181,7 @@ def _describe_opponent(observation: Array, place: int, out: Any) -> None:
 
 
 @compiled
-def _describe_situation(observation: Array, seats: int, unseen: int, out: Any) -> int:
+def _encode_situation(observation: Array, seats: int, unseen: int, out: Any) -> int:
     """Return the place of the leader: the opponent that stands best."""
     shortest = leader = 1
     opponents_cards = 0
@@ -169,12 +191,12 @@ def _describe_situation(observation: Array, seats: int, unseen: int, out: Any) -
         shortest = place if size < read(observation, at.HAND_SIZES, shortest) else shortest
         if _expected_total(observation, place) < _expected_total(observation, leader):
             leader = place
-    _describe_opponent(observation, 1, out.opponents[_NEXT])
+    _encode_opponent(observation, 1, out.opponents[_NEXT])
     if seats > 2:
-        _describe_opponent(observation, 2, out.opponents[_SECOND])
-        _describe_opponent(observation, seats - 1, out.opponents[_PREVIOUS])
-        _describe_opponent(observation, shortest, out.opponents[_SHORTEST])
-        _describe_opponent(observation, leader, out.opponents[_LEADER])
+        _encode_opponent(observation, 2, out.opponents[_SECOND])
+        _encode_opponent(observation, seats - 1, out.opponents[_PREVIOUS])
+        _encode_opponent(observation, shortest, out.opponents[_SHORTEST])
+        _encode_opponent(observation, leader, out.opponents[_LEADER])
 
     own = out.own
     for card in range(NUM_CARDS):
@@ -239,7 +261,7 @@ def count_unseen(observation: Array) -> int:
 
 
 @inlined
-def _describe_hand_left(hand: Array, top: int, probs: Array, out: Any) -> None:
+def _encode_hand_left(hand: Array, top: int, probs: Array, out: Any) -> None:
     highest = 0
     for card in range(NUM_CARDS):
         out.hand[card] = hand[card] / 2 if card < NUM_VALUES else hand[card]
@@ -270,7 +292,7 @@ def _describe_hand_left(hand: Array, top: int, probs: Array, out: Any) -> None:
 
 
 @inlined
-def _describe_replies(observation: Array, top: int, unseen: int, probs: Array, out: Any) -> None:
+def _encode_replies(observation: Array, top: int, unseen: int, probs: Array, out: Any) -> None:
     next_size = read(observation, at.HAND_SIZES, 1) - read(observation, at.KNOWN_DUNG, 1)
     pairs = pair_probability(probs, top) if next_size > 1 else 0.0
     out.next_matches = 2 * probs[top - 1]
@@ -282,7 +304,7 @@ def _describe_replies(observation: Array, top: int, unseen: int, probs: Array, o
 
 
 @inlined
-def _describe_effect(observation: Array, action: int, top: int, probs: Array, out: Any) -> None:
+def _encode_effect(observation: Array, action: int, top: int, probs: Array, out: Any) -> None:
     kind, boar_cards = KIND[action], read(observation, at.BOAR_CARDS, 0)
     out.kind[min(kind, GRUNTS - 1)] = 1
     out.top[top - 1] = 1
@@ -305,16 +327,16 @@ def encode_row(
 ) -> None:
     """Fill records that are zero. `hand` and `probs` are scratch, with room for each card."""
     unseen, top_now = count_unseen(observation), read_top(observation)
-    leader = _describe_situation(observation, count_seats(observation), unseen, situation)
+    leader = _encode_situation(observation, count_seats(observation), unseen, situation)
     guess_hand(observation, 1, unseen, probs)
     lead = _expected_total(observation, leader) - read(observation, at.SCORES, 0)
     rounds_left = read(observation, at.ROUNDS_LEFT, 0)
     for place in range(len(actions)):
         out = moves[place]
         top = hand_after(observation, actions[place], top_now, hand)
-        _describe_hand_left(hand, top, probs, out)
-        _describe_replies(observation, top, unseen, probs, out)
-        _describe_effect(observation, actions[place], top, probs, out)
+        _encode_hand_left(hand, top, probs, out)
+        _encode_replies(observation, top, unseen, probs, out)
+        _encode_effect(observation, actions[place], top, probs, out)
         penalty, size = hand_penalty(hand), cards_to_shed(hand) + hand[DUNG]
         out.penalty = penalty / 64
         out.points_shed = (read(observation, at.HAND_PENALTY, 0) - penalty) / 16
@@ -325,7 +347,7 @@ def encode_row(
 
 
 @kernel
-def _describe(
+def _encode_rows(
     observations: Array,
     rows: Array,
     starts: Array,

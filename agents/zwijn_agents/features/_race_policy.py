@@ -102,7 +102,9 @@ def encode_race_rows(observations: Array, rows: Array, legal: LegalMoves) -> tup
     """The situation of those `rows`, and the features of their `legal` moves."""
     records = np.zeros(len(rows), RACE_SITUATION), np.zeros(len(legal.actions), RACE_MOVE)
     scratch = np.empty(NUM_CARDS, np.int64), np.empty(MAX_PLAYERS, BELIEF)
-    _describe(observations, rows, legal.starts, legal.actions, race_table(), *records, *scratch)
+    _encode_race_rows(
+        observations, rows, legal.starts, legal.actions, race_table(), *records, *scratch
+    )
     return as_matrix(records[0]), as_matrix(records[1])
 
 
@@ -153,7 +155,7 @@ def _chance_if_out(own: float, beliefs: Array, seats: int, goes_out: int) -> flo
 
 
 @compiled
-def _describe_situation(
+def _encode_situation(
     observation: Array, beliefs: Array, seats: int, race: Array, hand: Array, out: Any
 ) -> None:
     own, unseen = out.own, count_unseen(observation)
@@ -202,9 +204,7 @@ def _is_stuck(belief: Any, top: int) -> float:
 
 
 @inlined
-def _describe_race(
-    beliefs: Array, seats: int, kind: int, top: int, values: Array, out: Any
-) -> None:
+def _encode_race(beliefs: Array, seats: int, kind: int, top: int, values: Array, out: Any) -> None:
     is_attack = FARMERS <= kind <= BOARS
     out.next_stuck = _is_stuck(beliefs[1], top)
     stays = 1.0 if is_attack else out.next_stuck
@@ -235,7 +235,7 @@ def _describe_race(
 
 
 @inlined
-def _describe_odds(beliefs: Array, seats: int, rounds_left: int, hand: Array, out: Any) -> None:
+def _encode_odds(beliefs: Array, seats: int, rounds_left: int, hand: Array, out: Any) -> None:
     shortest, lead = 1, beliefs[1].lead
     for place in range(2, seats):
         shortest = place if beliefs[place].to_shed < beliefs[shortest].to_shed else shortest
@@ -256,7 +256,7 @@ def _holds(hand: Array, value: int) -> bool:
 
 
 @inlined
-def _describe_dung(beliefs: Array, seats: int, action: int, hand: Array, out: Any) -> None:
+def _encode_dung(beliefs: Array, seats: int, action: int, hand: Array, out: Any) -> None:
     out.two, out.three = hand[DUNG] == 2, hand[DUNG] == 3
     victim = beliefs[max(TARGET[action], 1)]
     out.gives_third = KIND[action] == DUNGS and victim.size - victim.to_shed == 2
@@ -289,18 +289,18 @@ def encode_race_row(
     seats, top_now = count_seats(observation), read_top(observation)
     rounds_left = read(observation, at.ROUNDS_LEFT, 0)
     _form_beliefs(observation, seats, noise_in_points(rounds_left), beliefs)
-    _describe_situation(observation, beliefs, seats, race, hand, situation)
+    _encode_situation(observation, beliefs, seats, race, hand, situation)
     for place in range(len(actions)):
         action, out = actions[place], moves[place]
         top = hand_after(observation, action, top_now, hand)
-        _describe_race(beliefs, seats, KIND[action], top, race[race_index(hand)], out.race)
+        _encode_race(beliefs, seats, KIND[action], top, race[race_index(hand)], out.race)
         out.race.too_large = cards_to_shed(hand) > MOST_CARDS
-        _describe_odds(beliefs, seats, rounds_left, hand, out.odds)
-        _describe_dung(beliefs, seats, action, hand, out.dung)
+        _encode_odds(beliefs, seats, rounds_left, hand, out.odds)
+        _encode_dung(beliefs, seats, action, hand, out.dung)
 
 
 @kernel
-def _describe(
+def _encode_race_rows(
     observations: Array,
     rows: Array,
     starts: Array,
