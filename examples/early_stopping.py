@@ -1,6 +1,7 @@
 """Stop a hopeless run early, and send every update's metrics to a tracker of your own."""
 
 import argparse
+import itertools
 import json
 from collections.abc import Callable
 from pathlib import Path
@@ -27,10 +28,13 @@ def main() -> None:
     parser.add_argument("--steps", type=int, default=2_000_000)
     parser.add_argument("--log", type=Path, default=Path("tracker.jsonl"))
     arguments = parser.parse_args()
+    # Each run gets a file of its own: tracker.jsonl, then tracker-2.jsonl, and so on.
+    numbered = (arguments.log.with_stem(f"{arguments.log.stem}-{n}") for n in itertools.count(2))
+    path = next(one for one in itertools.chain([arguments.log], numbered) if not one.exists())
 
     def log(metrics: dict[str, float]) -> None:
         """A stand-in for your tracker, such as `wandb.log` or `mlflow.log_metrics`."""
-        with arguments.log.open("a") as file:
+        with path.open("a") as file:
             print(json.dumps(metrics), file=file)
 
     settings = TrainSettings(
@@ -41,6 +45,7 @@ def main() -> None:
         check_against="expert",
     )
     train(settings, progress=True, callback=watch(log, arguments.steps // 5, least=0.4))
+    print(f"The metrics are in {path}.")
 
 
 if __name__ == "__main__":

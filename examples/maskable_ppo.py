@@ -2,6 +2,8 @@
 
 import argparse
 import time
+import zipfile
+from pathlib import Path
 
 import torch
 from sb3_contrib import MaskablePPO
@@ -10,14 +12,28 @@ from zwijn_agents import evaluate
 from zwijn_agents.sb3 import SliceExtractor, ZwijnVecEnv
 from zwijn_env import GameConfig
 
+MARK = b"Saved by maskable_ppo.py"  # as the archive's comment
+
+
+def may_replace(path: Path) -> bool:
+    """Whether nothing is there, or an earlier model of this example."""
+    if not zipfile.is_zipfile(path):
+        return not path.exists()
+    with zipfile.ZipFile(path) as archive:
+        return archive.comment == MARK
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=10)
     parser.add_argument("--matches", type=int, default=4000)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--out", default="model.zip")
+    parser.add_argument("--out", type=Path, default=Path("model.zip"))
+    parser.add_argument("--overwrite", action="store_true", help="replace any file at --out")
     arguments = parser.parse_args()
+    out = arguments.out if arguments.out.suffix else arguments.out.with_suffix(".zip")
+    if not (arguments.overwrite or may_replace(out)):
+        parser.error(f"{out} exists, and is not this example's; choose --out, or give --overwrite")
 
     # torch's checks of its own distributions cost a good part of each step.
     torch.distributions.Distribution.set_default_validate_args(False)
@@ -45,12 +61,12 @@ def main() -> None:
         model.ent_coef = 0.03 * (1 - spent)
         model.learn(model.n_steps * env.num_envs, reset_num_timesteps=False)
         spent = (time.monotonic() - started) / (60 * arguments.minutes)
-    model.save(arguments.out)
+    model.save(out)
+    with zipfile.ZipFile(out, "a") as archive:
+        archive.comment = MARK
 
     print(f"Trained on {model.num_timesteps:,} moves of its own.")
-    print(
-        evaluate([f"sb3:{arguments.out}", "greedy"], GameConfig(num_players=2), arguments.matches)
-    )
+    print(evaluate([f"sb3:{out}", "greedy"], GameConfig(num_players=2), arguments.matches))
 
 
 if __name__ == "__main__":

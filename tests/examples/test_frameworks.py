@@ -4,6 +4,7 @@ import json
 import re
 import runpy
 import sys
+import zipfile
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -172,17 +173,36 @@ def test_a_budget_in_minutes_replaces_the_one_in_steps(run, name):
 @pytest.mark.slow
 def test_the_attention_network_learns(tmp_path):
     network = load("attention_policy").CardAttention
-    size = {"players": 2, "games": 256, "rollout_steps": 16, "steps": 120_000, "check_matches": 0}
+    size = {"players": 2, "games": 256, "rollout_steps": 16, "steps": 60_000, "check_matches": 0}
     folder = train(TrainSettings(policy=network, out=tmp_path, **size))
     result = evaluate([folder, "random"], GameConfig(num_players=2), matches=400)
     assert result.agents[0].win_rate_ci[0] > 0.65
 
 
 @pytest.mark.slow
+def test_maskable_ppo_replaces_only_its_own_model(run, tmp_path, monkeypatch, capsys):
+    distribution = torch.distributions.Distribution  # the example changes this for the process
+    monkeypatch.setattr(distribution, "_validate_args", distribution._validate_args)
+    monkeypatch.chdir(tmp_path)
+    short, theirs = ("--minutes=1e-9", "--matches=4"), Path("model.zip")
+    with zipfile.ZipFile(theirs, "w") as archive:
+        archive.writestr("data", "somebody's model")
+    before = theirs.read_bytes()
+    with pytest.raises(SystemExit):
+        run("maskable_ppo", *short)
+    assert (theirs.read_bytes(), "--overwrite" in capsys.readouterr().err) == (before, True)
+    for flags in (["--overwrite"], []):
+        printed = run("maskable_ppo", *short, *flags)
+        assert (moves_trained(printed), "sb3:model.zip" in printed) == (8192, True)
+
+
+@pytest.mark.slow
 def test_a_hopeless_run_is_stopped_and_logged(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    Path("tracker.jsonl").write_text("mine")
     run("early_stopping", "--steps", 320_000)
-    rows = [json.loads(line) for line in Path("tracker.jsonl").read_text().splitlines()]
+    assert Path("tracker.jsonl").read_text() == "mine"
+    rows = [json.loads(line) for line in Path("tracker-2.jsonl").read_text().splitlines()]
     assert [row["steps"] for row in rows] == [32_768, 65_536]
     (summary,) = tmp_path.glob("runs/*/run.json")
     assert not json.loads(summary.read_text())["finished"]
