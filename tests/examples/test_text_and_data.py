@@ -19,7 +19,7 @@ def run(name, monkeypatch, *arguments):
 
 def test_the_language_model_example_plays_a_models_answers(monkeypatch, capsys):
     def generate(chat, **_):
-        answer = "I draw." if "refused" in chat[0]["content"] else "Pigs!"
+        answer = "Move: draw" if "refused" in chat[0]["content"] else "Pigs!"
         return [{"generated_text": [*chat, {"role": "assistant", "content": answer}]}]
 
     stand_in = SimpleNamespace(pipeline=lambda *_, **__: generate)
@@ -27,7 +27,7 @@ def test_the_language_model_example_plays_a_models_answers(monkeypatch, capsys):
     run("language_model.py", monkeypatch, "--matches=2", "--max-turns=4")
     output = capsys.readouterr().out
     assert re.search(r"^TextAgent .* 50.0%$", output, re.MULTILINE)
-    assert "4 x 'I draw.'" in output
+    assert "4 x 'Move: draw'" in output
 
 
 @pytest.mark.slow

@@ -1,15 +1,16 @@
-"""What an agent is."""
+"""What an agent is, what it is told about its game, and the base of the built-in ones."""
 
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, Protocol, runtime_checkable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from zwijn_agents.features._decisions import as_batch, first_without_moves, looks_unchanged
-from zwijn_env import InputError
+from zwijn_env import GameConfig, InputError
 from zwijn_env._internal import Array
 
 
@@ -39,10 +40,39 @@ class MemoryAgent(Protocol):
         ...
 
 
+@dataclass
+class Tally:
+    """A count of the answers that an agent gave in words."""
+
+    answers: int = 0
+    bad: int = 0
+
+    def bad_rate(self, since: "Tally | None" = None) -> float | None:
+        """Of the answers after an earlier count. None if there were none."""
+        since = since or Tally()
+        answers = self.answers - since.answers
+        return (self.bad - since.bad) / answers if answers else None
+
+
+class Context(NamedTuple):
+    """What a runner passes with each question, since one agent may play in several games."""
+
+    config: GameConfig
+    """No observation shows the house rules."""
+    tally: Tally
+
+
+class Turn(dict[str, Any]):
+    """PettingZoo's dict with its context, which so reaches our agent within a user's own too."""
+
+    context: Context
+
+
 class SeededAgent:
     """A built-in agent. It has a generator of its own, and checks what it is given."""
 
     _reads_observation = True
+    _takes_context = False  # as a last argument of `act_batch`
 
     def __init__(self, seed: int | None = None) -> None:
         self.reseed(seed)

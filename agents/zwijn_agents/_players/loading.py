@@ -4,7 +4,7 @@ import importlib
 import os
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -17,6 +17,7 @@ from zwijn_agents._players.neural import Network, network_agent
 from zwijn_agents._players.numpy_networks import NumpyScorer
 from zwijn_agents._players.runner import Player, Sb3Model, is_sb3_model
 from zwijn_agents._players.scripted import ExpertAgent, GreedyAgent, RandomAgent
+from zwijn_agents._players.search import DEFAULT_SAMPLES, MAX_SAMPLES, SearchAgent
 from zwijn_agents._storage.checkpoints import POLICY_FILE, SCORERS, Checkpoint, read_checkpoint
 from zwijn_agents._storage.files import PathLike, read_path
 from zwijn_agents._weights import CHAMPIONS, LATEST_CHAMPION, find_checkpoint
@@ -35,7 +36,8 @@ _SCRIPTED: dict[str, Callable[[int | None], Agent]] = {
 _LATEST = {"expert": "expert-v0", "champion": LATEST_CHAMPION}
 _BUILT_IN = (*_SCRIPTED, *CHAMPIONS, "search")
 _SEARCH = re.compile(r"search(?::(.*))?", re.IGNORECASE)
-_SB3_PREFIX = "sb3:"
+_SB3_PREFIX, _SB3_JOIN = "sb3:", "+"  # as sb3:model.zip+statistics.pkl
+_SOURCE_FILE = re.compile(r"(.+)\.(?:py|ipynb)(?::+(\w+))?", re.IGNORECASE)
 _FACTORY = re.compile(r"([^\W\d]\w*(?:\.\w+)*):([^\W\d]\w*(?:\.\w+)*)")
 
 
@@ -48,7 +50,8 @@ def load_agent(
 ) -> Any:
     """An agent, from a built-in's name, a checkpoint file, a run's folder or "module:factory".
 
-    "sb3:model.zip" loads a Stable-Baselines3 model, which runs any code in that file.
+    "sb3:model.zip" loads a Stable-Baselines3 model, which runs any code in that file. If it needs
+    the statistics of `VecNormalize`, they are found beside it, or named as "sb3:model.zip+FILE".
     Such a model in memory is taken too, and its agent follows it as it trains.
     `seed` fixes the agent's own random choices, and `config` tells it the house rules. With
     `sample`, a network draws its moves from its softmax instead of playing the likeliest.
@@ -70,12 +73,15 @@ def load_agent(
     if isinstance(spec, str) and name.lower() in _SCRIPTED:
         return _SCRIPTED[name.lower()](seed)
     if isinstance(spec, str) and (search := _SEARCH.fullmatch(name)):
-        return _load_search(search[1], config, seed)
-    if name.lower().startswith(_SB3_PREFIX):
-        require("a Stable-Baselines3 model", "torch", "sb3_contrib")
+        given = DEFAULT_SAMPLES if search[1] is None else search[1]
+        samples = read_integer("the samples of search:N", given, 2, MAX_SAMPLES)
+        return SearchAgent(Lookahead("search", config), samples, seed)
+    if files := sb3_files(name):
         from zwijn_agents._players.sb3 import saved_agent
 
-        return saved_agent(name[len(_SB3_PREFIX) :], sample, seed)
+        return saved_agent(files, sample, seed)
+    if (source := _SOURCE_FILE.fullmatch(name)) and not os.path.isdir(name):
+        raise InputError(_how_to_name(name, Path(source[1]), source[2] or "MyAgent"))
     if name.lower().endswith(".zip") and read_path("the agent", name).is_file():
         raise InputError(
             f"{name} is not a checkpoint of ours. If it is a Stable-Baselines3 model that you "
@@ -104,10 +110,28 @@ def lasting_name(name: PathLike) -> PathLike:
     """A name that means the same agent from another folder, and in later releases."""
     if is_built_in(name):
         return _LATEST.get(str(name).lower(), name)
-    if str(name).lower().startswith(_SB3_PREFIX):
-        return _SB3_PREFIX + os.path.abspath(read_path("the model", str(name)[len(_SB3_PREFIX) :]))
+    if paths := _sb3_paths(str(name)):
+        return sb3_name(map(os.path.abspath, paths))
     path = read_path("the agent", name)
     return os.path.abspath(path) if os.path.exists(path) else name
+
+
+def sb3_files(name: PathLike) -> list[Path]:
+    """The model's file of an "sb3:" name, and then its statistics if it plays with any.
+
+    Any other name has none.
+    """
+    if not (paths := _sb3_paths(str(name))):
+        return []
+    require("a Stable-Baselines3 model", "torch", "sb3_contrib")
+    from zwijn_agents._players.sb3 import saved_files
+
+    return saved_files(paths)
+
+
+def sb3_name(files: Iterable[PathLike]) -> str:
+    """The name for those `sb3_files`, or for copies of them."""
+    return _SB3_PREFIX + _SB3_JOIN.join(os.fspath(file) for file in files)
 
 
 def load_player(
@@ -121,12 +145,34 @@ def load_player(
     return Player(name, _as_agent(agent, sample, seed), shown(agent))
 
 
+def _sb3_paths(name: str) -> list[Path]:
+    """As they are written. A path may have a plus of its own, so the model's file must exist."""
+    if not name.lower().startswith(_SB3_PREFIX):
+        return []
+    parts, role = name[len(_SB3_PREFIX) :].split(_SB3_JOIN), f"the model after {_SB3_PREFIX}"
+    for count in range(len(parts), 0, -1):
+        model, rest = read_path(role, _SB3_JOIN.join(parts[:count])), _SB3_JOIN.join(parts[count:])
+        if model.is_file() or Path(f"{model}.zip").is_file():
+            return [model, read_path("the statistics", rest)] if rest else [model]
+    return [read_path(role, _SB3_JOIN.join(parts))]
+
+
 def _as_agent(given: object, sample: bool, seed: int | None) -> Any:
     if not is_sb3_model(given):
         return given
     from zwijn_agents._players.sb3 import live_agent  # imports torch
 
     return live_agent(given, sample, seed)
+
+
+def _how_to_name(name: str, stem: Path, factory: str) -> str:
+    is_importable = all(part.isidentifier() for part in stem.parts)
+    module = ".".join(stem.parts) if is_importable else re.sub(r"\W|^(?=\d)", "_", stem.name)
+    where = "" if is_importable and ".ipynb" not in name else f"save it here as {module}.py, and "
+    return (
+        f"{name} is Python code. Name an agent in it as module:name, with its class or function: "
+        f"{where}write {module}:{factory}"
+    )
 
 
 def _load_network(checkpoint: Checkpoint, path: Path) -> Network:
@@ -137,14 +183,6 @@ def _load_network(checkpoint: Checkpoint, path: Path) -> Network:
     from zwijn_agents.networks._policy import TorchNetwork
 
     return TorchNetwork(load_policy(checkpoint, path))
-
-
-def _load_search(effort: str | None, config: GameConfig | None, seed: int | None) -> Agent:
-    from zwijn_agents._players.search import DEFAULT_SAMPLES, MAX_SAMPLES, SearchAgent
-
-    given = DEFAULT_SAMPLES if effort is None else effort
-    samples = read_integer("the samples of search:N", given, 2, MAX_SAMPLES)
-    return SearchAgent(Lookahead("search", config), samples, seed)
 
 
 def _call_factory(

@@ -5,6 +5,7 @@ import functools
 import numpy as np
 
 from zwijn_agents._common.odds import win_shares
+from zwijn_agents._common.threads import one_blas_thread
 from zwijn_agents._players.neural import NeuralAgent
 from zwijn_agents._players.numpy_networks import NumpyMatchCritic, NumpyScorer
 from zwijn_agents._storage.checkpoints import read_checkpoint
@@ -13,6 +14,8 @@ from zwijn_agents.features._decisions import split_forced
 from zwijn_env import BatchEnv, GameConfig, InputError, Snapshot, Step, layout
 from zwijn_env._internal import MAX_PLAYERS, NUM_CARDS, NUM_VALUES, Array, sketch_position
 
+_DEPTH = 2  # choices made after a move, before the critic evaluates the rest of the match
+_DEALS_PER_SAMPLE = 5  # dealt uniformly, so that the plausible ones can be picked
 # Players shed high pigs and farmers first, and keep the rest. In the order of `CARDS`.
 _KEPT = np.array([1.25, 1.1, 1.1, 1.05, 1, 1.05, 1, 0.95, 0.75, 0.7, 0.55, 1.1, 1.05, 1.3])
 _TURNS_TO_SHOW = 3  # a seat's turns before its hand has that look in full
@@ -26,12 +29,9 @@ def log_plausibility(observation: Array, hands: Array) -> Array:
     weights = np.tile(np.log(_KEPT) * min(turns / _TURNS_TO_SHOW, 1), (MAX_PLAYERS, 1))
     drew_on = layout.read(observation, "drew_on").reshape(MAX_PLAYERS, NUM_VALUES)
     weights[:, :NUM_VALUES] += np.log(_DREW_ON[drew_on])
-    fits: Array = hands.reshape(len(hands), MAX_PLAYERS * NUM_CARDS) @ weights.ravel()
+    with one_blas_thread():
+        fits: Array = hands.reshape(len(hands), MAX_PLAYERS * NUM_CARDS) @ weights.ravel()
     return fits
-
-
-_DEPTH = 2  # choices made after a move, before the critic evaluates the rest of the match
-_DEALS_PER_SAMPLE = 5  # dealt uniformly, so that the plausible ones can be picked
 
 
 @functools.cache
@@ -48,10 +48,12 @@ class Lookahead:
         self.player, self._name, self._config = NeuralAgent(policy), name, config
         self.player._may_warn = False  # its users do
 
-    def rebuild(self, observation: Array, moves: Array) -> BatchEnv:
+    def rebuild(
+        self, observation: Array, moves: Array, config: GameConfig | None = None
+    ) -> BatchEnv:
         """A game that shows this observation, and in which the moves are legal."""
         try:
-            config, position = sketch_position(observation, self._config)
+            config, position = sketch_position(observation, config or self._config)
         except InputError as error:
             raise InputError(f"{self._name} cannot rebuild this game: {error}") from None
         root = BatchEnv(1, seed=0, config=config)
@@ -90,10 +92,8 @@ class Lookahead:
         """
         if (grunting := layout.read(step.observation, "grunt_due")[:, 0] > 0).any():
             grunts, _ = split_forced(step.observation, step.action_mask)
-            saved, games = (
-                games.save(),
-                BatchEnv(len(grunts), 0, autoreset=False, config=games.config),
-            )
+            saved = games.save()
+            games = BatchEnv(len(grunts), 0, autoreset=False, config=games.config)
             games.restore(saved)
             step = games.step(grunts, grunting)  # the critic never met a grunt that is due
         chances, rows = win_shares(step.scores), np.flatnonzero(~step.done)

@@ -13,6 +13,7 @@ from zwijn_agents._players.base import SeededAgent
 from zwijn_agents._players.neural import RecurrentAgent
 from zwijn_agents._players.runner import Player
 from zwijn_agents._players.scripted import RankingAgent
+from zwijn_agents._players.search import SearchAgent
 from zwijn_env import InputError
 from zwijn_env._internal import Array
 
@@ -26,8 +27,6 @@ def _refusal(player: Player, reason: str) -> InputError:
 
 
 def check_knowable(player: Player) -> None:
-    from zwijn_agents._players.search import SearchAgent  # imports SciPy
-
     if isinstance(player.agent, SearchAgent):
         raise _refusal(player, "its moves depend on the deals that it happens to sample")
     if player.remembers and not isinstance(player.agent, RecurrentAgent):
@@ -42,10 +41,12 @@ def move_probabilities(player: Player, observations: Array, masks: Array, previo
     if not isinstance(agent, SeededAgent):
         return _as_observed(player, observations, masks)
     memories = [_memories(agent, observations, masks, previous)] if player.remembers else []
-    probs: Array = player.agent.probabilities(observations, masks, *memories)
     if isinstance(agent, RankingAgent) or player.agent._sample:
+        probs: Array = player.agent.probabilities(observations, masks, *memories)
         return probs
-    return _one_hot(player.act(observations, masks, memories[0] if memories else [])[0], masks)
+    if isinstance(agent, RecurrentAgent):
+        return _one_hot(agent.act_batch_with_memory(observations, masks, *memories)[0], masks)
+    return _one_hot(player.agent.act_batch(observations, masks), masks)
 
 
 def _memories(agent: Any, observations: Array, masks: Array, previous: Array) -> list[Array]:
@@ -82,7 +83,7 @@ def _as_observed(player: Player, observations: Array, masks: Array) -> Array:
     squares = np.square(probs).sum(axis=1)
     gaps = np.append(_one_hot(moves.ravel(), masks).sum(axis=0), of_moves.sum())
     gaps -= _TRIALS * np.append(probs.sum(axis=0), squares.sum())
-    variances = np.append((probs - probs**2).sum(axis=0), (probs**3).sum() - squares @ squares)
+    variances = np.append((probs - probs**2).sum(axis=0), (probs**3).sum() - (squares**2).sum())
     allowed = _STANDARD_ERRORS * np.sqrt(_TRIALS * np.abs(variances) + 1)
     if not of_moves.all() or (np.abs(gaps) > allowed).any():
         raise _refusal(

@@ -60,13 +60,10 @@ class NeuralAgent(_PolicyPlayer, BatchAgent):
 
     def act(self, observation: Mapping[str, Any]) -> int:
         """The action for PettingZoo's dict of "observation" and "action_mask"."""
-        if (
-            isinstance(self._network, NumpyScorer)
-            and type(observation) is dict
-            and not self._sample
-        ):
+        network = self._network
+        if isinstance(network, NumpyScorer) and isinstance(observation, dict) and not self._sample:
             seen = observation.get("observation"), observation.get("action_mask")
-            if (action := self._network.one_move.choose(*seen)) != UNUSUAL:
+            if (action := network.one_move.choose(*seen)) != UNUSUAL:
                 return action
         return super().act(observation)
 

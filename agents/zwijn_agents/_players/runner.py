@@ -10,7 +10,7 @@ import numpy as np
 
 from zwijn_agents._common.errors import AgentError
 from zwijn_agents._common.signals import Signalled
-from zwijn_agents._players.text import ASKED_IN, Tally
+from zwijn_agents._players.base import Context, SeededAgent, Tally, Turn
 from zwijn_env import BatchEnv, InputError, Step, View
 from zwijn_env._internal import (
     MAX_PLAYERS,
@@ -57,15 +57,21 @@ class Player:
         self.takes_batches = hasattr(self.agent, batch_method)
         self.has_probabilities = hasattr(agent, "probabilities")
         self.can_reseed = hasattr(agent, "reseed")
+        self._takes_context = isinstance(agent, SeededAgent) and agent._takes_context
 
-    def act(self, observations: Array, masks: Array, memories: Sequence[Any]) -> tuple[Any, Any]:
+    def act(
+        self, observations: Array, masks: Array, memories: Sequence[Any], context: Context
+    ) -> tuple[Any, Any]:
         """The actions and the new memories. Unless it `takes_batches`, give it one row."""
         if self.takes_batches and self.remembers:
             actions, memories = self.agent.act_batch_with_memory(observations, masks, memories)
             return actions, memories
+        if self._takes_context:
+            return self.agent.act_batch(observations, masks, context), memories
         if self.takes_batches:
             return self.agent.act_batch(observations, masks), memories
-        observation = {"observation": observations[0], "action_mask": masks[0]}
+        observation = Turn(observation=observations[0], action_mask=masks[0])
+        observation.context = context
         if self.remembers:
             action, memory = self.agent.act_with_memory(observation, memories[0])
             return [action], [memory]
@@ -155,11 +161,10 @@ class Runner:
         keys = []
         if player.remembers:
             keys = list(zip(games.tolist(), step.player[games].tolist(), strict=True))
-        asked = ASKED_IN.set((batch.config, self.tally))
         try:
             memories = [known[key] if key in known else player.agent.new_memory() for key in keys]
             seen = step.observation.take(games, axis=0), step.action_mask.take(games, axis=0)
-            actions, memories = player.act(*seen, memories)
+            actions, memories = player.act(*seen, memories, Context(batch.config, self.tally))
             known.update(zip(keys, memories, strict=True))
         except Signalled:
             raise
@@ -168,8 +173,6 @@ class Runner:
                 for half in np.array_split(games, 2):
                     self._ask(batch, step, half)
             raise self._blame(batch, games[0], _format_error(error)) from error
-        finally:
-            ASKED_IN.reset(asked)
         return actions
 
     def _check(self, batch: BatchEnv, step: Step, games: Array, actions: Any) -> Array:

@@ -1,11 +1,12 @@
-"""Reading a model that Stable-Baselines3 saved."""
+"""A model of Stable-Baselines3 as an agent: one in memory, or one that the library saved."""
 
 import contextlib
 import copy
+import functools
 import io
 import json
 import pickle
-import warnings
+import re
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,10 +18,10 @@ import torch
 from gymnasium import spaces
 from numpy.typing import NDArray
 from stable_baselines3.common.save_util import json_to_data
+from stable_baselines3.common.vec_env import VecNormalize
 
 from zwijn_agents._common.threads import survive_fork
 from zwijn_agents._players.base import BatchAgent
-from zwijn_agents._storage.files import PathLike, read_path
 from zwijn_agents.features._facts import LegalMoves
 from zwijn_agents.networks._policy import seeded_torch
 from zwijn_env import InputError
@@ -30,6 +31,17 @@ from zwijn_env.layout import DIVISORS, OBSERVATION_SIZE
 
 _PLAIN = (OBSERVATION_SIZE,)
 _WITH_MASK = {"observation": _PLAIN, "action_mask": (NUM_ACTIONS,)}
+# Nothing else of a saved model is unpickled: its schedules may come from modules that are not here.
+_NEEDED = (
+    *("observation_space", "action_space", "policy_class", "policy_kwargs"),
+    *("_last_obs", "_last_original_obs"),
+)
+# The words of a file's name that say what it holds, and not whose it is.
+_KIND_WORD = re.compile(r"model|vec|(vec|v)?env|obs|(vec)?norm[a-z]*|stats|statistics")
+_SNIFFED = 2**16  # bytes, within which a pickled VecNormalize names its settings
+_OTHER_WRAPPER = "If another wrapper changed them, give an agent of your own that does the same"
+
+_unpickle = functools.lru_cache(16)(pickle.loads)  # an agent asks for its normaliser at every move
 
 
 @dataclass
@@ -40,7 +52,7 @@ class FrozenModel:
     normaliser: bytes | None = None  # pickled: without its environment, it cannot be copied again
 
     def get_vec_normalize_env(self) -> Any:
-        return None if self.normaliser is None else pickle.loads(self.normaliser)
+        return None if self.normaliser is None else _unpickle(self.normaliser)
 
 
 class Sb3Agent(BatchAgent):
@@ -116,30 +128,38 @@ def _borrowed(policy: Any) -> Iterator[None]:
 
 def live_agent(model: Any, sample: bool, seed: int | None) -> Sb3Agent:
     """For a model in memory. It refuses one that cannot play rightly."""
-    name = f"this {type(model).__name__}"
     try:
-        check_spaces(model.observation_space, model.action_space)
-        check_policy(model.policy)
+        _check_spaces(model.observation_space, model.action_space)
+        _check_policy(model.policy)
+        if _lacks_statistics(model):
+            raise InputError(
+                "it trained on changed observations, and lacks the statistics of the VecNormalize "
+                f"that did so. Give them as set_env(VecNormalize.load(FILE, env)). {_OTHER_WRAPPER}"
+            )
     except InputError as error:
-        raise InputError(f"{name} cannot play: {error}") from None
-    if model.get_vec_normalize_env() is None:
-        unknown_change = saw_changed_observations(model._last_obs, model._last_original_obs)
-    else:
-        unknown_change = saw_changed_observations(model._last_original_obs, None)
-    if unknown_change:
-        warnings.warn(
-            f"{name} trained on changed observations, and has no VecNormalize that changes them "
-            "so. It will not play as it trained. Give it its VecNormalize with set_env(), or give "
-            "an agent of your own that changes them",
-            stacklevel=4,
-        )
+        raise InputError(f"this {type(model).__name__} cannot play: {error}") from None
     return Sb3Agent(model, sample, seed)
 
 
-def check_spaces(observations: Any, actions: Any) -> None:
-    shape = observations.shape
-    if isinstance(observations, spaces.Dict):
-        shape = {key: part.shape for key, part in observations.items()}
+def _lacks_statistics(model: Any) -> bool:
+    normaliser = model.get_vec_normalize_env()
+    if normaliser is None:
+        return _saw_changed_observations(model._last_obs, model._last_original_obs)
+    if not normaliser.norm_obs:
+        return _saw_changed_observations(model._last_obs, None)
+    moments = normaliser.obs_rms
+    parts = moments.values() if isinstance(moments, dict) else [moments]
+    is_new = model._last_original_obs is not None and any(part.count < 1 for part in parts)
+    return is_new or _saw_changed_observations(model._last_original_obs, None)
+
+
+def _shape_of(space: Any) -> Any:
+    is_dict = isinstance(space, spaces.Dict)
+    return {key: part.shape for key, part in space.items()} if is_dict else space.shape
+
+
+def _check_spaces(observations: Any, actions: Any) -> None:
+    shape = _shape_of(observations)
     if shape not in (_PLAIN, _WITH_MASK) or getattr(actions, "n", None) != NUM_ACTIONS:
         raise InputError(
             f"it takes observations of shape {shape} and acts in {actions}, not {_PLAIN} or "
@@ -147,14 +167,14 @@ def check_spaces(observations: Any, actions: Any) -> None:
         )
 
 
-def check_policy(policy: Any) -> None:
+def _check_policy(policy: Any) -> None:
     if hasattr(policy, "lstm_actor"):
         raise InputError("it is recurrent; give a MemoryAgent of your own that keeps its state")
     if not any(hasattr(policy, name) for name in ("q_net", "quantile_net", "get_distribution")):
         raise InputError("it does not rate each action, so the mask cannot be applied")
 
 
-def saw_changed_observations(last: Any, last_before_normalising: Any) -> bool:
+def _saw_changed_observations(last: Any, last_before_normalising: Any) -> bool:
     """A model keeps the last that it saw, and plain ones are whole numbers over a power of two."""
     if last is None:  # it was loaded with an environment, or never trained
         return last_before_normalising is not None
@@ -162,24 +182,98 @@ def saw_changed_observations(last: Any, last_before_normalising: Any) -> bool:
     return any((part.astype(float) * max(DIVISORS.values()) % 1).any() for part in parts)
 
 
-# Nothing else is unpickled: schedules and buffers may come from modules that are not here.
-_NEEDED = (
-    *("observation_space", "action_space", "policy_class", "policy_kwargs"),
-    *("_last_obs", "_last_original_obs"),
-)
+def saved_agent(files: list[Path], sample: bool, seed: int | None) -> Sb3Agent:
+    """From what `saved_files` returned."""
+    path, *statistics = files
+    survive_fork()
+    with _open_model(path) as (archive, data):
+        weights = io.BytesIO(archive.read("policy.pth"))
+        model = FrozenModel(_make_policy(data, torch.load(weights, "cpu", weights_only=True)))
+        agent = Sb3Agent(model, sample, seed)
+        agent._rate(np.zeros((1, OBSERVATION_SIZE), np.float32), np.ones((1, NUM_ACTIONS)))
+    if statistics:
+        model.normaliser = _read_statistics(statistics[0], data["observation_space"])
+    return agent
 
 
-def saved_agent(path: PathLike, sample: bool, seed: int | None) -> Sb3Agent:
-    path = read_path("the model after sb3:", path)
+def saved_files(paths: list[Path]) -> list[Path]:
+    """The model's file, and then that of its statistics: the one that is named, or one it needs."""
+    path, *named = paths
     if not path.is_file() and Path(f"{path}.zip").is_file():  # as the library's `save` names it
         path = Path(f"{path}.zip")
     if not path.is_file():
         raise InputError(f"there is no file {path}; give the model's file, as sb3:RUN/model.zip")
+    if named and not named[0].is_file():
+        raise InputError(f"there is no file {named[0]}, for the statistics of {path}")
+    with _open_model(path) as (_, data):
+        _check_spaces(data["observation_space"], data["action_space"])
+    if named or not _saw_changed_observations(data["_last_obs"], data["_last_original_obs"]):
+        return [path, *named]
+    found = _find_statistics(path)
+    if len(found) != 1:
+        near = f"any of {', '.join(map(str, found))} may hold them" if found else "found none"
+        raise InputError(
+            f"{path} trained on changed observations, so it needs the statistics of its "
+            f"VecNormalize: {near}. Save them with env.save(FILE), and name the agent as "
+            f"sb3:{path}+FILE. {_OTHER_WRAPPER}"
+        )
+    return [path, *found]
+
+
+def _find_statistics(model: Path) -> list[Path]:
+    """The files that are named after this model, or else those that are named after no model.
+
+    So `CheckpointCallback`'s rl_model_vecnormalize_8_steps.pkl belongs to rl_model_8_steps.zip.
+    """
+
+    def owner(path: Path) -> list[str]:
+        words = re.findall(r"[^\W\d_]+|\d+", path.stem.lower())
+        return [word for word in words if not _KIND_WORD.fullmatch(word)]
+
+    folder = model.parent
+    # The RL Zoo has a folder beside a run's models. One with a model in it is another run.
+    of_zoo = [one for one in folder.glob("*/vecnormalize.pkl") if not any(one.parent.glob("*.zip"))]
+    beside = [one for one in folder.iterdir() if one.suffix in ("", ".pkl", ".pickle")]
+    for files, words in ((beside, owner(model)), (beside, []), (of_zoo, [])):
+        if found := sorted(one for one in files if owner(one) == words and _has_statistics(one)):
+            return found
+    return []
+
+
+def _has_statistics(path: Path) -> bool:
+    """Told without unpickling, since the file may be anything."""
+    if not path.is_file():
+        return False
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        start = file.read(_SNIFFED)
+        return start.startswith(pickle.PROTO) and b"norm_obs" in start
+    return False
+
+
+def _read_statistics(path: Path, space: Any) -> bytes:
     try:
-        survive_fork()
-        data, weights = _read_model(path)
-        agent = Sb3Agent(FrozenModel(_make_policy(data, weights)), sample, seed)
-        agent._rate(np.zeros((1, OBSERVATION_SIZE), np.float32), np.ones((1, NUM_ACTIONS)))
+        normaliser = _unpickle(pickled := path.read_bytes())
+    except Exception as error:  # unpickling can raise anything
+        raise InputError(f"{path} is not a file of VecNormalize.save: {error}") from error
+    if not isinstance(normaliser, VecNormalize):
+        raise InputError(f"{path} holds a {type(normaliser).__name__}, not a VecNormalize")
+    if (shape := _shape_of(normaliser.observation_space)) != _shape_of(space):
+        raise InputError(f"{path} is another model's: it normalises observations of shape {shape}")
+    return pickled
+
+
+@contextlib.contextmanager
+def _open_model(path: Path) -> Iterator[tuple[zipfile.ZipFile, dict[str, Any]]]:
+    """The archive and its settings. Whatever fails within the block is laid to that file.
+
+    The library's own `load` would unpickle all, and reseed the caller's global generators.
+    """
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if not {"data", "policy.pth"} <= set(archive.namelist()):
+                raise InputError("it holds no policy")
+            stored = json.loads(archive.read("data"))
+            yield archive, json_to_data(json.dumps({key: stored.get(key) for key in _NEEDED}))
     except ModuleNotFoundError as error:
         raise InputError(
             f"the policy in {path} needs the module {error.name!r}; put that in the current "
@@ -189,31 +283,12 @@ def saved_agent(path: PathLike, sample: bool, seed: int | None) -> Sb3Agent:
         raise InputError(
             f"{path} is not a MaskablePPO, PPO, A2C or DQN model of Zwijn-v0: {error}"
         ) from error
-    if saw_changed_observations(data["_last_obs"], data["_last_original_obs"]):
-        warnings.warn(
-            f"{path} trained on changed observations, as VecNormalize makes them, and its file "
-            "lacks the statistics. Here it gets plain ones, and will not play as it trained. "
-            "Give the model itself, loaded with its VecNormalize, or train with norm_obs=False",
-            stacklevel=3,
-        )
-    return agent
-
-
-def _read_model(path: Path) -> tuple[dict[str, Any], Any]:
-    """The library's own `load` would unpickle all, and reseed the caller's global generators."""
-    with zipfile.ZipFile(path) as archive:
-        if not {"data", "policy.pth"} <= set(archive.namelist()):
-            raise InputError("it holds no policy")
-        stored, weights = json.loads(archive.read("data")), io.BytesIO(archive.read("policy.pth"))
-    data = json_to_data(json.dumps({key: stored.get(key) for key in _NEEDED}))
-    return data, torch.load(weights, map_location="cpu", weights_only=True)
 
 
 def _make_policy(data: dict[str, Any], weights: Any) -> Any:
     spaces = data["observation_space"], data["action_space"]
-    check_spaces(*spaces)
     with seeded_torch(0), torch.device("cpu"), torch.autocast("cpu", enabled=False):
         policy = data["policy_class"](*spaces, lambda _: 0.0, **data["policy_kwargs"])
-    check_policy(policy)
+    _check_policy(policy)
     policy.float().load_state_dict(weights)  # whatever the caller's default dtype
     return policy.eval()

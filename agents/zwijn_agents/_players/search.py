@@ -1,13 +1,12 @@
 """A policy that thinks ahead, in games that it makes up from its observation."""
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import stdtrit
+from numpy.typing import ArrayLike, NDArray
 
-from zwijn_agents._players.base import BatchAgent
+from zwijn_agents._players.base import BatchAgent, Context
 from zwijn_agents._players.lookahead import Lookahead
 from zwijn_agents.features._decisions import looks_unchanged, split_forced
-from zwijn_env import BatchEnv
+from zwijn_env import BatchEnv, GameConfig
 from zwijn_env._internal import Array
 
 DEFAULT_SAMPLES = 360
@@ -26,26 +25,37 @@ _FIRST_SAMPLES = 40
 class SearchAgent(BatchAgent):
     """Tries the champion's likeliest moves in up to `samples` deals of the hidden cards."""
 
+    _takes_context = True
+
     def __init__(self, lookahead: Lookahead, samples: int, seed: int | None) -> None:
         super().__init__(seed)
         self._lookahead, self._samples = lookahead, samples
 
-    def _choose(self, observations: Array, masks: Array) -> NDArray[np.int64]:
+    def act_batch(
+        self, observations: ArrayLike, action_masks: ArrayLike, context: Context | None = None
+    ) -> NDArray[np.int64]:
+        """One action for each row. The house rules of a `context` come before its own."""
+        config = None if context is None else context.config
+        return self._choose(*self._check(observations, action_masks), config)
+
+    def _choose(
+        self, observations: Array, masks: Array, config: GameConfig | None = None
+    ) -> NDArray[np.int64]:
         probs = self._lookahead.player.probabilities(observations, masks)
         actions: NDArray[np.int64] = probs.argmax(axis=1)
         if looks_unchanged(observations):  # or no game can be made of them
             for row in split_forced(observations, masks)[1]:
                 legal = np.flatnonzero(masks[row])
                 moves = legal[np.argsort(-probs[row, legal], kind="stable")][:_MOST_MOVES]
-                actions[row] = self._search(observations[row], moves, probs[row, moves])
+                root = self._lookahead.rebuild(observations[row], moves, config)
+                actions[row] = self._search(root, moves, probs[row, moves])
         return actions
 
     def _weigh(self, observations: Array, masks: Array) -> NDArray[np.float32]:
         return np.eye(masks.shape[1], dtype=np.float32)[self._choose(observations, masks)]
 
-    def _search(self, observation: Array, moves: Array, probs: Array) -> int:
+    def _search(self, root: BatchEnv, moves: Array, probs: Array) -> int:
         """The likely moves are candidates, and the unlikely one that looks best, if it leads."""
-        root = self._lookahead.rebuild(observation, moves)
         likely = min(int(np.sum(probs >= _LIKELY_ODDS * probs[0])), _MOST_LIKELY)
         candidates, doubts = moves[:likely], np.zeros(likely)
         if likely < len(moves):
@@ -57,6 +67,8 @@ class SearchAgent(BatchAgent):
 
     def _compare(self, root: BatchEnv, candidates: Array, doubts: Array) -> int:
         """The first candidate, unless another is better beyond its doubt and the samples' noise."""
+        from scipy.special import stdtrit  # slow to import, and only search needs it
+
         gains = np.empty((len(candidates), 0))
         while True:
             # Each stage triples the samples, and spends them on the candidates that still may win.

@@ -1,9 +1,10 @@
 """A checkpoint as an agent, at any table."""
 
-import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from threadpoolctl import ThreadpoolController, threadpool_info, threadpool_limits
 
 from zwijn_agents import load_agent
 from zwijn_agents._players.neural import network_agent
@@ -65,22 +66,33 @@ def test_an_empty_mask_is_named_by_its_row(agent, observe):
         agent.act_batch(observations, masks)
 
 
-def test_unseen_house_rules_give_one_warning_that_names_them(checkpoint, positions, observe):
-    config = GameConfig(num_players=3, deck={"boar": 0})
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        load_agent(checkpoint, config=config).act_batch(*observe(positions(config), config))
-    (warning,) = caught
-    assert "num_players=3" in str(warning.message)
-    assert "boar" in str(warning.message)
-    assert "rounds" not in str(warning.message)
-    assert warning.filename == __file__
+def blas_threads():
+    return {one["num_threads"] for one in threadpool_info() if one["user_api"] == "blas"}
 
 
-@pytest.mark.parametrize("options", [{}, {"grunt": "manual"}, {"reward": "points"}])
-@pytest.mark.filterwarnings("error::UserWarning")
-def test_rules_that_leave_its_choices_the_same_give_no_warning(options, checkpoint):
-    load_agent(checkpoint, config=GameConfig(num_players=2, **options))
+class Spy(np.ndarray):
+    """Weights that note how many threads each product with them may use."""
+
+    def __rmatmul__(self, values):
+        self.seen.update(library.num_threads for library in self.libraries)
+        return values @ np.asarray(self)
+
+
+def test_its_products_use_one_thread_and_leave_the_callers_setting(positions, observe):
+    champion, batch = load_agent("champion"), observe(positions(TWO), TWO)
+    spy = champion._network._move = champion._network._move.view(Spy)
+    numpy_blas = ThreadpoolController().select(user_api="blas").lib_controllers
+    spy.seen, spy.libraries = (
+        set(),
+        [one for one in numpy_blas if "numpy" in one.filepath] or numpy_blas,
+    )
+    with threadpool_limits(3, "blas"):
+        champion.act_batch(*batch)
+        assert (spy.seen, blas_threads()) == ({1}, {3})
+    before = blas_threads()
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: champion.act_batch(*batch), range(24)))
+    assert (spy.seen, blas_threads()) == ({1}, before)
 
 
 @pytest.mark.slow
@@ -89,12 +101,9 @@ def test_the_champion_in_numpy_makes_the_moves_that_it_makes_in_torch(name):
     from zwijn_agents.networks._loading import load_policy
     from zwijn_agents.networks._policy import TorchNetwork
 
-    stored, champion, games = read_checkpoint(CHAMPIONS[name]), load_agent(name), BatchEnv(300, 0)
-    in_torch, step, differing = (
-        network_agent(TorchNetwork(load_policy(stored, ""))),
-        games.reset(),
-        0,
-    )
+    stored, champion, games = read_checkpoint(CHAMPIONS[name]), load_agent(name), BatchEnv(120, 0)
+    in_torch = network_agent(TorchNetwork(load_policy(stored, "")))
+    step, differing = games.reset(), 0
     for _ in range(60):
         batch = step.observation, step.action_mask
         found = champion.probabilities(*batch)

@@ -1,4 +1,4 @@
-"""A model of Stable-Baselines3 is an agent as it is, even in the middle of its training."""
+"""A model of Stable-Baselines3 is an agent: from its files, or in the middle of its training."""
 
 import copy
 import pickle
@@ -6,6 +6,7 @@ import random
 import sys
 import types
 from functools import partial
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -13,7 +14,7 @@ import pytest
 import torch
 from sb3_contrib import ARS, QRDQN, TRPO, MaskablePPO, RecurrentPPO
 from stable_baselines3 import A2C, DQN, PPO
-from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.callbacks import BaseCallback, CheckpointCallback
 from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecFrameStack, VecNormalize
 
@@ -67,11 +68,11 @@ def saved(model, tmp_path_factory):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("normalised", [False, True])
+@pytest.mark.parametrize("normalises", [False, True])
 @pytest.mark.parametrize("with_mask", [False, True])
-def test_it_plays_as_it_trains_and_a_copy_as_it_did(with_mask, normalised, situations):
+def test_it_plays_as_it_trains_and_a_copy_as_it_did(with_mask, normalises, situations):
     env = games(mask_in_observation=with_mask)
-    model = maskable(VecNormalize(env) if normalised else env).learn(32)
+    model = maskable(VecNormalize(env) if normalises else env).learn(32)
     agent, earlier = load_agent(model), its_own_choices(model, *situations)
     copies = copy.deepcopy(agent), pickle.loads(pickle.dumps(copy.deepcopy(agent)))
     model.learn(64)
@@ -118,14 +119,15 @@ def test_as_an_opponent_it_plays_as_its_file(model, saved):
     np.testing.assert_equal(play(model), play(saved))
 
 
-@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="it forks, to save a worker's import of torch")
+@pytest.mark.filterwarnings("ignore:.*use of fork")
 def test_its_agent_can_be_sent_to_a_worker(model, saved):
     def play(opponent):
         envs.env_method("set_wrapper_attr", "opponent", opponent)
         envs.seed(0), envs.reset()
         return [envs.step([0])[0] for _ in range(4)]
 
-    envs = SubprocVecEnv([partial(gymnasium.make, ID, config=SHORT)])
+    envs = SubprocVecEnv([partial(gymnasium.make, ID, config=SHORT)], "fork")
     try:
         np.testing.assert_equal(play(load_agent(model)), play(saved))
     finally:
@@ -200,22 +202,112 @@ def test_an_algorithm_without_masks_plays_its_best_legal_move(
         assert masks[np.arange(20), agent.act_batch(observations, masks)].all()
 
 
+@pytest.fixture(scope="module")
+def normalised():
+    return maskable(VecNormalize(games())).learn(32)
+
+
+@pytest.fixture
+def save(normalised, tmp_path, monkeypatch):
+    """Saves that model and its statistics. `others` get those of another training."""
+    monkeypatch.chdir(tmp_path)
+
+    def write(model, statistics=None, others=()):
+        for name in filter(None, [statistics, *others]):
+            Path(name).parent.mkdir(exist_ok=True)
+            own = (
+                normalised.get_vec_normalize_env() if name == statistics else VecNormalize(games())
+            )
+            own.save(name)
+        normalised.save(model)
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("model", "statistics", "others"),
+    [
+        ("model.zip", "vec_normalize.pkl", ["rl_model_vecnormalize_8_steps.pkl"]),
+        ("ppo.zip", "stats", []),
+        ("ppo.zip", "ppo_vecnormalize.pkl", ["vecnormalize.pkl", "ppo_2_vecnormalize.pkl"]),
+        ("c++/ppo.zip", "c++/ppo.pkl", []),
+        ("Zwijn-v0.zip", "Zwijn-v0/vecnormalize.pkl", []),  # the RL Zoo
+        ("best_model.zip", "Zwijn-v0/vecnormalize.pkl", []),
+    ],
+)
+def test_a_saved_model_plays_with_the_statistics_beside_it(
+    model, statistics, others, save, normalised, situations
+):
+    save(model, statistics, others)
+    agent = load_agent(f"sb3:{model}")
+    for one in agent, copy.deepcopy(agent):
+        assert one.act_batch(*situations).tolist() == its_own_choices(normalised, *situations)
+
+
+def test_each_checkpoint_of_the_callback_has_its_own_statistics(tmp_path, situations):
+    callback = CheckpointCallback(8, tmp_path, save_vecnormalize=True)
+    maskable(VecNormalize(games())).learn(64, callback)
+    for steps in (32, 64):
+        path = tmp_path / f"rl_model_{steps}_steps.zip"
+        env = VecNormalize.load(tmp_path / f"rl_model_vecnormalize_{steps}_steps.pkl", games())
+        agents = load_agent(f"sb3:{path}"), load_agent(MaskablePPO.load(path, env))
+        np.testing.assert_equal(*(agent.probabilities(*situations) for agent in agents))
+
+
+@pytest.mark.parametrize(
+    "others", [[], ["other_vecnormalize.pkl"], ["vecnormalize.pkl", "stats.pkl"]], ids=str
+)
+def test_without_statistics_that_are_surely_its_own_they_must_be_named(
+    others, save, normalised, situations
+):
+    save("model.zip", "kept/a+b.bin", others)
+    with pytest.raises(InputError, match=r"VecNormalize.*sb3:model\.zip\+FILE"):
+        load_agent("sb3:model.zip")
+    chosen = load_agent("sb3:model.zip+kept/a+b.bin").act_batch(*situations)
+    assert chosen.tolist() == its_own_choices(normalised, *situations)
+
+
+def test_statistics_that_do_not_fit_are_named(save):
+    save("model.zip", "whole.pkl")
+    Path("cut.pkl").write_bytes(Path("whole.pkl").read_bytes()[:-99])
+    Path("list.pkl").write_bytes(pickle.dumps([]))
+    VecNormalize(games(mask_in_observation=True)).save("dict.pkl")
+    causes = {"cut": "is not a file of", "list": "holds a list", "dict": "is another model's"}
+    for name, cause in (causes | {"none": "for the statistics"}).items():
+        with pytest.raises(InputError, match=rf"{name}\.pkl,? {cause}"):
+            load_agent(f"sb3:model.zip+{name}.pkl")
+
+
+def test_a_name_lists_its_files_and_a_plain_model_ignores_statistics(save, model, situations):
+    from zwijn_agents._players.loading import lasting_name, sb3_files, sb3_name
+
+    save("model.zip", "vecnormalize.pkl")
+    model.save("plain.zip")
+    files = [Path("model.zip"), Path("vecnormalize.pkl")]
+    assert sb3_files("sb3:model") == sb3_files(sb3_name(files)) == files
+    assert sb3_files(lasting_name(sb3_name(files))) == [file.resolve() for file in files]
+    assert (sb3_files("sb3:plain.zip"), sb3_files("greedy")) == ([Path("plain.zip")], [])
+    chosen = load_agent("sb3:plain.zip").act_batch(*situations)
+    assert chosen.tolist() == its_own_choices(model, *situations)
+
+
 @pytest.mark.parametrize("with_mask", [False, True])
-def test_a_model_that_lost_its_normaliser_warns(with_mask, tmp_path, situations):
+def test_a_live_model_that_lost_its_statistics_is_refused(with_mask, tmp_path, situations):
     fresh = partial(games, mask_in_observation=with_mask)
     model, path = maskable(VecNormalize(fresh())).learn(32), tmp_path / "model.zip"
     model.save(path)
     model.get_vec_normalize_env().save(tmp_path / "statistics.pkl")
-    for lost in f"sb3:{path}", MaskablePPO.load(path), MaskablePPO.load(path, fresh()):
-        with pytest.warns(UserWarning, match="will not play as it trained"):
-            load_agent(lost)
-    whole = MaskablePPO.load(path, VecNormalize.load(tmp_path / "statistics.pkl", fresh()))
-    assert load_agent(whole).act_batch(*situations).tolist() == its_own_choices(model, *situations)
+    for env in None, fresh(), VecNormalize(fresh()):
+        with pytest.raises(InputError, match=r"set_env\(VecNormalize\.load"):
+            load_agent(lost := MaskablePPO.load(path, env))
+    lost.set_env(VecNormalize.load(tmp_path / "statistics.pkl", fresh()))
+    for agent in load_agent(lost), load_agent(f"sb3:{path}"):
+        assert agent.act_batch(*situations).tolist() == its_own_choices(model, *situations)
 
 
-def test_a_model_behind_another_normaliser_warns():
+def test_a_model_behind_another_normaliser_is_refused():
     model = maskable(gymnasium.wrappers.NormalizeObservation(gymnasium.make(ID, config=SHORT)))
-    with pytest.warns(UserWarning, match="trained on changed observations"):
+    with pytest.raises(InputError, match="trained on changed observations"):
         load_agent(model.learn(8))
 
 

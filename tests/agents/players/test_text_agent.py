@@ -109,11 +109,15 @@ def test_an_opponent_in_gymnasium_gets_the_rules_too():
     assert notation.rules(HOUSE) in script.prompts[0]
 
 
-def test_a_config_with_other_house_rules_than_the_games_gets_a_warning():
+def test_the_rules_of_the_game_come_before_those_of_its_config():
     agent = TextAgent(script := Script("draw"), config=GameConfig())
-    with pytest.warns(UserWarning, match="the prompt gives the game's"):
-        evaluate([agent, "greedy"], HOUSE, 2)
+    evaluate([agent, "greedy"], HOUSE, 2)
     assert notation.rules(HOUSE) in script.prompts[0]
+
+
+def test_none_is_a_bad_answer_and_the_evaluation_goes_on():
+    result = evaluate([TextAgent(Script(None, "Move: draw")), "greedy"], SHORT, 2)
+    assert result.agents[0].bad_answer_rate == 0.5
 
 
 def test_an_evaluation_counts_its_own_answers_alone():
@@ -185,7 +189,7 @@ def test_mistakes_are_named():
         (lambda: TextAgent("gpt2"), "reply must be a function"),
         (lambda: TextAgent(str, retries=-1), "retries must be an integer from 0"),
         (lambda: TextAgent(str, config="mini"), "config must be a GameConfig"),
-        (lambda: TextAgent(lambda _: None).act(observe()), "as text, not None"),
+        (lambda: TextAgent(lambda _: 7).act(observe()), "as text, not 7"),
         (lambda: TextAgent(str).act(observe()["observation"]), "must be a dict"),
         (lambda: TextAgent(str).act(waiting), "allows no move"),
     ):

@@ -8,10 +8,7 @@ import numpy as np
 import pytest
 
 from zwijn_agents import Record, evaluate, load_agent, read_records, tournament
-from zwijn_agents._storage.records import find_faults
 from zwijn_env import MINI_GAME, GameConfig, InputError, actions, zwijn_v0
-
-pytestmark = pytest.mark.filterwarnings("ignore:.* (never trained with|are duplicates)")
 
 HOUSE = GameConfig(
     3, 2, hand_size=5, lucky_alone="any", farmer_passes=True, boar_pig="match", three_dung_score=15
@@ -50,7 +47,8 @@ def test_search_scores_three_heaps_as_it_was_told(score, move):
     moves = [actions.from_words(words) for words in ("match 4", "dung to seat +1")]
     for candidates in (moves, moves[::-1]):
         search = load_agent("search:200", 0, config)
-        found = search._search(observation, np.array(candidates), np.array([0.5, 0.5]))
+        game = search._lookahead.rebuild(observation, np.array(candidates))
+        found = search._search(game, np.array(candidates), np.array([0.5, 0.5]))
         assert found == actions.from_words(move)
 
 
@@ -73,6 +71,11 @@ def test_search_asks_for_the_options_of_a_game_that_it_cannot_rebuild(config, po
     assert observation["action_mask"][load_agent("search:8", 0, config).act(observation)]
 
 
+def test_an_evaluation_gives_a_live_search_the_rules_of_its_game():
+    assert evaluate([load_agent("search:4", 0), "random"], MINI_GAME, matches=8).matches == 8
+
+
+@pytest.mark.filterwarnings("ignore:.* are duplicates")
 @pytest.mark.parametrize(
     ("config", "totals"),
     [(HOUSE, [205, 60, 76, 125]), (MINI_GAME, [21, 27, 23, 28, 21, 0]), (ONE_CARD, [50, 45])],
@@ -100,14 +103,16 @@ def test_a_record_names_its_house_rules_and_does_not_replay_without_them(tmp_pat
         ("three_dung_score", 15),
     ]
     record = Record.from_dict(line)
-    faults = find_faults([record, replace(record, config=GameConfig(3, 2))])
-    assert (faults[0], faults[1][:5]) == (None, "move ")
+    assert list(record.replay())
+    with pytest.raises(InputError, match="is illegal"):
+        list(replace(record, config=GameConfig(3, 2)).replay())
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("config", [HOUSE, MINI_GAME, ONE_CARD], ids=["house", "mini", "one card"])
 def test_every_built_in_player_finishes_a_tournament(config):
-    result = tournament(["greedy", "expert", "champion", "search:2"], config, matches=12)
+    short = replace(config, rounds=1, max_turns=min(config.max_turns, 20))
+    result = tournament(["greedy", "expert", "champion", "search:2"], short, matches=12)
     assert [sum(style.kinds.values()) for style in result.styles] == pytest.approx([1] * 4)
     assert ("three heaps" in str(result)) == (config is HOUSE)
 

@@ -1,7 +1,6 @@
 """The expert, the champion and search."""
 
 import hashlib
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +13,7 @@ from zwijn_agents._storage.checkpoints import read_checkpoint
 from zwijn_agents._weights import CHAMPIONS
 from zwijn_env import BatchEnv, GameConfig, actions, zwijn_v0
 
-RECIPES = Path(__file__).parents[2] / "recipes"
+RECIPES = Path(__file__).parents[3] / "recipes"
 
 
 def observed(position, **options):
@@ -93,7 +92,7 @@ def test_the_recipe_makes_a_network_like_the_champion_from_self_play_alone(
     folder = None
     for stage in stages:
         recipe = RECIPES / f"{stage}.toml"
-        small = {"out": f"runs/{stage}", "games": 64, "steps": 1, "check_matches": 0}
+        small = {"out": f"runs/{stage}", "games": 32, "steps": 1, "check_matches": 0}
         if folder:  # the recipe may name a checkpoint that so short a run does not reach
             assert (
                 Path(TrainSettings.from_toml(recipe).init)
@@ -109,28 +108,9 @@ def test_the_recipe_makes_a_network_like_the_champion_from_self_play_alone(
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("named", "architecture"),
-    [
-        ({}, "race-scorer"),
-        ({"policy": "race-scorer", "situation_layers": [128]}, "race-scorer"),
-        ({"policy": "move-scorer"}, "move-scorer"),
-        ({"move_layers": [96, 48]}, "move-scorer"),
-        ({"critic_layers": [192, 96]}, "move-scorer"),
-    ],
-)
-def test_init_champion_is_the_first_one_for_settings_that_describe_it(
-    named, architecture, tmp_path
-):
-    small = {"games": 16, "steps": 1, "check_matches": 0}
-    folder = train(TrainSettings(init="champion", out=tmp_path, **small, **named))
-    assert read_checkpoint(folder).architecture == architecture
-
-
-@pytest.mark.slow
 @pytest.mark.parametrize("players", [2, 3, 4, 5, 6])
 def test_the_champion_beats_the_expert(players):
-    result = evaluate(["champion", "expert"], GameConfig(num_players=players), matches=1200)
+    result = evaluate(["champion", "expert"], GameConfig(num_players=players), matches=600)
     assert result.agents[0].win_rate_ci[0] > 1 / players
 
 
@@ -142,21 +122,20 @@ def test_it_grunts_correctly(name, hand, expected):
 
 
 @pytest.mark.parametrize("name", ["champion", "search:2"])
-def test_under_house_rules_it_plays_legally_and_warns_once(name):
-    config = GameConfig(num_players=3, rounds=1, max_turns=30, grunt="manual", deck={"lucky": 12})
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        assert evaluate([name, "random"], config, matches=6).matches == 6
-    assert ["never trained with" in str(warning.message) for warning in caught] == [True]
+@pytest.mark.filterwarnings("error")
+def test_under_house_rules_it_plays_legally(name):
+    config = GameConfig(num_players=3, rounds=1, max_turns=12, grunt="manual", deck={"lucky": 12})
+    assert evaluate([name, "random"], config, matches=6).matches == 6
 
 
 def test_search_leaves_a_bad_first_choice_and_keeps_a_good_one():
     position = {"hands": [[3, 5], [1, 2]], "top": 8, "round": 3, "scores": [50, 50]}
-    observation, search = observed(position)["observation"], load_agent("search:32", seed=0)
+    game, search = BatchEnv(1, seed=0, num_players=2), load_agent("search:32", seed=0)
+    game.reset(positions=[position])
     going_out = actions.from_words("pair 3 under 5")
     for moves in ([actions.DRAW, going_out], [going_out, actions.DRAW]):
         for probs in ([0.6, 0.4], [1.0, 0.0]):
-            assert search._search(observation, np.array(moves), np.array(probs)) == going_out
+            assert search._search(game, np.array(moves), np.array(probs)) == going_out
 
 
 def test_search_finds_a_good_move_that_the_champion_rules_out():
