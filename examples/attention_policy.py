@@ -1,7 +1,7 @@
 """An attention network over the cards, for our trainer. From the project's folder:
 
 zwijn train --policy examples.attention_policy:CardAttention --players 2 --out runs/attention
-zwijn evaluate runs/attention greedy --players 2 --import examples.attention_policy
+zwijn evaluate runs/attention greedy --import examples.attention_policy
 """
 
 import torch

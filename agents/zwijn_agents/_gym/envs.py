@@ -1,4 +1,4 @@
-"""Gymnasium's vector environment, as one batch."""
+"""Gymnasium's environment and its vector, and what Stable-Baselines3's shares with them."""
 
 import difflib
 import inspect
@@ -8,12 +8,12 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium import spaces
-from gymnasium.spaces import Discrete
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from zwijn_agents._gym.seat import LEARNER, Opponent, Seat
+from zwijn_agents._players.game import choose_game
 from zwijn_env import GameConfig, InputError, View, layout
 from zwijn_env._internal import (
     OPTIONS,
@@ -27,7 +27,6 @@ from zwijn_env._internal import (
     check_seed,
     fresh_seed,
     from_torch,
-    make_config,
     position_in,
     render_metadata,
     shown,
@@ -35,6 +34,8 @@ from zwijn_env._internal import (
 from zwijn_env.actions import NUM_ACTIONS
 
 _SETTINGS = ("opponent", "on_illegal", "render_mode", "render_seat", "render_names")
+_MODES = [mode.value for mode in AutoresetMode]
+_WRAPPERS_METHODS = ("get_wrapper_attr", "set_wrapper_attr")
 _GIVEN_GENERATOR = -1  # Gymnasium's `np_random_seed` once `np_random` has been assigned
 
 
@@ -59,23 +60,32 @@ class SeatAdapter(Adapter):
 
     def __init__(
         self,
-        num_games: int,
-        opponent: Opponent,
-        on_illegal: OnIllegal,
-        render_mode: str | None,
-        render_seat: int | None,
-        render_names: Sequence[str] | None,
-        mask_in_observation: bool,
-        config: GameConfig | None,
-        options: Mapping[str, Any],
+        num_envs: int,
+        *,
+        opponent: Opponent = "greedy",
+        on_illegal: OnIllegal = "forfeit",
+        render_mode: str | None = None,
+        render_seat: int | None = LEARNER,
+        render_names: Sequence[str] | None = None,
+        mask_in_observation: bool = False,
+        config: GameConfig | None = None,
+        **options: Any,
     ) -> None:
-        game = make_config(config, options)
+        if config is None:  # an opponent brings its game, but the reward is the learner's own
+            options.setdefault("reward", GameConfig.reward)
+        named = opponent if isinstance(opponent, list | tuple) else [opponent]
+        game = choose_game(named, config, options)
         Adapter.__init__(self, game, on_illegal, render_mode, render_seat, render_names)
         self._mask_in_observation = check_boolean("mask_in_observation", mask_in_observation)
-        self._seat = Seat(num_games, opponent, game)
+        self._seat = Seat(num_envs, opponent, game)
         self._games = range(self._seat.batch.num_games)
         self._first_seeds: list[int] = []  # by game, from which its matches follow
         self._notes: dict[str, dict[int, Any]] = {}  # the user's own attributes, by game
+        self._declare_spaces(self._one_observation_space(), spaces.Discrete(NUM_ACTIONS))
+
+    def _declare_spaces(self, observations: spaces.Space[Any], actions: spaces.Space[Any]) -> None:
+        """Those of one game, as this library wants them."""
+        self.observation_space, self.action_space = observations, actions
 
     def __setattr__(self, name: str, value: Any) -> None:
         if type(self).__module__.startswith("zwijn_"):  # a subclass may use any name
@@ -90,12 +100,12 @@ class SeatAdapter(Adapter):
     @property
     def opponent(self) -> Opponent:
         """The first game's. One that is assigned makes the next move, in every game."""
-        opponent: Opponent = self._seat.opponents.given[0]
+        opponent: Opponent = self._seat.given[0]
         return opponent
 
     @opponent.setter
     def opponent(self, opponent: Opponent) -> None:
-        self._seat.opponents.replace(dict.fromkeys(self._games, opponent))
+        self._seat.seat_opponents(dict.fromkeys(self._games, opponent))
 
     @property
     def np_random(self) -> np.random.Generator:
@@ -116,6 +126,10 @@ class SeatAdapter(Adapter):
         if self._np_random_seed is None:
             self._np_random_seed = fresh_seed()  # Gymnasium's own has more bits than a match's
         return self._np_random_seed
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        """[num_envs, 276], true for the legal actions."""
+        return self._seat.masks().view(bool)
 
     def _reset(self, seed: Any, positions: Sequence[Any], where: Array | None = None) -> None:
         """`seed` is one or a list, and `positions` a list. None may stand for any of them."""
@@ -178,7 +192,7 @@ class SeatAdapter(Adapter):
     def _get(self, name: str, games: Sequence[int]) -> list[Any]:
         """An attribute, as each of those games has it."""
         if name == "opponent":
-            return [self._seat.opponents.given[game] for game in games]
+            return [self._seat.given[game] for game in games]
         if name == "np_random_seed" and self._first_seeds:
             return [self._first_seeds[game] for game in games]
         notes = self._notes.get(name, {})
@@ -193,7 +207,7 @@ class SeatAdapter(Adapter):
         )
         refuse_option(name)
         if name == "opponent":
-            self._seat.opponents.replace(by_game)
+            self._seat.seat_opponents(by_game)
         elif name in (*_SETTINGS, "metadata", "np_random"):
             if not for_all:
                 raise InputError(f"the games share {name}, so it is set alike for all of them")
@@ -232,31 +246,8 @@ class SingleSeatEnv(SeatAdapter, gymnasium.Env[Any, Any]):
 
     metadata = render_metadata()
 
-    def __init__(
-        self,
-        *,
-        opponent: Opponent = "greedy",
-        on_illegal: OnIllegal = "forfeit",
-        render_mode: str | None = None,
-        render_seat: int | None = LEARNER,
-        render_names: Sequence[str] | None = None,
-        mask_in_observation: bool = False,
-        config: GameConfig | None = None,
-        **options: Any,
-    ) -> None:
-        super().__init__(
-            1,
-            opponent,
-            on_illegal,
-            render_mode,
-            render_seat,
-            render_names,
-            mask_in_observation,
-            config,
-            options,
-        )
-        self.observation_space = self._one_observation_space()
-        self.action_space = gymnasium.spaces.Discrete(NUM_ACTIONS)
+    def __init__(self, **options: Any) -> None:
+        super().__init__(1, **options)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -292,10 +283,6 @@ class SingleSeatEnv(SeatAdapter, gymnasium.Env[Any, Any]):
         return self._infos(np.zeros(1, int), ended)[0]
 
 
-_MODES = [mode.value for mode in AutoresetMode]
-_WRAPPERS_METHODS = ("get_wrapper_attr", "set_wrapper_attr")
-
-
 class SingleSeatVectorEnv(SeatAdapter, VectorEnv[Any, Array, Array]):
     """Many of `Zwijn-v0`. By default the step after a match's last starts the next one."""
 
@@ -305,35 +292,19 @@ class SingleSeatVectorEnv(SeatAdapter, VectorEnv[Any, Array, Array]):
         self,
         num_envs: int = 1,
         *,
-        opponent: Opponent = "greedy",
-        on_illegal: OnIllegal = "forfeit",
-        render_mode: str | None = None,
-        render_seat: int | None = LEARNER,
-        render_names: Sequence[str] | None = None,
         autoreset_mode: str | AutoresetMode = AutoresetMode.NEXT_STEP,
-        mask_in_observation: bool = False,
-        config: GameConfig | None = None,
         **options: Any,
     ) -> None:
-        super().__init__(
-            num_envs,
-            opponent,
-            on_illegal,
-            render_mode,
-            render_seat,
-            render_names,
-            mask_in_observation,
-            config,
-            options,
-        )
+        super().__init__(num_envs, **options)
         check_choice("autoreset_mode", getattr(autoreset_mode, "value", autoreset_mode), _MODES)
         self._mode = self.metadata["autoreset_mode"] = AutoresetMode(autoreset_mode)
-        self.num_envs = len(self._games)
         self._ended = np.zeros(self.num_envs, bool)
-        self.single_observation_space = self._one_observation_space()
-        self.single_action_space = Discrete(NUM_ACTIONS)
-        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
-        self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    def _declare_spaces(self, observations: spaces.Space[Any], actions: spaces.Space[Any]) -> None:
+        self.num_envs = len(self._games)
+        self.single_observation_space, self.single_action_space = observations, actions
+        self.observation_space = batch_space(observations, self.num_envs)
+        self.action_space = batch_space(actions, self.num_envs)
 
     @property
     def autoreset_mode(self) -> AutoresetMode:
@@ -372,10 +343,6 @@ class SingleSeatVectorEnv(SeatAdapter, VectorEnv[Any, Array, Array]):
         self._update_window()
         infos |= _marked(seat.facts(), np.ones_like(ended))
         return self._observations(), rewards, ended, np.zeros_like(ended), infos
-
-    def action_masks(self) -> Array:
-        """[num_envs, 276], true for the legal actions."""
-        return self._seat.masks().view(bool)
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         """Each game's attribute of that name, or for a method its result."""

@@ -1,4 +1,4 @@
-"""A features extractor for Stable-Baselines3 that reads only part of the observation."""
+"""For Stable-Baselines3: its vector environment, and a features extractor."""
 
 import math
 import warnings
@@ -8,22 +8,14 @@ from typing import Any
 import gymnasium
 import numpy as np
 import torch
+from gymnasium import Space
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from zwijn_agents._common.seeds import Purpose, derive_seed
 from zwijn_agents._gym.envs import SeatAdapter, observation_of
-from zwijn_agents._gym.seat import LEARNER, Opponent
-from zwijn_env import GameConfig, InputError, layout
-from zwijn_env._internal import (
-    Array,
-    OnIllegal,
-    as_scalar,
-    check_keys,
-    position_in,
-    render_metadata,
-)
-from zwijn_env.actions import NUM_ACTIONS
+from zwijn_env import InputError, layout
+from zwijn_env._internal import Array, as_scalar, check_keys, position_in, render_metadata
 
 
 class ZwijnVecEnv(SeatAdapter, VecEnv):
@@ -35,33 +27,9 @@ class ZwijnVecEnv(SeatAdapter, VecEnv):
 
     metadata = render_metadata()
 
-    def __init__(
-        self,
-        num_envs: int,
-        *,
-        opponent: Opponent = "greedy",
-        on_illegal: OnIllegal = "forfeit",
-        render_mode: str | None = None,
-        render_seat: int | None = LEARNER,
-        render_names: Sequence[str] | None = None,
-        mask_in_observation: bool = False,
-        config: GameConfig | None = None,
-        **options: Any,
-    ) -> None:
-        super().__init__(
-            num_envs,
-            opponent,
-            on_illegal,
-            render_mode,
-            render_seat,
-            render_names,
-            mask_in_observation,
-            config,
-            options,
-        )
-        self._actions = np.zeros(len(self._games), np.int64)
-        metadata, actions = self.metadata, gymnasium.spaces.Discrete(NUM_ACTIONS)
-        VecEnv.__init__(self, len(self._games), self._one_observation_space(), actions)
+    def _declare_spaces(self, observations: Space[Any], actions: Space[Any]) -> None:
+        self._actions, metadata = np.zeros(len(self._games), np.int64), self.metadata
+        VecEnv.__init__(self, len(self._games), observations, actions)
         self.metadata = metadata  # the library's has no frame rate
 
     def reset(self) -> Any:
@@ -94,10 +62,6 @@ class ZwijnVecEnv(SeatAdapter, VecEnv):
                 self.reset_infos[game] = info
         self._update_window()
         return self._observations(), rewards.astype(np.float32), ended, infos
-
-    def action_masks(self) -> Array:
-        """[num_envs, 276], true for the legal actions."""
-        return self._seat.masks().view(bool)
 
     def close(self) -> None:
         self._renderer.close()

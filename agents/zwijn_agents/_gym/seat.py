@@ -1,4 +1,8 @@
-"""A batch as one seat plays it: the opponents move in between."""
+"""A learner among opponents.
+
+At a `Table`, which our own trainer uses, all games move together, whoever's turn it is. A `Seat` is
+for libraries that know one learner: after its move, the opponents play on until its next turn.
+"""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -24,108 +28,130 @@ from zwijn_env.actions import DRAW
 
 Opponent: TypeAlias = AgentLike | Sequence[AgentLike]
 
+LEARNER = 0  # as good as any seat, since the starter is random
 
-class Opponents(OwnsArrays):
-    """Games that were given the same opponent ask it together."""
+_NOBODY = -1  # in place of a runner's index: the learner has this seat
+_ALL = slice(None)
+_GAME_BYTES = 20_000  # measured against the champion; a scripted opponent takes 8,000
 
-    def __init__(self, opponent: Opponent, num_games: int, config: GameConfig) -> None:
-        self._config = config
+
+class Table(OwnsArrays):
+    """A batch, and the opponents in its games. The learner has every seat that they do not.
+
+    Games that were given the same opponent ask it together.
+    """
+
+    step: Step
+    """The batch's latest. Whoever steps or resets the batch sets it."""
+
+    def __init__(self, batch: BatchEnv) -> None:
+        self.batch, self.size = batch, batch.config.num_players
+        self.given: list[Any] = [None] * batch.num_games
+        """Each game's opponent, as it was named."""
+        self.with_opponent = np.zeros(batch.num_games, bool)
+        self.runners: list[Runner] = []
+        self._sources: list[Any] = []  # what each runner was loaded from
+        self._runner_of = np.full((batch.num_games, self.size), _NOBODY)
         self._seed: int | None = None
         self._changes = 0  # since that seed
-        self.given: list[Any] = [None] * num_games
-        self._runners: list[tuple[Any, Runner]] = []  # each with what it was loaded from
-        self._runner_of = np.zeros((num_games, config.num_players - 1), np.int64)
-        self.replace(dict.fromkeys(range(num_games), opponent))
 
-    def replace(self, by_game: Mapping[int, Opponent]) -> None:
+    def seat_opponents(
+        self, by_game: Mapping[int, Opponent], seed: int | None = None, sample: bool = False
+    ) -> None:
         """The new ones make the next move. If one cannot be loaded, nothing changes."""
         groups: dict[object, list[int]] = {}
         for game, opponent in by_game.items():
             key = opponent if isinstance(opponent, str) else id(opponent)
             groups.setdefault(key, []).append(game)
-        runners, runner_of = list(self._runners), self._runner_of.copy()
+        runners, sources, runner_of = (
+            list(self.runners),
+            list(self._sources),
+            self._runner_of.copy(),
+        )
         for games in groups.values():
-            loaded = self._load(by_game[games[0]])
-            runner_of[games] = len(runners) + np.arange(len(loaded))
-            runners += loaded
-        used, places = np.unique(runner_of, return_inverse=True)
-        first_new = int(np.count_nonzero(used < len(self._runners)))
-        self._runners = [runners[index] for index in used]
-        self._runner_of = places.reshape(runner_of.shape)
+            agents = self._one_or_each(by_game[games[0]])
+            runner_of[games, LEARNER + 1 :] = len(runners) + np.arange(len(agents))
+            runners += [Runner(load_player(one, seed, self.batch.config, sample)) for one in agents]
+            sources += agents
+        used = np.unique(runner_of[runner_of != _NOBODY])  # those that were replaced are let go
+        are_new = np.flatnonzero(used >= len(self.runners)).tolist()
+        self.runners, self._sources = [runners[i] for i in used], [sources[i] for i in used]
+        self._runner_of = np.where(runner_of == _NOBODY, _NOBODY, used.searchsorted(runner_of))
         for game, opponent in by_game.items():
-            self.given[game] = opponent
+            self.given[game], self.with_opponent[game] = opponent, True
         self._changes += 1
         if self._seed is not None:  # so that a seeded run with a curriculum can be repeated
-            for index in range(first_new, len(used)):
+            for index in are_new:
                 self._reseed(index, derive_seed(self._seed, Purpose.AGENTS, index, self._changes))
 
-    def reseed(self, seed: int) -> None:
+    def reseed_opponents(self, seed: int) -> None:
         self._seed, self._changes = seed, 0
-        for index in range(len(self._runners)):
+        for index in range(len(self.runners)):
             self._reseed(index, derive_seed(seed, Purpose.AGENTS, index))
 
-    def forget(self, games: Array) -> None:
-        for _, runner in self._runners:
-            runner.forget(games)
+    def opponents_to_move(self) -> Array:
+        to_move: Array = self.with_opponent & (self.step.player != LEARNER)
+        return to_move
 
-    def choose(self, batch: BatchEnv, step: Step, waiting: Array) -> Array:
-        """An action for each game, of which those in the `waiting` ones count."""
+    def ask_opponents(self, actions: Array, waiting: Array) -> Array:
+        """The `actions`, with the opponents' own put in for the games that are `waiting`."""
         survive_fork()
-        actions, games = np.zeros(len(waiting), np.int64), np.flatnonzero(waiting)
-        to_move = self._runner_of[games, step.player[games] - 1]
-        for index, (_, runner) in enumerate(self._runners):
+        games = np.flatnonzero(waiting)
+        to_move = self._runner_of[games, self.step.player[games]]
+        for index, runner in enumerate(self.runners):
             if len(own := games[to_move == index]):
-                actions[own] = runner.choose(batch, step, own)
+                actions[own] = runner.choose(self.batch, self.step, own)
         return actions
 
-    def _load(self, opponent: Any) -> list[tuple[Any, Runner]]:
-        """One for all the other seats, or one for each."""
-        others, is_list = self._config.num_players - 1, isinstance(opponent, list | tuple)
-        if is_list and len(opponent) != others:
+    def forget(self, where: Array) -> None:
+        """The opponents start afresh in those games, whose matches are new."""
+        for runner in self.runners:
+            runner.forget(np.flatnonzero(where))
+
+    def positions(self) -> list[dict[str, Any]]:
+        """For a run's checkpoint, which holds the game's options only once."""
+        positions = [self.batch.get_position(game) for game in range(self.batch.num_games)]
+        for position in positions:
+            del position["game_options"]
+        return positions
+
+    def _one_or_each(self, opponent: Any) -> list[Any]:
+        """One agent for all the other seats, or one for each."""
+        if not isinstance(opponent, list | tuple):
+            return [opponent]
+        if len(opponent) != self.size - 1:
             raise InputError(
-                f"opponent must be one agent, or a list of {others}, one for each other seat, "
-                f"not of {len(opponent)}"
+                f"opponent must be one agent, or a list of {self.size - 1}, one for each other "
+                f"seat, not of {len(opponent)}"
             )
-        agents = opponent if is_list else [opponent]
-        return [(one, Runner(load_player(one, None, self._config))) for one in agents]
+        return list(opponent)
 
     def _reseed(self, index: int, seed: int) -> None:
-        given, runner = self._runners[index]
+        runner, source = self.runners[index], self._sources[index]
         if runner.player.can_reseed:
             runner.player.reseed(seed)
-        elif isinstance(given, str | os.PathLike):
-            runner.player = load_player(given, seed, self._config)
+        elif isinstance(source, str | os.PathLike):
+            runner.player = load_player(source, seed, self.batch.config)
 
 
-LEARNER = 0  # as good as any seat, since the starter is random
-
-_ALL = slice(None)
-_GAME_BYTES = 20_000  # measured against the champion; a scripted opponent takes 8,000
-
-
-class Seat(OwnsArrays):
+class Seat(Table):
     """Between calls, each game waits for the learner or is over. None restarts by itself."""
 
     def __init__(self, num_games: int, opponent: Opponent, config: GameConfig) -> None:
         num_games = check_integer("num_envs", num_games, 1, MAX_GAMES)
         check_memory(f"num_envs={num_games}", num_games * _GAME_BYTES)
-        self.config = config
-        self.batch = self._new_batch(num_games, None)
-        self.opponents = Opponents(opponent, num_games, config)
+        super().__init__(_new_batch(num_games, None, config))
+        self.seat_opponents(dict.fromkeys(range(num_games), opponent))
+        self.started = False
         self.moves = 0  # by any seat
         self.unpaid = np.zeros(num_games)  # the learner's rewards since its last step
         self.forfeited = np.zeros(num_games, bool)
-        self._step: Step | None = None
-
-    @property
-    def started(self) -> bool:
-        return self._step is not None
 
     @property
     def _now(self) -> Step:
-        if self._step is None:
+        if not self.started:
             raise OrderError("call reset() first")
-        return self._step
+        return self.step
 
     def reset(
         self,
@@ -140,7 +166,7 @@ class Seat(OwnsArrays):
         Lists may hold None. `afresh` seeds whatever has no seed or generator of its own.
         """
         count, is_whole = self.batch.num_games, where is None or not self.started
-        batch = self.batch if afresh is None else self._new_batch(count, afresh)
+        batch = self.batch if afresh is None else _new_batch(count, afresh, self.batch.config)
         one, seeds = (None, seed) if isinstance(seed, list) else (seed, [])
         placed = [position is not None for position in positions]
         for_all = positions if placed and all(placed) else None
@@ -151,13 +177,13 @@ class Seat(OwnsArrays):
         if seeds:
             seeded = chosen & [each is not None for each in seeds]
             step = batch.reset([each or 0 for each in seeds], positions=for_all, where=seeded)
-        self.batch, self._step = batch, step
+        self.batch, self.step, self.started = batch, step, True
 
         first = next((each for each in (one, *seeds, afresh) if each is not None), None)
         if first is not None and is_whole:
             self.reseed_opponents(first)
         self.unpaid[chosen], self.forfeited[chosen] = 0, False
-        self.opponents.forget(np.flatnonzero(chosen))
+        self.forget(chosen)
         self._let_opponents_move()
 
     def play(
@@ -168,8 +194,10 @@ class Seat(OwnsArrays):
         With small hands or few turns, a match can end before the learner's first move. Its action
         is then ignored, and it is paid all the same. `object_to` hears of an illegal move first.
         """
-        games = self.batch.num_games
-        if self._opponents_waiting().any():  # or the learner would make an opponent's move
+        games, now = self.batch.num_games, self._now
+        if (
+            self.opponents_to_move() & ~now.done
+        ).any():  # or the learner would make an opponent's move
             raise RuntimeError("an opponent failed to move; call reset()")
         if np.shape(actions) != (games,):
             raise IllegalActionError(
@@ -177,10 +205,10 @@ class Seat(OwnsArrays):
                 f"{np.shape(actions)}"
             )
         stepping = np.ones(games, bool) if where is None else where
-        moving = stepping & ~self._now.done & ~self.forfeited
-        checked, legal = check_actions(actions, self._now.action_mask, np.arange(games))
+        moving = stepping & ~now.done & ~self.forfeited
+        checked, legal = check_actions(actions, now.action_mask, np.arange(games))
         if len(offenders := np.flatnonzero(moving & ~legal)):
-            first, now = offenders[0], self._now
+            first = offenders[0]
             name = f"game {first}: " if games > 1 else ""
             object_to(actions[first], name, now.observation[first], now.action_mask[first])
             self._forfeit(offenders)
@@ -188,7 +216,7 @@ class Seat(OwnsArrays):
         self._let_opponents_move()
         rewards = np.where(stepping, self.unpaid, 0)
         self.unpaid[stepping] = 0
-        return rewards, stepping & (self._now.done | self.forfeited)
+        return rewards, stepping & (self.step.done | self.forfeited)
 
     def observations(self) -> Array:
         """A new array: Stable-Baselines3 learns nonsense from one that is reused."""
@@ -224,8 +252,7 @@ class Seat(OwnsArrays):
 
     def get_state(self) -> dict[str, Any]:
         """The games as JSON data, for a run's checkpoint."""
-        positions = [self.batch.get_position(game) for game in range(self.batch.num_games)]
-        return {"positions": positions, "unpaid": self.unpaid.tolist()}
+        return {"positions": self.positions(), "unpaid": self.unpaid.tolist()}
 
     def set_state(self, state: Mapping[str, Any]) -> None:
         """A match that ended before the learner's first move is replaced by the next."""
@@ -233,26 +260,20 @@ class Seat(OwnsArrays):
         self.reset(positions=state["positions"], where=going_on)
         self.unpaid[going_on] = np.array(state["unpaid"])[going_on]
 
-    def reseed_opponents(self, seed: int) -> None:
-        self.opponents.reseed(seed)
-
-    def _new_batch(self, num_games: int, seed: int | None) -> BatchEnv:
-        return BatchEnv(num_games, seed, copy=False, autoreset=False, config=self.config)
-
     def _move(self, actions: Array, where: Array) -> None:
-        self._step = self.batch.step(actions, where)
-        self.unpaid += self._step.rewards[:, LEARNER]
+        self.step = self.batch.step(actions, where)
+        self.unpaid += self.step.rewards[:, LEARNER]
         self.moves += int(np.count_nonzero(where))
 
-    def _opponents_waiting(self) -> Array:
-        waiting: Array = (self._now.player != LEARNER) & ~self._now.done
-        return waiting
-
     def _let_opponents_move(self) -> None:
-        while (waiting := self._opponents_waiting()).any():
-            self._move(self.opponents.choose(self.batch, self._now, waiting), waiting)
+        while (waiting := self.opponents_to_move() & ~self.step.done).any():
+            self._move(self.ask_opponents(np.zeros(len(waiting), np.int64), waiting), waiting)
 
     def _forfeit(self, games: Array) -> None:
         self.forfeited[games] = True
-        rounds = layout.read(self._now.observation[games], "round")[:, 0]
-        self.unpaid[games] += [self.config.forfeit_reward(scored) for scored in rounds.tolist()]
+        rounds = layout.read(self.step.observation[games], "round")[:, 0].tolist()
+        self.unpaid[games] += [self.batch.config.forfeit_reward(scored) for scored in rounds]
+
+
+def _new_batch(num_games: int, seed: int | None, config: GameConfig) -> BatchEnv:
+    return BatchEnv(num_games, seed, copy=False, autoreset=False, config=config)

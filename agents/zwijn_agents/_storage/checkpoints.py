@@ -1,4 +1,7 @@
-"""Checkpoints: one safetensors file, whose header holds JSON. Reading one runs no code."""
+"""Checkpoints: one safetensors file, whose header holds JSON. Reading one runs no code.
+
+The names and default sizes of the built-in networks are here too, since files hold them.
+"""
 
 import hashlib
 import json
@@ -27,7 +30,6 @@ BUILT_IN: Mapping[Any, tuple[str, ...]] = {
     RECURRENT: ("layers",),
 }
 
-
 CHECKPOINT_FORMAT = 1
 POLICY_FILE = "policy.safetensors"
 SEEDS_FILE = "seeds.json"  # marks a folder of runs
@@ -50,6 +52,8 @@ class Checkpoint(NamedTuple):
     configs: list[GameConfig]
     """The games that it was trained on."""
     steps: int
+    fingerprint: list[float] | None = None
+    """A user's network's logits in some fixed turns. They tell its class from others."""
 
     @property
     def critic_kind(self) -> str:
@@ -68,12 +72,9 @@ def format_mismatches(needed: Mapping[str, list[int]], weights: Mapping[str, Arr
         for name in {**needed, **stored}
         if needed.get(name) != stored.get(name)
     ]
-    more = (
-        [f"and {len(mismatches) - _MISMATCHES_SHOWN} more"]
-        if len(mismatches) > _MISMATCHES_SHOWN
-        else []
-    )
-    return "; ".join(mismatches[:_MISMATCHES_SHOWN] + more)
+    if len(mismatches) > _MISMATCHES_SHOWN:
+        mismatches[_MISMATCHES_SHOWN:] = [f"and {len(mismatches) - _MISMATCHES_SHOWN} more"]
+    return "; ".join(mismatches)
 
 
 def _checksum(tensors: Mapping[str, Array]) -> str:
@@ -84,6 +85,7 @@ def _checksum(tensors: Mapping[str, Array]) -> str:
 
 
 def write_tensors(path: Path, kind: str, tensors: Mapping[str, Array], **facts: Any) -> None:
+    """The `facts` go into the header."""
     plain = {name: np.asarray(tensor, order="C") for name, tensor in tensors.items()}
     header = {"kind": kind, "format": CHECKPOINT_FORMAT, "env_version": ENV_VERSION, **facts}
     header["sha256"] = _checksum(plain)
@@ -151,6 +153,7 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
         critic_sizes=checkpoint.critic_options,
         game_options=[config.to_dict() for config in checkpoint.configs],
         steps=checkpoint.steps,
+        fingerprint=checkpoint.fingerprint,
     )
 
 
@@ -176,6 +179,7 @@ def read_checkpoint(path: Path) -> Checkpoint:
             weights=weights,
             configs=[GameConfig(**options) for options in header["game_options"]],
             steps=int(header["steps"]),
+            fingerprint=[float(logit) for logit in header.get("fingerprint") or ()] or None,
         )
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged: its header does not fit ({error})") from None

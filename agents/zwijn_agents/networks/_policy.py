@@ -30,8 +30,8 @@ def seeded_torch(seed: int, device: torch.device | None = None) -> Iterator[None
         yield
 
 
-# The latest class of each name. A checkpoint looks here, and never imports.
-DEFINED: dict[str, type["Policy"]] = {}
+# Every subclass of `Policy`, the latest last. A checkpoint looks here, and never imports.
+DEFINED: list[type["Policy"]] = []
 
 
 class Policy(nn.Module):
@@ -48,7 +48,7 @@ class Policy(nn.Module):
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         cls._architecture = vars(cls).get("_architecture", f"{cls.__module__}:{cls.__qualname__}")
-        DEFINED[cls._architecture] = cls
+        DEFINED.append(cls)
 
 
 class Inputs:
@@ -117,7 +117,7 @@ def call_policy(policy: Policy, decisions: Decisions, memory: Tensor) -> tuple[T
     if policy.memory_size:
         is_pair = isinstance(logits, tuple | list) and len(logits) == 2
         if not is_pair or _shape(logits[1]) != list(memory.shape):
-            found = f"a memory of {_tell(logits[1])}" if is_pair else _tell(logits)
+            found = f"a memory of {_format(logits[1])}" if is_pair else _format(logits)
             raise InputError(
                 f"{name} has a memory_size, so its forward must return the logits and the new "
                 f"memory of shape [rows, memory_size], here {list(memory.shape)}, not {found}. "
@@ -133,8 +133,7 @@ def call_policy(policy: Policy, decisions: Decisions, memory: Tensor) -> tuple[T
     elif shape not in ([moves], [moves, 1]) and (moves, shape) != (1, []):
         raise InputError(
             f"{name} must return logits of shape [rows, {NUM_ACTIONS}], or one for each legal "
-            f"move: here [{rows}, {NUM_ACTIONS}] or [{moves}], not "
-            f"{_tell(logits)}"
+            f"move: here [{rows}, {NUM_ACTIONS}] or [{moves}], not {_format(logits)}"
         )
     return logits.reshape(-1).float(), memory.float()
 
@@ -143,13 +142,15 @@ def _shape(value: object) -> list[int] | None:
     return list(value.shape) if isinstance(value, Tensor) and value.is_floating_point() else None
 
 
-def _tell(value: object) -> str:
+def _format(value: object) -> str:
     if isinstance(value, Tensor):
         return f"shape {list(value.shape)}" if _shape(value) is not None else f"{value.dtype}"
     return f"a {type(value).__name__}"
 
 
 class TorchNetwork:
+    """A policy as an agent asks it, with arrays."""
+
     def __init__(self, policy: Policy) -> None:
         self.policy, self.memory_size = policy, policy.memory_size
 

@@ -10,13 +10,7 @@ from torch import Tensor, nn
 
 from zwijn_agents._storage.checkpoints import Checkpoint
 from zwijn_agents.networks import Policy
-from zwijn_agents.networks._loading import (
-    as_array,
-    find_mismatches,
-    get_weights,
-    is_finite,
-    set_weights,
-)
+from zwijn_agents.networks._loading import as_array, get_weights, is_finite, set_weights
 from zwijn_agents.training._settings import TrainSettings
 from zwijn_env import InputError
 from zwijn_env._internal import Array
@@ -27,7 +21,7 @@ Timer: TypeAlias = Callable[[str], AbstractContextManager[None]]
 _OPTIMISER = "optimiser."
 
 
-class Gradients(Protocol):
+class ProcessGroup(Protocol):
     """The processes that learn together."""
 
     rank: int
@@ -39,10 +33,11 @@ class Gradients(Protocol):
     def copy_from_rank_0(self, tensors: Sequence[Tensor]) -> None: ...
 
 
-def annealed(settings: TrainSettings, share_done: float) -> tuple[float, float]:
-    """The learning rate and the entropy bonus at this point of a run."""
-    entropy_bonus = settings.entropy + share_done * (settings.final_entropy - settings.entropy)
-    return settings.learning_rate * (1 - share_done), entropy_bonus
+def linear_schedule(settings: TrainSettings, share_done: float) -> dict[str, float]:
+    return {
+        "learning_rate": settings.learning_rate * (1 - share_done),
+        "entropy": settings.entropy + share_done * (settings.final_entropy - settings.entropy),
+    }
 
 
 class Algorithm(ABC):
@@ -75,7 +70,8 @@ class Algorithm(ABC):
         """This process's games and generator. Each value is JSON data or an array."""
 
     @abstractmethod
-    def set_rank_state(self, state: Mapping[str, Any]) -> None: ...
+    def set_rank_state(self, state: Mapping[str, Any]) -> None:
+        """Call it after `set_tensors`."""
 
     def exports(self) -> dict[str, bytes]:
         """Any files of the algorithm's own, to be written beside a checkpoint."""
@@ -96,12 +92,10 @@ class Algorithm(ABC):
     def set_tensors(self, tensors: Mapping[str, Array], optimised: Sequence[str] | None) -> None:
         """`optimised` is as it was saved, if it was: a class may list its layers anew since."""
         weights = {key: array for key, array in tensors.items() if not key.startswith(_OPTIMISER)}
-        if mismatches := find_mismatches(self._stored, weights):
-            raise InputError(mismatches)
+        set_weights(self._stored, weights, "the weights differ")
         optimised = optimised or self.optimised
         if changed := sorted(set(optimised) ^ set(self.optimised)):
             raise InputError(f"{changed[0]} was frozen, or is now")
-        set_weights(self._stored, weights)
         states: dict[int, dict[str, Tensor]] = {}
         for key in sorted(tensors.keys() - weights.keys()):
             _, index, name = key.split(".")

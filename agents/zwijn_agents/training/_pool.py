@@ -1,22 +1,24 @@
 """A learner's earlier selves, as an opponent."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 
 from zwijn_agents._players.neural import network_agent
 from zwijn_agents.networks import Policy
 from zwijn_agents.networks._loading import frozen_copy
 from zwijn_agents.networks._policy import TorchNetwork
-from zwijn_agents.training._settings import TrainSettings
 
 _NEWEST_SHARE = 0.5  # of the updates are played against the newest snapshot
 
 
 class Pool:
-    def __init__(self, policy: Policy, settings: TrainSettings) -> None:
-        self._every = settings.pool_every
-        self._playing, *self._snapshots = (
-            frozen_copy(policy, settings._network_options) for _ in range(settings.pool_size + 1)
-        )
+    """The latest `size` snapshots of a policy, taken `every` so many updates."""
+
+    def __init__(self, policy: Policy, options: Mapping[str, Any], size: int, every: int) -> None:
+        self._every = every
+        self._playing, *self._snapshots = (frozen_copy(policy, options) for _ in range(size + 1))
         self.agent = network_agent(TorchNetwork(self._playing), sample=True)
 
     @property

@@ -21,7 +21,7 @@ from zwijn_agents.networks import Policy
 from zwijn_agents.networks._built_in import Perceptron
 from zwijn_agents.networks._loading import get_weights
 from zwijn_agents.networks._policy import seeded_torch
-from zwijn_agents.training._algorithm import Algorithm, Timer, annealed
+from zwijn_agents.training._algorithm import Algorithm, Timer, linear_schedule
 from zwijn_agents.training._pool import Pool
 from zwijn_agents.training._settings import TrainSettings
 
@@ -47,14 +47,16 @@ class Sb3SelfPlay(Algorithm):
 
     def __init__(self, settings: TrainSettings, device: torch.device, timed: Timer) -> None:
         self._settings, self._timed = settings, timed
+        self._options = {"layers": list(settings.layers)}
         with _library_globals(derive_seed(settings.seed, Purpose.WEIGHTS), device):
             self._current = Perceptron(settings.layers, output_gain=1).requires_grad_(False)
-            self._pool = Pool(self._current, settings)
+            self._pool = Pool(self._current, self._options, settings.pool_size, settings.pool_every)
             opponent = settings.opponent or self._pool.agent
             if settings.sample:
                 opponent = load_player(opponent, None, settings.tables[0], sample=True).agent
             self._env = ZwijnVecEnv(settings.games, opponent=opponent, config=settings.tables[0])
             self._model = _make_model(self._env, settings, device)
+        self._seat = self._env._seat
         super().__init__(
             {"model": self._model.policy, **self._pool.stored}, self._model.policy.optimizer
         )
@@ -74,15 +76,16 @@ class Sb3SelfPlay(Algorithm):
         seed = derive_seed(settings.seed, Purpose.TRAINING_CHOICES, number)
         generator = np.random.default_rng(seed)
         self._pool.next_update(self.policy, number, generator)
-        self._env._seat.reseed_opponents(int(generator.integers(2**63)))
-        learning_rate, model.ent_coef = annealed(settings, share_done)
-        model.lr_schedule = ConstantSchedule(learning_rate)
-        moves_before = self._env._seat.moves
+        self._seat.reseed_opponents(int(generator.integers(2**63)))
+        schedule = linear_schedule(settings, share_done)
+        model.lr_schedule = ConstantSchedule(schedule["learning_rate"])
+        model.ent_coef = schedule["entropy"]
+        moves_before = self._seat.moves
         with self._timed("MaskablePPO.learn"), _library_globals(seed, model.device):
             model.learn(settings.games * settings.rollout_steps, reset_num_timesteps=False)
             self._go_on()
         logged = model.logger.name_to_value
-        return self._env._seat.moves - moves_before, {
+        return self._seat.moves - moves_before, {
             "policy_loss": float(logged["train/policy_gradient_loss"]),
             "value_loss": float(logged["train/value_loss"]),
             "entropy": -float(logged["train/entropy_loss"]),
@@ -90,13 +93,8 @@ class Sb3SelfPlay(Algorithm):
         }
 
     def checkpoint(self, steps: int) -> Checkpoint:
-        options, weights = (
-            {"layers": list(self._settings.layers)},
-            get_weights({"policy": self.policy}),
-        )
-        return Checkpoint(
-            Perceptron._architecture, options, None, weights, self._settings.tables, steps
-        )
+        weights, tables = get_weights({"policy": self.policy}), self._settings.tables
+        return Checkpoint(Perceptron._architecture, self._options, None, weights, tables, steps)
 
     def exports(self) -> dict[str, bytes]:
         archive = io.BytesIO()
@@ -104,17 +102,17 @@ class Sb3SelfPlay(Algorithm):
         return {MODEL_FILE: archive.getvalue()}
 
     def get_rank_state(self) -> dict[str, Any]:
-        return self._env._seat.get_state() | {"timesteps": self._model.num_timesteps}
+        return self._seat.get_state() | {"timesteps": self._model.num_timesteps}
 
     def set_rank_state(self, state: Mapping[str, Any]) -> None:
-        self._env._seat.set_state(state)
+        self._seat.set_state(state)
         self._model.num_timesteps = state["timesteps"]
         self._go_on()
 
     def _go_on(self) -> None:
         """Keep `learn` from resetting the games."""
-        self._env._seat.skip_finished()  # a checkpoint could not restore those
-        self._model._last_obs = self._env._seat.observations()
+        self._seat.skip_finished()  # a checkpoint could not restore those
+        self._model._last_obs = self._seat.observations()
         self._model._last_episode_starts = np.ones(self._env.num_envs, bool)
 
 

@@ -1,7 +1,8 @@
-"""Our own algorithm as a run sees it: the parts of PPO, and what is done between updates."""
+"""Our own algorithm as a run sees it: PPO's parts are made here, averaged, and saved."""
 
-import contextlib
+import copy
 from collections.abc import Mapping
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -10,98 +11,164 @@ from torch import nn
 
 from zwijn_agents._common.seeds import Purpose, derive_seed, derive_seeds
 from zwijn_agents._storage.checkpoints import BUILT_IN, Checkpoint
-from zwijn_agents.networks import Policy
-from zwijn_agents.networks import _fused as fused
-from zwijn_agents.networks._loading import get_weights
+from zwijn_agents.networks import Policy, _fused
+from zwijn_agents.networks._built_in import make_critic
+from zwijn_agents.networks._loading import (
+    another_class,
+    complete_options,
+    distance,
+    find_class,
+    fingerprint,
+    frozen_copy,
+    get_weights,
+    load_critic,
+    make_policy,
+    set_weights,
+)
 from zwijn_agents.networks._policy import seeded_torch
-from zwijn_agents.training._algorithm import Algorithm, Gradients, Timer
-from zwijn_agents.training._aside import AtOnce, second_thread
+from zwijn_agents.training._algorithm import Algorithm, ProcessGroup, Timer
 from zwijn_agents.training._games import TrainingGames
-from zwijn_agents.training._learner import Learner, copy_weights
+from zwijn_agents.training._paired import PairedPPO
 from zwijn_agents.training._pool import Pool
-from zwijn_agents.training._ppo import PPO
+from zwijn_agents.training._ppo import PPO, Setup
 from zwijn_agents.training._settings import TrainSettings
+from zwijn_agents.training._trial import try_network
 
 
 class SelfPlay(Algorithm):
-    """One rank's learner, pool, games and generator. The run has had `updates` so far."""
+    """One rank's PPO, and the running averages of its networks, which are saved for play.
+
+    The run has had `updates` so far.
+    """
 
     def __init__(
         self,
         settings: TrainSettings,
         device: torch.device,
-        gradients: Gradients,
+        group: ProcessGroup,
         timed: Timer,
         updates: int = 0,
     ) -> None:
-        self._settings, self._gradients = settings, gradients
-        self.learner = learner = Learner(settings, device)
-        self._pool = Pool(learner.policy, settings) if settings.pool_share else None
-        stored: dict[str, nn.Module] = {
-            "policy": learner.policy,
-            "critic": learner.critic,
-            "average": learner.average_policy,
-            "average_critic": learner.average_critic,
-        }
-        super().__init__(stored | (self._pool.stored if self._pool else {}), learner.optimiser)
+        self._settings, self._device, self._group = settings, device, group
+        assert settings.policy is not None
+        kind = find_class(settings.policy)
+        self._is_built_in = kind._architecture in BUILT_IN
+        self._options = options = complete_options(kind, settings._network_options)
+        if not self._is_built_in:
+            try_network(kind, options, settings.optimiser, device)
+        with seeded_torch(derive_seed(settings.seed, Purpose.WEIGHTS)):
+            policy = make_policy(kind, options).to(device)
+            critic = make_critic(**settings._critic_options).to(device)
+        self._average = frozen_copy(policy, options)
+        self._average_critic = copy.deepcopy(critic).requires_grad_(False)
+        self._spare = frozen_copy(policy, options).cpu()  # to take fingerprints with
+        stored: dict[str, nn.Module] = {"policy": policy, "critic": critic}
+        stored |= {"average": self._average, "average_critic": self._average_critic}
 
         # With the updates in it, a run that goes on with more ranks replays no deal.
-        stream = (gradients.rank, updates)
-        seeds = derive_seeds(settings.seed, Purpose.TRAINING_DEALS, len(settings.players), *stream)
-        self._generator = np.random.default_rng(
+        stream, tables = (group.rank, updates), settings.tables
+        seeds = derive_seeds(settings.seed, Purpose.TRAINING_DEALS, len(tables), *stream)
+        self._generator = generator = np.random.default_rng(
             derive_seed(settings.seed, Purpose.TRAINING_CHOICES, *stream)
         )
-        opponent = self._pool.agent if self._pool else settings.opponent
-        self._games = TrainingGames(settings, seeds, opponent, learner.policy.memory_size)
-        self.ppo = PPO(settings, learner, self._games, self._generator, gradients, timed, AtOnce())
-        self._games.warm_up()
-        fused.warm_up()
+        games = TrainingGames(tables, settings.games_by_table, seeds, policy.memory_size)
+        self._games, self._pool = games, None
+        if settings.pool_share:
+            self._pool = Pool(policy, options, settings.pool_size, settings.pool_every)
+            games.seat_opponent(self._pool.agent, settings.pool_share, settings.sample)
+            stored |= self._pool.stored
+        elif settings.opponent:
+            games.seat_opponent(settings.opponent, 1, settings.sample)
+
+        bfloat16 = _uses_bfloat16(settings.precision, device, self._is_built_in)
+        setup = Setup(settings, policy, critic, games, generator, group, timed, bfloat16)
+        self.ppo = PairedPPO(setup) if settings.advantages == "paired" else PPO(setup)
+        super().__init__(stored, self.ppo.optimiser)
+        self._warm_up()
 
     @property
     def policy(self) -> Policy:
-        return self.learner.average_policy
+        return self._average
 
     def start_from(self, start: Checkpoint, source: object) -> None:
-        """Take over a checkpoint's weights. `source` is what messages call it."""
-        copy_weights(self.learner, start, source)
+        """The policy's weights must fit. A critic of the same kind is taken, for any table."""
+        failure = (
+            f"the weights of init {source}, a {start.architecture} with the options "
+            f"{start.options}, do not fit this {self.policy._architecture}"
+        )
+        for policy in self.ppo.policy, self._average:
+            set_weights({"policy": policy}, start.weights_of("policy"), failure)
+        if (critic := load_critic(start, source)) and type(critic) is type(self.ppo.critic):
+            for own in self.ppo.critic, self._average_critic:
+                own.copy_from(critic)
 
     def update(self, number: int, share_done: float) -> tuple[int, dict[str, float]]:
-        settings, learner, ranks = self._settings, self.learner, self._gradients
+        settings, ppo = self._settings, self.ppo
         if self._pool:
-            self._pool.next_update(learner.policy, number, self._generator)
+            self._pool.next_update(ppo.policy, number, self._generator)
         self._games.start_rollout(self._generator)
         # A user's network may draw on torch's generator. A seed for each update resumes exactly.
-        seed = derive_seed(settings.seed, Purpose.DROPOUT, ranks.rank, number)
-        is_built_in = learner.policy._architecture in BUILT_IN
-        with contextlib.ExitStack() as stack:
-            ppo = self.ppo
-            if not is_built_in:
-                stack.enter_context(seeded_torch(seed, learner.device))
-            if learner.device.type == "cpu" and torch.get_num_threads() > 1:
-                ppo = ppo._replace(aside=stack.enter_context(second_thread()))
+        seed = derive_seed(settings.seed, Purpose.DROPOUT, self._group.rank, number)
+        with nullcontext() if self._is_built_in else seeded_torch(seed, self._device):
             metrics = ppo.update(share_done)
-        if settings.optimiser == "soap":  # its bases amplify the rounding of unlike processors
-            ranks.average([weight.detach() for weight in learner.weights])
-        ranks.copy_from_rank_0(
-            [t for t in learner.policy.state_dict(keep_vars=True).values() if not t.requires_grad]
-        )
-        learner.update_averages(1 / (1 + settings.averaging * number))
-        return settings.games * settings.rollout_steps * ranks.world_size, metrics
+        for average, trained in (self._average, ppo.policy), (self._average_critic, ppo.critic):
+            _move_towards(average, trained, 1 / (1 + settings.averaging * number))
+        return settings.games * settings.rollout_steps * self._group.world_size, metrics
 
     def checkpoint(self, steps: int) -> Checkpoint:
-        settings, critic = self._settings, self.learner.average_critic
         return Checkpoint(
             architecture=self.policy._architecture,
-            options=settings._network_options,
-            critic_options=settings._critic_options,
-            weights=get_weights({"policy": self.policy, "critic": critic}),
-            configs=settings.tables,
+            options=self._options,
+            critic_options=self._settings._critic_options,
+            weights=get_weights({"policy": self._average, "critic": self._average_critic}),
+            configs=self._settings.tables,
             steps=steps,
+            fingerprint=None if self._is_built_in else self._fingerprint(),
         )
 
     def get_rank_state(self) -> dict[str, Any]:
-        return self._games.get_state() | {"generator": self._generator.bit_generator.state}
+        state = self._games.get_state() | {"generator": self._generator.bit_generator.state}
+        return state if self._is_built_in else state | {"fingerprint": self._fingerprint()}
 
     def set_rank_state(self, state: Mapping[str, Any]) -> None:
+        if "fingerprint" in state and distance(self._fingerprint(), state["fingerprint"]) > 1:
+            raise another_class(self.policy._architecture)
         self._games.set_state(state)
         self._generator.bit_generator.state = state["generator"]
+
+    def _fingerprint(self) -> list[float]:
+        self._spare.load_state_dict(self._average.state_dict())
+        return fingerprint(self._spare)
+
+    def _warm_up(self) -> None:
+        """Compile the kernels now, and not on the run's clock."""
+        decisions = self._games.decisions()[1]
+        decisions.legal.best(decisions.moves()[:, 0])
+        self.ppo.estimate(self._games.states(np.arange(1)))
+        _fused.warm_up()
+
+
+def _uses_bfloat16(precision: str, device: torch.device, is_built_in: bool) -> bool:
+    """Under "auto", only on a GPU that computes in it, for a network with float32 logits.
+
+    A processor builds and keeps a bfloat16 kernel for every new shape, and the number of legal
+    moves changes at every step. That is slower than float32, and takes more memory.
+    """
+    if precision != "auto":
+        return precision == "bfloat16"
+    return (
+        is_built_in
+        and device.type == "cuda"
+        and torch.cuda.is_bf16_supported(including_emulation=False)
+    )
+
+
+@torch.no_grad()
+def _move_towards(average: nn.Module, trained: nn.Module, share: float) -> None:
+    """Each weight that learns goes that share of the way. The rest is copied."""
+    for old, new in zip(average.parameters(), trained.parameters(), strict=True):
+        old.copy_(old.lerp(new, share) if new.requires_grad else new)
+    stored = average.state_dict(keep_vars=True)
+    for name, latest in trained.named_buffers():
+        if name in stored:
+            stored[name].copy_(latest)

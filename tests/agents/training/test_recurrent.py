@@ -7,17 +7,10 @@ import torch
 from torch import nn
 
 from zwijn_agents import MemoryAgent, evaluate, load_agent, resume, train
-from zwijn_agents._runs.distributed import ProcessGroup
-from zwijn_agents._runs.progress import Progress
 from zwijn_agents.networks import Policy
-from zwijn_agents.training._self_play import SelfPlay
 from zwijn_env import GameConfig, layout, zwijn_v0
 
 pytestmark = pytest.mark.slow
-
-
-def self_play(settings):
-    return SelfPlay(settings, torch.device("cpu"), ProcessGroup(), Progress().timing).ppo
 
 
 class Counter(Policy):
@@ -51,13 +44,20 @@ class Counter(Policy):
 )
 def test_memory_follows_every_turn_and_crosses_neither_seats_nor_matches(settings, tiny, tmp_path):
     """In acting, learning, the pool and the checks, across rollouts and across a resume."""
-    game = {"players": "2,3", "rounds": 1, "max_turns": 13, "steps": 8192, "check_matches": 4}
+    game = {
+        "players": "2,3",
+        "rounds": 1,
+        "max_turns": 13,
+        "games": 16,
+        "steps": 2048,
+        "check_matches": 4,
+    }
     Counter.calls = 0
     folder = train(
-        tiny(out=tmp_path, policy=Counter, **game | settings), callback=lambda m: m["steps"] < 1500
+        tiny(out=tmp_path, policy=Counter, **game | settings), callback=lambda m: m["steps"] < 375
     )
     resume(folder)
-    assert Counter.calls > 500
+    assert Counter.calls > 400
 
     config = GameConfig(num_players=3, rounds=1, max_turns=settings.get("max_turns", 13))
     evaluate(["random", folder], config, matches=6)
@@ -81,39 +81,39 @@ class Writer(Policy):
         return self.read(memory), torch.where(is_first, self.write(inputs.observation), memory)
 
 
-def test_the_gradient_reaches_an_earlier_turn_through_a_whole_rollout(tiny):
-    ppo = self_play(tiny(policy=Writer, rollout_steps=16))
-    batch = ppo.advantages(ppo.collect())[0]
+def test_the_gradient_reaches_an_earlier_turn_through_a_whole_rollout(self_play):
+    ppo = self_play(policy=Writer, rollout_steps=16, entropy=0).ppo
+    batch = ppo.make_batches(ppo.collect())[0]
     assert len(batch.turns) == 8
     batch.advantages[:, : -len(batch.turns[-1])] = 0  # only the eighth turns count
     assert batch.advantages.any()
-    ppo.loss(batch, entropy_bonus=0)[1]["policy_loss"].backward()
-    assert ppo.learner.policy.write.weight.grad.abs().max() > 1e-4
+    ppo.loss(batch._replace(move_log_probs=ppo.move_log_probs(ppo.policy, batch))).backward()
+    assert ppo.policy.write.weight.grad.abs().max() > 1e-4
 
 
 @pytest.mark.parametrize("advantages", ["gae", "paired"])
-def test_sequences_hold_each_move_once_with_its_own_advantage(advantages, tiny, monkeypatch):
+def test_sequences_hold_each_move_once_with_its_own_advantage(advantages, self_play, monkeypatch):
     game = {"players": "2,4", "rounds": 2, "max_turns": 5, "rollout_steps": 12}
-    ppo = self_play(tiny(policy="recurrent", layers=8, advantages=advantages, **game))
-    nn.init.normal_(ppo.learner.policy.head[0].weight)
+    ppo = self_play(policy="recurrent", layers=8, advantages=advantages, **game).ppo
+    nn.init.normal_(ppo.policy.head[0].weight)
     ppo.collect()  # so that the next rollout starts with memories
     rollout = ppo.collect()
-    regrouped = ppo.advantages(rollout)
+    regrouped = ppo.make_batches(rollout)
     for batch in regrouped:
-        log_probs, _ = ppo.learner.log_probs(batch.turns, batch.memory)
-        np.testing.assert_allclose(log_probs.detach(), batch.old_log_probs, atol=1e-4)
+        log_probs = ppo.move_log_probs(ppo.policy, batch)
+        np.testing.assert_allclose(log_probs.detach(), batch.old_move_log_probs, atol=1e-4)
 
     def listed(minibatches):
-        parts = [torch.cat([b.old_log_probs[b.moves], b.advantages]).T for b in minibatches]
+        parts = [torch.cat([b.old_move_log_probs[b.tried], b.advantages]).T for b in minibatches]
         return sorted(torch.cat(parts).tolist())
 
     monkeypatch.setattr("zwijn_agents.training._ppo.by_sequence", lambda by_step, _: by_step)
-    assert listed(regrouped) == listed(ppo.advantages(rollout))
+    assert listed(regrouped) == listed(ppo.make_batches(rollout))
     assert len(listed(regrouped)) == 64 * 12
 
 
 def test_loaded_it_is_a_memory_agent_whose_memory_matters(tiny, tmp_path):
-    agent = load_agent(train(tiny(out=tmp_path, policy="recurrent", layers="8,4")))
+    agent = load_agent(train(tiny(out=tmp_path, policy="recurrent", layers="8,4", steps=1)))
     assert isinstance(agent, MemoryAgent)
     env = zwijn_v0.env(num_players=2)
     env.reset(seed=0)
@@ -127,7 +127,7 @@ def test_loaded_it_is_a_memory_agent_whose_memory_matters(tiny, tmp_path):
 
 
 def test_a_run_against_a_recurrent_opponent_resumes_exactly(tiny, weights, tmp_path):
-    opponent = train(tiny(out=tmp_path / "opponent", policy="recurrent", layers=8))
+    opponent = train(tiny(out=tmp_path / "opponent", policy="recurrent", layers=8, steps=1))
     whole = train(tiny(out=tmp_path / "whole", opponent=opponent, sample=True))
     parts = train(
         tiny(out=tmp_path / "parts", opponent=opponent, sample=True), callback=lambda _: False

@@ -1,4 +1,4 @@
-"""What one gradient step learns from."""
+"""What one optimiser step learns from, and two ways to rearrange it: pruning, and sequences."""
 
 import math
 from typing import NamedTuple
@@ -12,23 +12,25 @@ from zwijn_agents.networks._fused import log_softmax_by_row
 from zwijn_env._internal import Array
 
 
-class Minibatch(NamedTuple):
+class Batch(NamedTuple):
     """The policy's part is one step of all games, or with memory some whole sequences."""
 
     turns: list[Decisions]
     """One, or the sequences' first turns, their second turns and so on, the longest first."""
     memory: Array
     """Before the first turns."""
-    old_log_probs: Tensor
+    old_move_log_probs: Tensor
     """Of every legal move, when it was played."""
-    moves: Tensor
-    """[1, rows], the index of the chosen move. Paired advantages add that of the alternative."""
+    tried: Tensor
+    """[1, rows], the chosen move's index among all legal ones. Paired advantages add a second."""
     advantages: Tensor
-    """One for each of `moves`."""
-    states: Tensor
-    """The critic's input, for one step of all games."""
+    """One for each move that was tried."""
+    critic_inputs: Tensor
+    """For one step of all games."""
     returns: Tensor
     """[games, seats], the critic's targets."""
+    move_log_probs: Tensor = torch.empty(0)
+    """Of every legal move, by the policy as it is now. They are there for `loss`."""
 
     @property
     def choices(self) -> int:
@@ -36,21 +38,21 @@ class Minibatch(NamedTuple):
         return sum(int(np.count_nonzero(turn.legal.counts > 1)) for turn in self.turns)
 
 
-def pruned(batch: Minibatch, least_probability: float) -> Minibatch:
+def pruned(batch: Batch, least_probability: float) -> Batch:
     """Without the unlikely moves that were not tried: most moves, with next to no gradient."""
-    is_kept = batch.old_log_probs >= math.log(least_probability)
-    is_kept[batch.moves] = True
+    is_kept = batch.old_move_log_probs >= math.log(least_probability)
+    is_kept[batch.tried] = True
     kept = is_kept.nonzero()[:, 0]
     turn = batch.turns[0].keeping(kept.cpu().numpy())
     rows = kept.new_tensor(turn.legal.rows)
     return batch._replace(
         turns=[turn],
-        old_log_probs=log_softmax_by_row(batch.old_log_probs[kept], rows, len(turn)),
-        moves=torch.searchsorted(kept, batch.moves),
+        old_move_log_probs=log_softmax_by_row(batch.old_move_log_probs[kept], rows, len(turn)),
+        tried=torch.searchsorted(kept, batch.tried),
     )
 
 
-def by_sequence(by_step: list[Minibatch], sequences: list[Array]) -> list[Minibatch]:
+def by_sequence(by_step: list[Batch], sequences: list[Array]) -> list[Batch]:
     """Deal the same rows out again, so that a gradient can run back through a seat's turns.
 
     `sequences` has a number for each row of each step. Rows that share one stay together, in order.
@@ -59,9 +61,9 @@ def by_sequence(by_step: list[Minibatch], sequences: list[Array]) -> list[Miniba
     observations = np.concatenate([turn.observations() for turn in turns])
     masks = np.concatenate([turn.masks() for turn in turns])
     memory = np.concatenate([batch.memory for batch in by_step])
-    old_log_probs = torch.cat([batch.old_log_probs for batch in by_step])
+    old_move_log_probs = torch.cat([batch.old_move_log_probs for batch in by_step])
     advantages = torch.cat([batch.advantages for batch in by_step], dim=1)
-    moves = torch.cat([batch.moves for batch in by_step], dim=1)
+    tried = torch.cat([batch.tried for batch in by_step], dim=1)
     counts = np.concatenate([turn.legal.counts for turn in turns])
     starts = counts.cumsum() - counts  # of each row's legal moves, in the list of all steps
     starts_in_step = np.concatenate([turn.legal.starts[:-1] for turn in turns])
@@ -71,7 +73,7 @@ def by_sequence(by_step: list[Minibatch], sequences: list[Array]) -> list[Miniba
     _, firsts, lengths = np.unique(numbers[order], return_index=True, return_counts=True)
     longest_first = np.argsort(-lengths, kind="stable")
 
-    minibatches = []
+    batches = []
     for index, batch in enumerate(by_step):
         own = longest_first[index :: len(by_step)]
         rows_by_turn = [
@@ -81,13 +83,13 @@ def by_sequence(by_step: list[Minibatch], sequences: list[Array]) -> list[Miniba
         rows = np.concatenate(rows_by_turn)
         new_starts = counts[rows].cumsum() - counts[rows]
         legal = np.repeat(starts[rows] - new_starts, counts[rows]) + np.arange(counts[rows].sum())
-        minibatches.append(
+        batches.append(
             batch._replace(
                 turns=[Decisions(observations, masks, each) for each in rows_by_turn],
                 memory=memory[rows_by_turn[0]],
-                old_log_probs=old_log_probs[legal],
-                moves=moves[:, rows] + moves.new_tensor(new_starts - starts_in_step[rows]),
+                old_move_log_probs=old_move_log_probs[legal],
+                tried=tried[:, rows] + tried.new_tensor(new_starts - starts_in_step[rows]),
                 advantages=advantages[:, rows],
             )
         )
-    return minibatches
+    return batches

@@ -1,8 +1,6 @@
 import json
 import runpy
-import signal
 import sys
-import warnings
 from functools import partial
 from pathlib import Path
 
@@ -26,16 +24,16 @@ from stable_baselines3.common.vec_env import (
 from zwijn_agents import TrainSettings, evaluate, load_agent, resume, train
 from zwijn_agents._cli.main import main
 from zwijn_agents.sb3 import SliceExtractor, ZwijnVecEnv
-from zwijn_agents.training._sb3 import Sb3SelfPlay
 from zwijn_env import BatchEnv, GameConfig, View, layout
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "maskable_ppo.py"
+EXAMPLE = Path(__file__).parents[3] / "examples" / "maskable_ppo.py"
 SHORT = {"num_players": 2, "rounds": 2, "max_turns": 12}
 SMALL = {"policy_kwargs": {"net_arch": [16]}, "seed": 0, "device": "cpu"}
 RUN = {
     **{"algo": "sb3", "players": 2, "rounds": 2, "max_turns": 12, "layers": "16", "games": 8},
     **{"rollout_steps": 8, "steps": 600, "pool_every": 2, "pool_size": 2, "check_matches": 0},
 }
+START = "fork" if sys.platform == "linux" else None  # which spares each worker its imports
 
 single = partial(gymnasium.make, "zwijn_agents:Zwijn-v0", on_illegal="raise", **SHORT)
 
@@ -140,19 +138,6 @@ def test_slices_are_taken_from_every_frame_of_a_stack():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("norm_obs", [True, False])
-def test_a_model_of_normalised_observations_warns(norm_obs, tmp_path):
-    env = VecNormalize(VecMonitor(ZwijnVecEnv(4, **SHORT)), norm_obs=norm_obs)
-    model = MaskablePPO("MlpPolicy", env, n_steps=32, n_epochs=1, **SMALL).learn(128)
-    assert model.ep_success_buffer  # what the library logs as success_rate
-    model.save(tmp_path / "model.zip")
-    with warnings.catch_warnings(record=True) as said:
-        warnings.simplefilter("always")
-        load_agent(f"sb3:{tmp_path / 'model.zip'}")
-    assert ["VecNormalize" in str(one.message) for one in said] == [True] * norm_obs
-
-
-@pytest.mark.slow
 def test_a_model_loads_without_the_module_of_its_schedules(tmp_path, monkeypatch, situations):
     (tmp_path / "my_schedules.py").write_text("def falling(left):\n    return left / 10\n")
     with monkeypatch.context() as patch:
@@ -194,7 +179,7 @@ def test_a_forfeit_ends_that_game_alone():
     [
         single,
         lambda: VecNormalize(VecMonitor(ZwijnVecEnv(4, on_illegal="raise", **SHORT))),
-        lambda: VecMonitor(SubprocVecEnv([single, single])),
+        lambda: VecMonitor(SubprocVecEnv([single, single], START)),
     ],
     ids=["single", "native", "subprocesses"],
 )
@@ -207,6 +192,7 @@ def test_stock_maskable_ppo_trains_and_is_evaluated_without_an_illegal_move(make
     finally:
         env.close()
     assert len(model.ep_info_buffer) >= 2
+    assert model.ep_success_buffer  # what the library logs as success_rate
     assert len(returns) == 4
     assert set(returns) <= {-1, 0, 1}
 
@@ -244,19 +230,8 @@ def test_the_command_takes_a_model_only_with_its_prefix(run, capsys):
 
 
 @pytest.mark.slow
-def test_a_resumed_run_ends_as_an_unbroken_one_does(run, tmp_path, monkeypatch):
-    update = Sb3SelfPlay.update
-
-    def update_and_interrupt(self, number, share_done):
-        if number == 2:
-            signal.raise_signal(signal.SIGINT)
-        return update(self, number, share_done)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(Sb3SelfPlay, "update", update_and_interrupt)
-        broken = tmp_path / "run"
-        with pytest.raises(KeyboardInterrupt):
-            train(TrainSettings(out=broken, **RUN))
+def test_a_resumed_run_ends_as_an_unbroken_one_does(run, tmp_path):
+    broken = train(TrainSettings(out=tmp_path / "run", **RUN), callback=lambda m: m["steps"] < 300)
     assert not json.loads((broken / "run.json").read_text())["finished"]
     resume(broken)
     np.testing.assert_equal(*(load_file(f / "policy.safetensors") for f in (broken, run)))

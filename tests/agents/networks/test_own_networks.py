@@ -2,6 +2,7 @@
 
 import io
 import json
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -22,6 +23,7 @@ from zwijn_env import BatchEnv, GameConfig
 
 pytestmark = pytest.mark.slow
 TWO = GameConfig(num_players=2)
+BRIEF = "--players 2 --games 8 --rollout-steps 4 --steps 1 --max-turns 30"
 
 MY_NETS = """
 import torch
@@ -79,6 +81,50 @@ class InAList(Small):
     def forward(self, inputs):
         return self.more[0](super().forward(inputs))
 
+class Lazy(Small):
+    def __init__(self):
+        super().__init__()
+        self.spare = torch.nn.LazyLinear(3)
+
+class InPlace(Small):
+    def forward(self, inputs):
+        return super().forward(inputs).tanh().mul_(2)
+
+class KeepsItsGraph(Small):
+    last = 0
+    def forward(self, inputs):
+        logits = super().forward(inputs)
+        if self.training:
+            logits, self.last = logits + self.last, logits.square().mean()
+        return logits
+
+class RootOfZero(Small):
+    def forward(self, inputs):
+        return (0 * super().forward(inputs)).sqrt()
+
+class Sparse(Small):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("links", torch.eye(3).to_sparse())
+
+class Grows(Small):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("seen", torch.zeros(0))
+    def forward(self, inputs):
+        if self.training:
+            self.seen = torch.cat([self.seen, torch.ones(1)])
+        return super().forward(inputs)
+
+class NeedsABatch(Small):
+    def forward(self, inputs):
+        logits = super().forward(inputs)
+        return logits / (logits - logits.mean(dim=0)).abs().mean()
+
+class BadLearner(Small):
+    def forward(self, inputs):
+        return super().forward(inputs) + (int("only in learning") if self.training else 0)
+
 class BadStart(Small):
     def __init__(self):
         open("no such file")
@@ -100,8 +146,7 @@ def my_nets(tmp_path, monkeypatch):
 
     def forget():
         sys.modules.pop("my_nets", None)
-        for name in [name for name in DEFINED if name.startswith("my_nets:")]:
-            del DEFINED[name]
+        DEFINED[:] = [kind for kind in DEFINED if kind.__module__ not in ("my_nets", "__main__")]
 
     yield forget
     forget()
@@ -134,18 +179,14 @@ class Everything(Policy):
         return logits[inputs.move_rows, inputs.move_actions] * self.scale + per_move[:, 0]
 
 
-def test_the_commands_of_the_manual_work_in_new_processes(tiny_flags, tmp_path):
-    def zwijn(*arguments):
-        command = [Path(sys.executable).with_name("zwijn"), *arguments]
-        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)
-
+def test_the_commands_of_the_manual_work_and_a_new_process_knows_the_class(zwijn, tiny_flags):
     network = "--policy", "my_nets:Small", "--policy-options", "width=128"
-    assert zwijn("train", *network, *tiny_flags, "--out", "runs/small").returncode == 0
-    assert zwijn("train", "--resume", "runs/small", "--steps", "4096").returncode == 0
-    stored = load_file(tmp_path / "runs" / "small" / "policy.safetensors")
-    assert stored["policy.layers.0.weight"].shape == (128, 260)
-    command = "evaluate", "runs/small", "greedy", "--players", "2", "--matches", "10", "--json"
-    assert json.loads(zwijn(*command, "--import", "my_nets").stdout)["matches"] == 10
+    assert zwijn("train", *network, *tiny_flags, "--out", "runs/small").status == 0
+    assert zwijn("train", "--resume", "runs/small", "--steps", "2560").status == 0
+    assert load_file("runs/small/policy.safetensors")["policy.layers.0.weight"].shape == (128, 260)
+    command = "evaluate runs/small greedy --matches 10 --json --import my_nets"
+    printed = subprocess.check_output([Path(sys.executable).with_name("zwijn"), *command.split()])
+    assert json.loads(printed)["matches"] == 10
 
 
 def test_a_checkpoint_never_causes_an_import(zwijn, tiny, my_nets):
@@ -168,12 +209,12 @@ def test_a_checkpoint_never_causes_an_import(zwijn, tiny, my_nets):
         "hint --agent run --hand 3,5 --top 8 --others 4",
         "play run --sample --seed 1",
         "exploit run --init run --steps 1 --matches 4 --sample --rounds 4",
-        "train --players 2 --games 8 --steps 1 --opponent run --check-against run",
-        "train --algo sb3 --players 2 --games 8 --steps 1 --opponent run --sample",
+        f"train {BRIEF} --opponent run --check-against run --check-matches 4",
+        f"train {BRIEF} --algo sb3 --opponent run --sample --check-matches 0",
     ],
 )
 def test_its_run_works_in_every_command(command, policy, zwijn, tiny, my_nets, monkeypatch):
-    train(tiny(policy=policy, out="run", steps=1))
+    train(tiny(policy=policy, out="run", games=8, steps=1, max_turns=30))
     my_nets()
     monkeypatch.setattr("sys.stdin", io.StringIO("draw\n" * 20))
     status, _, err = zwijn(*command.split(), "--import", "my_nets", "--import", "json")
@@ -190,7 +231,7 @@ def test_its_run_works_in_every_command(command, policy, zwijn, tiny, my_nets, m
     ],
 )
 def test_any_module_trains_and_resumes_exactly(settings, tiny, weights, tmp_path):
-    common = {"policy": Everything, "policy_options": {"widths": [8]}, **settings}
+    common = {"policy": Everything, "policy_options": {"widths": [8]}, "max_turns": 8, **settings}
     generator = torch.get_rng_state()
     whole = train(tiny(out=tmp_path / "whole", check_steps=1, check_matches=2, **common))
     assert torch.equal(torch.get_rng_state(), generator)
@@ -218,6 +259,7 @@ class Awkward(Policy):
         super().__init__()
         self.weight = nn.Parameter(torch.randn(260, 276).T / 100)
         self.calls = nn.Parameter(torch.zeros(()), requires_grad=False)
+        self.register_buffer("one", torch.ones(()))
         self.apply_weight = lambda observation: observation @ self.weight.T
 
     def train(self, mode=True):
@@ -225,11 +267,11 @@ class Awkward(Policy):
 
     def forward(self, inputs):
         self.calls += 1
-        return self.apply_weight(inputs.observation).squeeze()
+        return (self.apply_weight(inputs.observation) * self.one.fill_(1)).squeeze()
 
 
 def test_an_awkward_module_is_copied_saved_and_resumed_whole(tiny, weights, tmp_path):
-    common = {"policy": Awkward, "pool_share": 0.5, "pool_size": 1}
+    common = {"policy": Awkward, "pool_share": 0.5, "pool_size": 1, "max_turns": 30}
     whole = train(tiny(out=tmp_path / "whole", check_steps=1, check_matches=2, **common))
     parts = train(tiny(out=tmp_path / "parts", **common), callback=lambda _: False)
     assert weights(resume(parts)) == weights(whole)
@@ -267,7 +309,7 @@ def test_the_inputs_are_the_public_features_and_are_made_only_if_read(tiny, tmp_
     agent = load_agent(train(tiny(out=tmp_path / "run", policy=Spy, steps=1)))
     step = BatchEnv(9, seed=3, config=TWO).reset()
     agent.act_batch(step.observation, step.action_mask)
-    assert not any(inputs._decisions._situation is not None for inputs in seen)
+    assert {name for inputs in seen for name in inputs._tensors} == {"observation"}
     inputs = seen[-1]
     for name, array in describe(inputs.observation, inputs.action_mask)._asdict().items():
         np.testing.assert_array_equal(getattr(inputs, name), array)
@@ -289,7 +331,9 @@ def test_init_takes_over_the_network_and_its_options(tiny, tmp_path):
 
 def test_a_class_that_has_changed_is_named(zwijn, tiny, my_nets, contents, tmp_path):
     before = contents(train(tiny(policy="my_nets:Small", out="run", steps=1)))
-    (tmp_path / "my_nets.py").write_text(MY_NETS.replace("width=64", "width=32"))
+    (tmp_path / "my_nets.py").write_text(
+        MY_NETS.replace("260, width)", "260, 32)").replace("(width, 276", "(32, 276")
+    )
     my_nets()
     for command in ("evaluate run --import my_nets", "train --resume run --steps 5000"):
         status, _, err = zwijn(*command.split())
@@ -319,11 +363,12 @@ def test_the_optimiser_follows_weights_that_a_class_lists_in_another_order(tiny,
     np.testing.assert_array_equal(after["optimiser.2.exp_avg"], before["optimiser.0.exp_avg"])
 
 
-def test_a_scripts_class_is_found_when_the_script_is_imported(zwijn, tmp_path):
+def test_a_scripts_class_is_found_when_the_script_is_imported(zwijn, my_nets, tmp_path):
     start = "from zwijn_agents import TrainSettings, train\nif __name__ == '__main__':\n"
-    start += "    train(TrainSettings(policy=Small, players=2, games=4, steps=1, out='run'))"
+    start += "    train(TrainSettings(policy=Small, games=4, steps=1, check_matches=0, out='run'))"
     (tmp_path / "my_nets.py").write_text(MY_NETS + start)
-    subprocess.run([sys.executable, "my_nets.py"], check=True, timeout=600)
+    runpy.run_path("my_nets.py", run_name="__main__")
+    my_nets()
     assert "--import MODULE" in zwijn("evaluate", "run").err
     assert zwijn("evaluate", "run", "--matches=4", "--import=my_nets").status == 0
     assert zwijn("train", "--resume=run", "--steps=300", "--import=my_nets").status == 0
@@ -343,6 +388,13 @@ def test_a_scripts_class_is_found_when_the_script_is_imported(zwijn, tmp_path):
         ("my_nets:Detached", ["my_nets:Detached", "no gradient"]),
         ("my_nets:InAList", ["my_nets:InAList", "nn.ModuleList"]),
         ("my_nets:InAList --policy-options widht=3", ["my_nets:InAList", "no option 'widht'"]),
+        ("my_nets:Lazy", ["my_nets:Lazy", "lazy layer", "spare.weight"]),
+        ("my_nets:InPlace", ["my_nets:InPlace cannot learn", "inplace operation"]),
+        ("my_nets:KeepsItsGraph", ["my_nets:KeepsItsGraph cannot learn", "a second time"]),
+        ("my_nets:RootOfZero", ["my_nets:RootOfZero cannot learn", "layers.0.weight is not fin"]),
+        ("my_nets:Sparse", ["my_nets:Sparse cannot be saved", "Sparse layout"]),
+        ("my_nets:Grows", ["my_nets:Grows cannot be loaded", "policy.seen is [2]"]),
+        ("my_nets:NeedsABatch", ["my_nets:NeedsABatch cannot play a single turn", "not finite"]),
         ("Small", ["no network is called 'Small'"]),
         ("my_nets:Needy", ["my_nets:Needy", "--policy-options depth="]),
         ("my_nets:Empty", ["my_nets:Empty", "no weights"]),
@@ -370,6 +422,7 @@ def test_an_error_in_the_users_code_keeps_its_traceback(zwijn, tiny, tiny_flags,
     for policy, error, words in (
         ("my_nets:BadStart", FileNotFoundError, "no such file"),
         ("my_nets:BadMove", ValueError, "my own bug"),
+        ("my_nets:BadLearner", ValueError, "only in learning"),
         ("broken_nets:Net", ValueError, "at import"),
         ("lacking_nets:Net", ModuleNotFoundError, "no_such_library"),
     ):
@@ -399,6 +452,7 @@ def test_options_are_read_and_stored(given, options, tmp_path):
 
 
 def test_the_perceptron_learns(tiny, tmp_path):
-    size = {"games": 512, "rollout_steps": 16, "steps": 400_000}
-    folder = train(tiny(out=tmp_path / "run", policy="perceptron", **size))
+    size = {"games": 256, "rollout_steps": 16, "steps": 100_000, "layers": 64, "critic_layers": 32}
+    tuned = {"epochs": 1, "learning_rate": 5e-3, "entropy": 0.03}  # for so short a run
+    folder = train(tiny(out=tmp_path / "run", policy="perceptron", **size, **tuned))
     assert evaluate([folder, "random"], TWO, matches=400).agents[0].win_rate_ci[0] > 0.7

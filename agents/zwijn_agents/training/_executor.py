@@ -16,12 +16,15 @@ class AtOnce(Executor):
 
 
 @contextlib.contextmanager
-def second_thread() -> Iterator[Executor]:
-    """It gets half of torch's threads, and this thread keeps the rest.
+def critics_executor(device: torch.device) -> Iterator[Executor]:
+    """On a processor, a second thread gets half of torch's threads, and this one keeps the rest.
 
     Each matrix is too small for torch to divide well, but two networks can run side by side.
     """
     threads = torch.get_num_threads()
+    if device.type != "cpu" or threads == 1:
+        yield AtOnce()
+        return
 
     def take(count: int) -> None:
         torch.get_num_threads()  # a thread's first call sets its number to that of the process

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 import torch
 
+from zwijn_agents import train
 from zwijn_agents.sb3 import ZwijnVecEnv
 from zwijn_env import BatchEnv, GameConfig, InputError, zwijn_v0
 
@@ -50,6 +51,11 @@ def step(route, env, action=0):
 
 def set_attr(route, env, name, value):
     (env.set_wrapper_attr if route == "single" else env.set_attr)(name, value)
+
+
+@pytest.fixture(scope="module")
+def small_run(tiny, tmp_path_factory):
+    return train(tiny(out=tmp_path_factory.mktemp("run"), hand_size=5, reward="points", steps=1))
 
 
 class Drawing:
@@ -166,6 +172,17 @@ def test_a_seed_fixes_an_opponent_that_came_later(route):
     np.testing.assert_equal(first[1:], (reset(route, fresh, 1), step(route, fresh)))
 
 
+@pytest.mark.parametrize("route", SEATS)
+def test_a_run_as_the_opponent_brings_its_game_but_not_its_reward(route, small_run):
+    def game(**options):
+        return make(route, **options).config
+
+    assert game(opponent=small_run) == GameConfig(2, hand_size=5)
+    assert game(opponent=["greedy", small_run], num_players=3) == GameConfig(3, hand_size=5)
+    assert game(opponent=small_run, config=GameConfig(3)) == GameConfig(3)
+    assert game(opponent="champion") == GameConfig()
+
+
 def test_each_game_may_have_its_own_opponent():
     old, new = Drawing(), Drawing()
     env = ZwijnVecEnv(3, opponent=old, num_players=2)
@@ -197,25 +214,28 @@ def test_a_shared_setting_cannot_be_set_for_some_games():
         ZwijnVecEnv(2).set_attr("on_illegal", "raise", indices=0)
 
 
-def run_apart(script, **variables):
-    done = subprocess.run(
-        [sys.executable, "-c", script],
-        env=os.environ | variables,
-        capture_output=True,
-        text=True,
-        timeout=300,  # only so that a hang ends
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
-@pytest.mark.slow
-@pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on memory")
-def test_more_games_than_fit_in_memory_are_refused():
-    printed = run_apart(f"""
-import resource, gymnasium
+HARSH = f"""
+import resource, gymnasium, torch
+from stable_baselines3.common.vec_env import SubprocVecEnv
 from zwijn_agents.sb3 import ZwijnVecEnv
 from zwijn_env import BatchEnv, InputError
+
+class InTorch:
+    def act(self, observation):
+        torch.ones(2**20).sum()  # large enough for torch to use its threads
+        return observation["action_mask"].argmax()
+
+torch.set_num_threads(2)
+torch.ones(2**20).sum()
+for envs in (
+    gymnasium.make_vec({ID!r}, 2, "async", {{"context": "fork"}}, opponent=InTorch()),
+    SubprocVecEnv([lambda: gymnasium.make({ID!r}, opponent=InTorch())] * 2, "fork"),
+):
+    envs.reset()
+    envs.step([0, 0])
+    print("played, with threads:", torch.get_num_threads())
+    envs.close()
+
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + 2**30,) * 2)
 for make in BatchEnv, ZwijnVecEnv, lambda count: gymnasium.make_vec({ID!r}, count):
@@ -225,35 +245,30 @@ for make in BatchEnv, ZwijnVecEnv, lambda count: gymnasium.make_vec({ID!r}, coun
             make(count)
         except InputError as error:
             print(error)
-""")
+"""
+
+
+@pytest.fixture(scope="module")
+def printed():
+    """By one process of its own, since it forks and has a cap on its memory."""
+    if sys.platform != "linux":
+        pytest.skip("needs fork, and a cap on memory")
+    done = subprocess.run(
+        [sys.executable, "-c", HARSH],
+        env=os.environ | {"OMP_NUM_THREADS": "2"},
+        capture_output=True,
+        text=True,
+        timeout=300,  # only so that a hang ends
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.slow
+def test_more_games_than_fit_in_memory_are_refused(printed):
     assert printed.count("GB of memory") == 6
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-@pytest.mark.parametrize(
-    "make",
-    [
-        "gymnasium.make_vec(ID, 2, 'async', {'context': 'fork'}, opponent=InTorch())",
-        "SubprocVecEnv([lambda: gymnasium.make(ID, opponent=InTorch())] * 2, 'fork')",
-    ],
-    ids=["gymnasium", "sb3"],
-)
-def test_a_network_plays_in_a_worker_that_was_forked_after_torch_used_its_threads(make):
-    script = f"""
-import gymnasium, torch
-from stable_baselines3.common.vec_env import SubprocVecEnv
-class InTorch:
-    def act(self, observation):
-        torch.ones(2**20).sum()  # large enough for torch to use its threads
-        return observation["action_mask"].argmax()
-torch.set_num_threads(2)
-torch.ones(2**20).sum()
-ID = {ID!r}
-envs = {make}
-envs.reset()
-envs.step([0, 0])
-envs.close()
-print(torch.get_num_threads())
-"""
-    assert run_apart(script, OMP_NUM_THREADS="2").strip() == "2"
+def test_a_network_plays_in_a_worker_that_was_forked_after_torch_used_its_threads(printed):
+    assert printed.count("played, with threads: 2") == 2

@@ -1,10 +1,12 @@
-"""SOAP (Vyas and others, 2024): Adam, in the eigenbases of each weight matrix's gradients.
+"""The optimisers: Adam, and SOAP.
 
-It is written out here because its state is part of a run's folder, which every later release must
-read, and a library is free to change its own.
+SOAP (Vyas and others, 2024) is Adam in the eigenbases of each weight matrix's gradients. It is
+written out here because its state is part of a run's folder, which every later release must read,
+and a library is free to change its own.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import torch
@@ -75,3 +77,18 @@ def _basis(moments: Tensor) -> Tensor:
     # is not finite is left for the training loop to report.
     vectors: Tensor = torch.linalg.eigh(moments.nan_to_num(0, 0, 0).double()).eigenvectors
     return vectors.float().contiguous()
+
+
+OPTIMISERS: dict[str, Callable[[list[Any]], torch.optim.Optimizer]] = {
+    "adam": partial(torch.optim.Adam, betas=(0.9, 0.99), eps=1e-6, fused=True),
+    "soap": Soap,
+}
+
+
+def dense_gradients(weights: Iterable[Tensor]) -> list[Tensor]:
+    """Give every weight one, used or not, so that all ranks average the same list."""
+    gradients = []
+    for weight in weights:
+        weight.grad = torch.zeros_like(weight) if weight.grad is None else weight.grad.to_dense()
+        gradients.append(weight.grad)
+    return gradients

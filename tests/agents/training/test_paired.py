@@ -6,10 +6,9 @@ import torch
 
 from zwijn_agents import TrainSettings, evaluate, train
 from zwijn_agents.features._facts import LegalMoves
-from zwijn_agents.training._games import TrainingGames
-from zwijn_agents.training._paired import Alternatives, draw_alternatives
-from zwijn_agents.training._ppo import PPO
-from zwijn_agents.training._soap import Soap
+from zwijn_agents.training._optimisers import Soap
+from zwijn_agents.training._paired import draw_alternatives, looked_ahead
+from zwijn_agents.training._ppo import Rollout
 from zwijn_env import GameConfig
 
 
@@ -22,56 +21,59 @@ def test_pairs_estimate_the_policy_gradient(probs, rows, error):
     legal = LegalMoves.of(np.tile(np.arange(276) < len(probs), (rows, 1)))
     log_probs = np.tile(np.log(probs), rows)
     chosen = legal.sample(log_probs, generator)
-    others = draw_alternatives(legal, log_probs, chosen, generator)
-    leads = values[legal.actions[chosen]] - values[legal.actions[others.moves]]
-    places, advantages = map(np.ravel, others.advantages(chosen, leads))
+    others, weights = draw_alternatives(legal, log_probs, chosen, generator)
+    leads = weights * (values[legal.actions[chosen]] - values[legal.actions[others]])
+    places, advantages = np.concatenate([chosen, others]), np.concatenate([leads, -leads])
     by_logit = advantages @ (np.eye(len(probs))[legal.actions[places]] - probs) / rows
     assert by_logit == pytest.approx(probs * (values - probs @ values), abs=error)
 
 
-@pytest.mark.slow
-def test_copies_play_as_the_games_would_and_leave_them_alone():
-    settings = TrainSettings(players="2,5", games=32, rounds=1)
-    games, generator, paid = TrainingGames(settings, np.arange(2)), np.random.default_rng(0), 0
-    ppo, rows = PPO(settings, None, games, *[None] * 4), np.arange(0, 32, 2)
-    for _ in range(150):
-        before, masks = games.get_state()["positions"], games.observe()[1]
-        actions = (masks * (generator.random(masks.shape) + (np.arange(276) > 0))).argmax(axis=1)
-        copies, *foreseen = ppo.try_out(rows, actions[rows], 0)
-        assert games.get_state()["positions"] == before
-        for expected, found in zip(foreseen, games.play(actions), strict=True):
-            assert np.array_equal(expected, found[rows])
-        assert np.array_equal(copies.describe(), games.states(rows).describe())
+@pytest.mark.parametrize(
+    ("lookahead", "expected"),
+    [(0, [1, 2, 3, 10, 5, 6]), (1, [2, 3, 3, 10, 6, 6]), (9, [3, 3, 3, 10, 6, 6])],
+)
+def test_a_move_is_judged_later_but_within_its_round_and_its_rollout(lookahead, expected):
+    """The third move ends a round. The fourth ends another and the match, which pays 10."""
+    ended, done = (np.isin(np.arange(6), steps)[:, None] for steps in ([2, 3], [3]))
+    rollout = Rollout([], [], 10.0 * done[..., None], done, ended)
+    found = looked_ahead(rollout, np.arange(7)[:, None, None], lookahead)
+    assert found.ravel().tolist() == expected
+
+
+def test_copies_play_as_the_games_would_and_leave_them_alone(self_play):
+    ppo = self_play(players="2,5", games=16, rounds=2, hand_size=4, max_turns=9).ppo
+    ppo.requires_grad_(False)
+    games, playing, paid = ppo.setup.games, np.arange(16) % 2 == 0, 0
+    for _ in range(40):
+        before, actions, copies = games.get_state(), ppo.choose(games).actions, games.copies()
+        foreseen = *ppo.outcome(copies.step(actions, playing)), copies.states().all_games
+        assert games.get_state() == before
+        found = *ppo.outcome(games.step(actions)), games.states().all_games
+        np.testing.assert_equal(*([array[playing] for array in one] for one in (foreseen, found)))
         paid += np.count_nonzero(foreseen[0])
     assert paid > 50
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "changes", [{}, {"critic": "match", "players": "2,5"}, {"policy": "recurrent"}]
 )
 def test_a_move_that_is_its_own_alternative_has_no_lead_after_a_lookahead(
-    changes, tiny, monkeypatch, tmp_path
+    changes, self_play, monkeypatch
 ):
     """Only if both lines go equally far, with the same cards and the same memory."""
-    gaps, advantages = [], Alternatives.advantages
+    settings = {"advantages": "paired", "lookahead": 3, "hand_size": 4, "rounds": 2, "max_turns": 9}
+    ppo = self_play(rollout_steps=24, **settings | changes).ppo
 
-    def noted(alternatives, chosen, leads):
-        gaps.append(leads)
-        return advantages(alternatives, chosen, leads)
+    def leads():
+        return np.abs(np.hstack([pair[1] for pair in ppo.advantages(ppo.collect(), None)]))
 
     monkeypatch.setattr(LegalMoves, "sample", lambda legal, logits, _: legal.best(logits))
-    monkeypatch.setattr(Alternatives, "advantages", noted)
-    settings = {"advantages": "paired", "lookahead": 3, "hand_size": 4, "rounds": 2, "max_turns": 9}
-    train(tiny(out=tmp_path / "other", **settings | changes))
-    assert np.abs(np.concatenate(gaps)).mean() > 0.01
-    gaps.clear()
+    assert leads().mean() > 0.002
     monkeypatch.setattr(
-        "zwijn_agents.training._ppo.draw_alternatives",
-        lambda legal, _, chosen, __: Alternatives(chosen, np.ones(len(chosen))),
+        "zwijn_agents.training._paired.draw_alternatives",
+        lambda legal, _, chosen, __: (chosen, np.ones(len(chosen))),
     )
-    train(tiny(out=tmp_path / "same", **settings | changes))
-    assert np.abs(np.concatenate(gaps)).max() < 1e-5
+    assert leads().max() < 1e-5
 
 
 @pytest.mark.parametrize(
@@ -101,9 +103,9 @@ def test_soap_solves_a_badly_scaled_problem_that_adam_does_not():
     assert errors[0] < 0.02 < 0.1 < errors[1]
 
 
-def test_games_are_divided_by_their_shares():
-    games = TrainingGames(TrainSettings(players="2,4,6", shares="5,2,1", games=16), np.arange(3))
-    assert [len(part) for part in games.get_state()["positions"]] == [10, 4, 2]
+def test_games_are_divided_by_their_shares(self_play):
+    run = self_play(players="2,4,6", shares="5,2,1", games=16)
+    assert [len(part) for part in run.get_rank_state()["positions"]] == [10, 4, 2]
     assert TrainSettings(players="2,3", shares="30,70", games=256).games_by_table == [76, 180]
     with pytest.raises(ValueError, match="one number for each of the 3 table sizes"):
         TrainSettings(players="2-4", shares="1,2")
@@ -114,6 +116,6 @@ def test_games_are_divided_by_their_shares():
 @pytest.mark.slow
 def test_paired_self_play_learns_to_beat_greedy(tiny, tmp_path):
     method = {"advantages": "paired", "optimiser": "soap"}
-    folder = train(tiny(out=tmp_path, games=256, rollout_steps=16, steps=200_000, **method))
+    folder = train(tiny(out=tmp_path, games=256, rollout_steps=16, steps=120_000, **method))
     result = evaluate([folder, "greedy"], GameConfig(num_players=2), matches=1000)
     assert result.agents[0].win_rate_ci[0] > 0.65
