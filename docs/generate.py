@@ -12,9 +12,13 @@ from typing import Any
 import griffe
 import jupytext
 
-from zwijn_agents._cli.main import COMMANDS, add_arguments
-from zwijn_agents._training.setting_fields import GROUPS
-from zwijn_agents.training._settings import SETTING_NAMES, describe_setting
+from zwijn_agents._cli.main import COMMANDS, command_parser
+from zwijn_agents.training._settings import (
+    SETTING_NAMES,
+    SYNONYMS,
+    describe_setting,
+    setting_groups,
+)
 
 DOCS = Path(__file__).parent
 SOURCES = [DOCS.parent, DOCS.parent / "agents"]
@@ -43,7 +47,8 @@ nothing but the JSON.
 _SETTINGS_START = """\
 Each setting is an argument of `TrainSettings`, a flag of `zwijn train` and a key of a `--config`
 file. So `learning_rate` is also `--learning-rate`. [The trainer](trainer.md) explains the terms,
-and [Formats](formats.md#settings-files) says how values are read."""
+and [Formats](formats.md#settings-files) says how values are read. `mini` stands for the options of
+[the mini game](../how-to/house-rules.md#the-mini-game)."""
 
 _API_START = {
     "zwijn_env": "A function's `**options` are [the game's options](environment.md#options).",
@@ -60,13 +65,11 @@ def table(header: str, rows: Iterable[tuple[str, str]]) -> str:
 
 def settings() -> Iterator[str]:
     yield from ("# Training settings", _NOTE, _SETTINGS_START)
-    groups: dict[str, list[tuple[str, str]]] = {}
-    for name in SETTING_NAMES:
-        if name in GROUPS:
-            rows = groups[GROUPS[name]] = []
-        rows.append((name, describe_setting(name)))
-    for title, rows in groups.items():
+    for title, names in setting_groups().items():
+        rows = ((name, describe_setting(name)) for name in names)
         yield from (f"## {title.capitalize()}", table("setting", rows))
+    yield from ("## Other libraries' names", "These mean the same, and are taken too.")
+    yield table("name", ((name, f"`{ours}`") for name, ours in SYNONYMS.items()))
 
 
 def _flag(action: argparse.Action) -> tuple[str, str]:
@@ -78,11 +81,14 @@ def _flag(action: argparse.Action) -> tuple[str, str]:
 def commands() -> Iterator[str]:
     yield from ("# Commands", _NOTE, _COMMANDS_START)
     shared = {"in every command": "", "house rules": ""}
-    for name, command in COMMANDS.items():
-        add_arguments(parser := argparse.ArgumentParser(add_help=False), command)
+    for name in COMMANDS:
+        parser = command_parser(name)
         groups = {group.title or "": group._group_actions for group in parser._action_groups}
         own = [a for title in groups if title not in shared for a in groups[title]]
-        yield from (f"## zwijn {name}", command.__doc__ or "")
+        own = [
+            action for action in own if action.dest != "help" and action.help != argparse.SUPPRESS
+        ]
+        yield from (f"## zwijn {name}", parser.description or "")
         if name == "train":
             own = [action for action in own if action.dest not in SETTING_NAMES]
             yield "Every [training setting](settings.md) is a flag too."

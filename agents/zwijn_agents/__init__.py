@@ -2,6 +2,9 @@
 
 from zwijn_agents import _start  # isort: skip
 
+import importlib as _importlib
+import typing as _typing
+
 import gymnasium as _gymnasium
 
 from zwijn_agents._common.errors import AgentError, TrainingError
@@ -20,13 +23,15 @@ from zwijn_agents._play.review import (
 from zwijn_agents._players.base import Agent, MemoryAgent
 from zwijn_agents._players.loading import load_agent
 from zwijn_agents._players.text import TextAgent
-from zwijn_agents._runs.api import resume, train, train_seeds
 from zwijn_agents._storage.arrays import to_arrays
 from zwijn_agents._storage.records import Record, append_records, read_records
-from zwijn_agents._studies.compare import Comparison, GroupResult, compare
-from zwijn_agents._studies.exploit import ExactExploit, Exploit, exact_exploit, exploit
 from zwijn_agents.training._credit import Credit, credit_moves, seat_returns
-from zwijn_agents.training._settings import TrainSettings
+
+if _typing.TYPE_CHECKING:
+    from zwijn_agents._studies.compare import Comparison, GroupResult, compare
+    from zwijn_agents._studies.exploit import ExactExploit, Exploit, exact_exploit, exploit
+    from zwijn_agents.training._settings import TrainSettings
+    from zwijn_agents.training._train import resume, train, train_seeds
 
 __all__ = [
     "Agent",
@@ -73,6 +78,20 @@ __all__ = [
     "train",
     "train_seeds",
 ]
+
+if not _typing.TYPE_CHECKING:
+
+    def __getattr__(name):
+        """What needs the settings is imported when first used, since pydantic slows a start."""
+        homes = "training._settings", "training._train", "_studies.exploit", "_studies.compare"
+        for home in homes if name in __all__ else ():
+            if hasattr(module := _importlib.import_module(f"{__name__}.{home}"), name):
+                return getattr(module, name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__():
+        return sorted({*globals(), *__all__})
+
 
 _gymnasium.register(
     "Zwijn-v0",

@@ -11,21 +11,8 @@ import sys
 import traceback
 import warnings
 from collections.abc import Callable, Sequence
-from types import ModuleType
 from typing import Any, NoReturn
 
-from zwijn_agents._cli import (
-    compare,
-    evaluate,
-    exploit,
-    hint,
-    play,
-    replay,
-    review,
-    serve,
-    tournament,
-    train,
-)
 from zwijn_agents._cli.streams import forgiving_streams
 from zwijn_agents._common.errors import AgentError, TrainingError, is_from_users_code
 from zwijn_agents._common.imports import import_module
@@ -33,24 +20,16 @@ from zwijn_agents._common.numbers import read_integer, read_number
 from zwijn_agents._common.progress import showing_messages
 from zwijn_agents._common.signals import raising_on_signals
 from zwijn_agents._start import INTERRUPTED
-from zwijn_agents._training.readers import OTHER_LIBRARIES_NAMES
 from zwijn_env import InputError
 from zwijn_env._internal import suggest
 
 _log = logging.getLogger(__name__)
 
-COMMANDS = {
-    "train": train,
-    "evaluate": evaluate,
-    "compare": compare,
-    "tournament": tournament,
-    "exploit": exploit,
-    "play": play,
-    "hint": hint,
-    "replay": replay,
-    "review": review,
-    "serve": serve,
-}
+# Each is a module beside this one, with `add_arguments` and `run`.
+COMMANDS = (
+    *("train", "evaluate", "compare", "tournament", "exploit"),
+    *("play", "hint", "replay", "review", "serve"),
+)
 _FAILED, _MISTAKE = 1, 2
 # With these, nothing was wrong in the command: the machine could not do it.
 _NO_ROOM = (errno.ENOSPC, errno.EFBIG, errno.EDQUOT, errno.EIO, errno.ENOMEM)
@@ -81,8 +60,11 @@ def _flag_reader(read: Callable[[str, str, None], float]) -> Callable[[str], flo
     return convert
 
 
-def add_arguments(parser: argparse.ArgumentParser, command: ModuleType) -> None:
-    """A command's own arguments, and those of every command."""
+def command_parser(name: str) -> argparse.ArgumentParser:
+    """With a command's own arguments, and those of every command. Only its module is imported."""
+    command = importlib.import_module(f"zwijn_agents._cli.{name}")
+    parser = _Parser(prog=f"zwijn {name}", description=command.__doc__)
+    parser.set_defaults(run=command.run)
     command.add_arguments(parser)
     group = parser.add_argument_group("in every command")
     group.add_argument(
@@ -94,30 +76,24 @@ def add_arguments(parser: argparse.ArgumentParser, command: ModuleType) -> None:
     )
     group.add_argument("--quiet", action="store_true", help="show no progress")
     group.add_argument("--traceback", action="store_true", help="show where an error was raised")
+    return parser
 
 
 def _parse(arguments: Sequence[str]) -> argparse.Namespace:
-    parser = _Parser(prog="zwijn", description="Zwijntjeskermis for reinforcement learning.")
-    version = importlib.metadata.version("zwijntjeskermis")
-    parser.add_argument("--version", action="version", version=version)
-    subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
-    parsers = {}
-    for name, command in COMMANDS.items():
-        parsers[name] = subparsers.add_parser(
-            name, help=command.__doc__, description=command.__doc__
-        )
-        parsers[name].set_defaults(run=command.run)
-        add_arguments(parsers[name], command)
-    if not arguments or arguments[0] not in parsers:
-        return parser.parse_args(arguments or ["--help"])
+    if not arguments or arguments[0] not in COMMANDS:
+        parser = _Parser(prog="zwijn", description="Zwijntjeskermis for reinforcement learning.")
+        version = importlib.metadata.version("zwijntjeskermis")
+        parser.add_argument("--version", action="version", version=version)
+        subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
+        for name in COMMANDS:
+            subparsers.add_parser(name, help=command_parser(name).description)
+        return parser.parse_args(arguments or ["--help"])  # this prints, and exits
 
-    chosen = parsers[arguments[0]]
-    parsed, unknown = chosen.parse_known_intermixed_args(arguments[1:])
+    parser = command_parser(arguments[0])
+    parsed, unknown = parser.parse_known_intermixed_args(arguments[1:])
     if unknown:
-        flag, known = unknown[0].partition("=")[0], list(chosen._option_string_actions)
-        ours = OTHER_LIBRARIES_NAMES.get(flag.lstrip("-").replace("-", "_"))
-        hint = suggest(f"--{ours.replace('_', '-')}" if ours else flag, known)
-        chosen.error(f"unknown argument {unknown[0]!r}" + (f"; {hint}" if "?" in hint else ""))
+        hint = suggest(unknown[0].partition("=")[0], list(parser._option_string_actions))
+        parser.error(f"unknown argument {unknown[0]!r}" + (f"; {hint}" if "?" in hint else ""))
     return parsed
 
 

@@ -4,7 +4,6 @@ import argparse
 import contextlib
 import json
 import sys
-import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -16,8 +15,6 @@ from zwijn_agents._players.game import (
     read_option,
     spell_out_mini,
 )
-from zwijn_agents._training.setting_fields import FIELDS, GROUPS
-from zwijn_agents.training._settings import describe_setting
 from zwijn_env import GameConfig
 from zwijn_env._internal import MAX_PLAYERS, MIN_PLAYERS
 
@@ -38,52 +35,6 @@ class _AddCounts(argparse.Action):
                 card.strip().lower(): count for card, count in (*given.deck.items(), *deck.items())
             }
         given.deck = deck
-
-
-class _LastWithWarning(argparse.Action):
-    """For a list that is one value, such as a network's widths."""
-
-    def __call__(
-        self, parser: Any, given: argparse.Namespace, value: Any, flag: Any = None
-    ) -> None:
-        if (earlier := getattr(given, self.dest)) not in (None, value):
-            warnings.warn(
-                f"{flag} {value} replaces {flag} {earlier}; list several with commas", stacklevel=1
-            )
-        setattr(given, self.dest, value)
-
-
-def add_setting_flags(parser: argparse.ArgumentParser) -> None:
-    """In groups. What only `--algo sb3` uses comes last."""
-    groups = {title: parser.add_argument_group(title) for title in (*GROUPS.values(), "--algo sb3")}
-    for setting in FIELDS.values():
-        if setting.name in GROUPS:
-            group = groups[GROUPS[setting.name]]
-        own_group = groups["--algo sb3"] if setting.metadata["only"] == "sb3" else group
-        add_setting_flag(own_group, setting.name, describe_setting(setting.name))
-
-
-def add_setting_flag(parser: argparse._ActionsContainer, name: str, doc: str) -> None:
-    form: dict[str, Any] = {"metavar": "X"}
-    if name in ("sample", "mini"):
-        form = {"action": "store_true", "default": None}
-    elif name == "farmer_passes":  # with --no-farmer-passes, to overrule a settings file
-        form = {"action": argparse.BooleanOptionalAction}
-    elif name == "policy_options":
-        form = {"metavar": "NAME=X", "nargs": "+", "action": "extend"}
-    elif name == "deck":
-        form["action"] = _AddCounts
-    elif name in ("players", "shares") or name.endswith("layers"):
-        form["action"] = _LastWithWarning
-    parser.add_argument(f"--{name.replace('_', '-')}", help=doc, **form)
-
-
-def given_settings(arguments: argparse.Namespace) -> dict[str, Any]:
-    """The settings that flags gave, with the mini game's options in place of `--mini`."""
-    values = {name: getattr(arguments, name, None) for name in FIELDS}
-    if values["policy_options"]:
-        values["policy_options"] = ",".join(filter(None, values["policy_options"]))
-    return spell_out_mini({name: value for name, value in values.items() if value is not None})
 
 
 def add_sample_flag(parser: argparse.ArgumentParser) -> None:
@@ -114,9 +65,20 @@ def add_record_flag(parser: argparse.ArgumentParser) -> None:
 
 
 def add_house_rule_flags(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("house rules")
-    for name in GAME_FLAGS:
-        add_setting_flag(group, name, describe_setting(name))
+    about = "What these leave open comes from the first run, position or record that is named."
+    group = parser.add_argument_group("house rules", about)
+    mini = "short for the mini game's options; those given beside it change them"
+    group.add_argument("--mini", action="store_true", default=None, help=mini)
+    for name, option in GAME_OPTIONS.items():
+        form: dict[str, Any] = {"metavar": "X", "action": _AddCounts if name == "deck" else "store"}
+        if option.type is bool:  # with --no-farmer-passes, to overrule a run or a file
+            form = {"action": argparse.BooleanOptionalAction}
+        default = f" (default: {option.default})" if option.default else ""
+        group.add_argument(as_flag(name), help=option.metadata["help"] + default, **form)
+
+
+def as_flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
 
 
 def game_config(

@@ -7,6 +7,8 @@ from zwijn_agents._common.errors import users_code
 from zwijn_env import InputError
 from zwijn_env._internal import shown
 
+NAMED_MODULES: list[str] = []  # those that the user had us import, for worker processes
+
 
 def import_module(name: str, failure: str) -> ModuleType:
     """A missing module is a mistake, told after `failure`. Its own errors are left alone."""
@@ -16,13 +18,15 @@ def import_module(name: str, failure: str) -> ModuleType:
         )
     try:
         with users_code(f"the module {name}"):
-            return importlib.import_module(name)
+            module = importlib.import_module(name)
     except ModuleNotFoundError as error:
         if not f"{name}.".startswith(f"{error.name}."):  # it is the module that lacks another
             raise
         raise InputError(
             f"{failure}: there is no module {name!r} in the current folder, or on PYTHONPATH"
         ) from None
+    NAMED_MODULES.extend({name} - set(NAMED_MODULES))
+    return module
 
 
 def require(purpose: str, *modules: str) -> None:

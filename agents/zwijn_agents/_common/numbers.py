@@ -2,7 +2,9 @@
 
 import math
 import re
+from collections.abc import Iterable
 from decimal import Decimal
+from typing import Any
 
 from zwijn_env import InputError
 from zwijn_env._internal import as_scalar, check_integer, check_seed, is_integer, shown
@@ -28,6 +30,26 @@ def read_integer(name: str, value: object, low: int | None, high: int | None = N
 
 def read_seed(value: object) -> int:
     return check_seed(as_integer("seed", value))
+
+
+def as_list(value: Any) -> list[Any]:
+    """From a list, an array, a flag's "1,2" or one value."""
+    if isinstance(value, str):
+        if re.search(r",0\d\d\b", value):
+            raise InputError(f"{shown(value)} cannot be read as a list; write 1,024 as 1024")
+        return value.split(",")
+    value = value.tolist() if hasattr(value, "tolist") else value
+    return list(value) if isinstance(value, Iterable) else [value]
+
+
+def read_range(name: str, value: object, low: int, high: int) -> range:
+    """From one integer, or from text such as "2-6"."""
+    span = re.fullmatch(r"\s*(\d+)\s*-\s*(\d+)\s*", str(value))
+    ends = span.groups() if span else (value, value)
+    first, last = (read_integer(name, end, low, high) for end in ends)
+    if first > last:
+        raise InputError(f"a range of {name} starts with the lower, as 2-4, not {shown(value)}")
+    return range(first, last + 1)
 
 
 def as_integer(name: str, value: object) -> object:

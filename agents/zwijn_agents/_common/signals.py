@@ -39,6 +39,12 @@ def _handled_by(handler: Callable[[int, object], None]) -> Iterator[None]:
             signal.signal(number, earlier or signal.SIG_DFL)
 
 
+def ignore_ending_signals() -> None:
+    """For a worker between its tasks. Its parent gets them too, and ends it in good order."""
+    for number in list(_ending_signals()):
+        signal.signal(number, lambda *_: None)
+
+
 def raising_on_signals() -> contextlib.AbstractContextManager[None]:
     """Within the block, Ctrl-C raises KeyboardInterrupt, and the other signals SystemExit."""
     return _handled_by(_raise)

@@ -53,8 +53,8 @@ def choose_game(
 
 
 def read_option(name: str, value: Any) -> Any:
-    """One of `GAME_OPTIONS`, from a flag's text, a file or a keyword. `GameConfig` checks it."""
-    option = GAME_OPTIONS[name]
+    """A game's option, from a flag's text, a file or a keyword. `GameConfig` checks it."""
+    option = GameConfig.__dataclass_fields__[name]
     if name == "deck":
         return read_deck(name, value)
     if option.type is int:
@@ -78,12 +78,12 @@ def read_deck(name: str, value: Any) -> Any:
 
 def spell_out_mini(given: Mapping[str, Any]) -> dict[str, Any]:
     """The settings with the mini game's options in place of `mini=True`. Those given win."""
-    if not check_boolean("mini", given.get("mini", False)):
-        return dict(given)
+    settings = dict(given)
+    if not check_boolean("mini", settings.pop("mini", False)):
+        return settings
     mini = {name: getattr(MINI_GAME, name) for name in GAME_OPTIONS}
-    settings = {"players": MINI_GAME.num_players, **mini, **given}
-    del settings["mini"]
-    return settings | {"deck": _change_counts(mini["deck"], read_deck("deck", given.get("deck")))}
+    deck = _change_counts(mini["deck"], read_deck("deck", given.get("deck")))
+    return {"players": MINI_GAME.num_players, **mini, **settings, "deck": deck}
 
 
 def _change_counts(deck: Mapping[Any, int], changes: Any) -> Any:

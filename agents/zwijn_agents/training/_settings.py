@@ -1,108 +1,425 @@
-"""A training run's settings as a whole: checked against each other, and read and written."""
+"""Every setting of a run, declared once. The flags, the TOML file and the manual follow from it."""
 
+import ast
 import copy
-import functools
+import dataclasses
 import json
-from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
+import os
+import re
+import tomllib
+from collections.abc import Callable, Mapping
+from decimal import Decimal
 from itertools import accumulate, pairwise
-from typing import Any, Self, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from zwijn_agents._players.game import GAME_OPTIONS, spell_out_mini
+import tomli_w
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    StrictBool,
+    ValidationError,
+    ValidationInfo,
+    create_model,
+)
+
+from zwijn_agents._common.numbers import as_integer, as_list, read_integer, read_number, read_range
+from zwijn_agents._players.game import (
+    GAME_OPTIONS,
+    choose_game,
+    named_games,
+    read_option,
+    spell_out_mini,
+)
 from zwijn_agents._storage.checkpoints import (
     BUILT_IN,
+    LAYERS,
     MATCH_CRITIC,
+    MOVE_LAYERS,
     MOVE_SCORER,
     PERCEPTRON,
     RECURRENT,
     SCORERS,
+    SITUATION_LAYERS,
 )
-from zwijn_agents._storage.files import PathLike
-from zwijn_agents._training import readers, settings_file
-from zwijn_agents._training.game_settings import omit_standard_rules
-from zwijn_agents._training.setting_fields import FIELDS, SettingFields, Unset
+from zwijn_agents._storage.files import PathLike, check_decoded, read_path, read_text
 from zwijn_env import GameConfig, InputError
-from zwijn_env._internal import check_keys
+from zwijn_env._internal import MAX_PLAYERS, MAX_SEED, MIN_PLAYERS, as_scalar, check_keys, shown
 
-_Settings = TypeVar("_Settings")
-
+SETTINGS_FORMAT = 1
 DEFAULT_MINUTES = 2.0
-DEFAULT_POLICY = MOVE_SCORER
-SETTING_NAMES = tuple(FIELDS)
-_STORED = tuple(name for name in SETTING_NAMES if name not in ("out", "mini"))
-
-# The defaults that differ for the two networks that read the raw observation.
+WIDTHS = ("situation_layers", "move_layers", "critic_layers", "layers")
 BASELINES = (PERCEPTRON, RECURRENT)
-_TUNED_FOR_BASELINES = {"epochs": 3, "learning_rate": 8e-4, "entropy": 0.12}
+
+# Where a run's defaults differ from the fields' own.
+_SB3_DEFAULTS = {
+    "reward": "points",
+    "games": 256,
+    "learning_rate": 3e-3,
+    "gae_lambda": 0.6,
+    "entropy": 0.02,
+    "final_entropy": 0.005,
+}
+_BASELINE_DEFAULTS = {"epochs": 3, "learning_rate": 8e-4, "entropy": 0.12}
+
+# The settings that only one algorithm uses.
+_ALGO_OF = dict.fromkeys(("batch_size", "gamma"), "sb3") | dict.fromkeys(
+    (
+        *("init", "shares", "points_weight", "policy", "policy_options", "situation_layers"),
+        *("move_layers", "critic", "critic_layers", "advantages", "lookahead", "optimiser"),
+        *("kl_penalty", "prune", "averaging", "pool_share", "precision"),
+    ),
+    "ppo",
+)
+
+# What Stable-Baselines3, CleanRL and RLlib call our settings.
+SYNONYMS = {
+    "num_players": "players",
+    "optimizer": "optimiser",
+    "lr": "learning_rate",
+    **dict.fromkeys(("n_envs", "num_envs"), "games"),
+    **dict.fromkeys(("n_epochs", "num_epochs", "update_epochs", "num_sgd_iter"), "epochs"),
+    **dict.fromkeys(("clip_range", "clip_coef", "clip_param"), "clip"),
+    **dict.fromkeys(("ent_coef", "entropy_coef", "entropy_coeff"), "entropy"),
+    "grad_clip": "max_grad_norm",
+}
+# These count or mean something a little different, so ours is only suggested.
+NEAR_SYNONYMS = {
+    **dict.fromkeys(("total_timesteps", "timesteps", "total_steps"), "steps"),
+    **dict.fromkeys(("n_steps", "num_steps", "rollout_fragment_length"), "rollout_steps"),
+    **dict.fromkeys(("lambda", "lambda_", "lam"), "gae_lambda"),
+    **dict.fromkeys(("kl_coef", "kl_coeff"), "kl_penalty"),
+    **dict.fromkeys(("net_arch", "fcnet_hiddens"), "layers"),
+    "policy_kwargs": "policy_options",
+    "eval_freq": "check_steps",
+    "n_eval_episodes": "check_matches",
+    "save_freq": "keep_steps",
+}
 
 
-def _reading_keywords(kind: type[_Settings]) -> type[_Settings]:
-    """Advise on an unknown keyword, and spell `mini` out, while it shows which were given."""
-    initialise = kind.__init__
+def _read_name(name: str, value: Any) -> str:
+    """Of an agent or a file. `read_path` makes a path of it where it is used."""
+    if not isinstance(value, str | os.PathLike) or value == "":
+        advice = '; a run stores its name, so save a live model and give "sb3:model.zip"'
+        is_agent = name in ("opponent", "check_against")
+        raise InputError(f"{name} must be text, not {shown(value)}{advice * is_agent}")
+    if any(character < " " for character in os.fsdecode(value)):
+        raise InputError(
+            f"{name} holds a control character: {shown(value)}. In TOML, write a path with / or "
+            "in single quotes"
+        )
+    # A path must not turn into a built-in agent's name.
+    text = value if isinstance(value, str) else os.path.join(os.curdir, read_path(name, value))
+    # In a locale without accents, those of a flag arrive as bytes. A file holds them as text.
+    return text.encode(errors="surrogateescape").decode(errors="surrogateescape")
 
-    @functools.wraps(initialise)  # keeps the signature
-    def checked(self: _Settings, **settings: Any) -> None:
-        check_names(settings)
-        initialise(self, **spell_out_mini(settings))
 
-    kind.__init__ = checked  # type: ignore[method-assign, assignment]
-    return kind
+def _read_table_sizes(name: str, value: Any) -> tuple[int, ...]:
+    ranges = [read_range(name, part, MIN_PLAYERS, MAX_PLAYERS) for part in as_list(value)]
+    if not ranges:
+        raise InputError(f"{name} must name a table size, as 4, 2,4 or 2-6")
+    return tuple(sorted(set().union(*ranges)))
 
 
-@_reading_keywords
-@dataclass(frozen=True, kw_only=True)
-class TrainSettings(SettingFields):
+def _read_policy(name: str, value: Any) -> str | type:
+    """A built-in network's name, "module:Class" or a class. Finding the class needs torch."""
+    if isinstance(value, type):
+        architecture = vars(value).get("_architecture")
+        return str(architecture) if architecture in BUILT_IN else value
+    if not isinstance(value, str):
+        raise InputError(
+            f"{name} must be a network's name, module:Class, or a subclass of Policy (the class, "
+            f"and not an instance), not {shown(value)}"
+        )
+    plain = value.strip().lower().replace("_", "-")
+    return plain if plain in BUILT_IN else _read_name(name, value.strip())
+
+
+def read_options(name: str, value: Any) -> dict[str, Any] | None:
+    """A constructor's keywords as JSON data, from a mapping, JSON or "width=64,layers=[8,8]"."""
+    options = value
+    try:
+        if isinstance(value, str) and value.lstrip().startswith("{"):
+            options = json.loads(value)
+        elif isinstance(value, str):
+            entries = re.split(r"[,\s]+(?=[^\W\d][\w-]*\s*=)", value.strip())
+            pairs = (re.split(r"\s*=\s*(?=\S)", entry, maxsplit=1) for entry in entries)
+            options = {key.replace("-", "_"): _as_literal(text) for key, text in pairs}
+        return json.loads(json.dumps(dict(**options), default=_as_json)) or None
+    except (AttributeError, TypeError, ValueError):
+        raise InputError(
+            f"{name} must be written as width=128,depth=2. They are stored with the run, so they "
+            f"may hold numbers, text, true, false, None and lists of those, not {shown(value)}"
+        ) from None
+
+
+def _as_literal(text: str) -> Any:
+    try:
+        is_word = text.lower() in ("true", "false", "none")
+        return ast.literal_eval(text.capitalize() if is_word else text)
+    except (SyntaxError, ValueError):
+        return text
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, type):
+        return f"{value.__module__}:{value.__qualname__}"
+    return float(value) if isinstance(value, Decimal) else value.tolist()
+
+
+def _named(read: Callable[[str, Any], Any]) -> Callable[[Any, ValidationInfo], Any]:
+    return lambda value, info: read(str(info.field_name), value)
+
+
+# Each type takes what Python, a TOML file or a flag can give.
+Integer = Annotated[int, BeforeValidator(_named(lambda name, x: read_integer(name, x, None)))]
+Number = Annotated[float, BeforeValidator(_named(read_number))]
+Switch = Annotated[StrictBool, BeforeValidator(as_scalar)]
+Name = Annotated[str, PlainValidator(_named(_read_name))]
+Options = Annotated[dict[str, Any] | None, PlainValidator(_named(read_options))]
+TableSizes = Annotated[tuple[int, ...], PlainValidator(_named(_read_table_sizes))]
+Counts = Annotated[
+    tuple[Annotated[Integer, Field(ge=1, le=8192)], ...],
+    Field(min_length=1, max_length=16),
+    BeforeValidator(as_list),
+]
+_ANY_CASE = BeforeValidator(lambda text: text.strip().lower() if isinstance(text, str) else text)
+
+
+def _setting(default: Any, description: str, **bounds: Any) -> Any:
+    return Field(default, description=description, **bounds)
+
+
+if TYPE_CHECKING:
+
+    class _GameOptions(BaseModel):
+        def __getattr__(self, option: str) -> Any: ...
+
+else:  # `GameConfig` declares them, and checks them together
+    _GameOptions = create_model(
+        "_GameOptions",
+        **{
+            option.name: (
+                Annotated[Any, PlainValidator(_named(read_option))],
+                _setting(option.default, option.metadata["help"]),
+            )
+            for option in dataclasses.fields(GameConfig)
+            if option.name != "num_players"
+        },
+    )
+
+
+class TrainSettings(_GameOptions):
     """The settings of a run, checked when made. A field also takes the text of its flag.
 
     `mini=True` is no field: it fills in the mini game's options, where no others are given.
+    Otherwise those come from the run that `init`, `opponent` or `check_against` names.
     """
 
-    def __post_init__(self, mini: bool) -> None:
-        for setting in fields(self):  # algo and policy come before what depends on them
-            name, facts, value = setting.name, setting.metadata, getattr(self, setting.name)
-            if self.policy in BASELINES and (value is None or isinstance(value, Unset)):
-                value = _TUNED_FOR_BASELINES.get(name, value)
-            if value is None and isinstance(facts["default"], dict):
-                value = facts["default"][self.algo]
-                if name == "final_entropy":  # the bonus rises only if that is asked for
-                    value = min(value, self.entropy)
-            # A default stays the same object, so that `init` can tell it from an equal value.
-            if value is not setting.default or isinstance(value, Unset):
-                value = facts["read"](name, value)
-            object.__setattr__(self, name, value)
-        if self.policy is None and self.init is None:
-            object.__setattr__(self, "policy", DEFAULT_POLICY)
-        for name, setting in FIELDS.items():
-            is_given = getattr(self, name) not in (setting.default, DEFAULT_POLICY)
-            if is_given and (reason := self._unused_because(name)):
+    model_config = ConfigDict(frozen=True)
+
+    # The game, beside its options.
+    players: TableSizes = _setting(
+        (4,), "table sizes, as 2, 2,4 or 2-6; the games are divided over them"
+    )
+    shares: Counts | None = _setting(
+        None, "each table size's share of the games, the smallest first, as 3,1; equal if unset"
+    )
+    points_weight: Number = _setting(0.0, "with reward win, adds the points reward at this weight")
+
+    # The run.
+    algo: Annotated[Literal["ppo", "sb3"], _ANY_CASE] = _setting(
+        "ppo", "ppo: our own; sb3: MaskablePPO against its earlier selves"
+    )
+    out: Name | None = _setting(None, "the run's folder, new or empty; runs/DATE-TIME if unset")
+    minutes: Number | None = _setting(
+        None, "minutes of learning, without start-up; 2 unless steps is set", gt=0
+    )
+    steps: Integer | None = _setting(None, "moves by any seat, rounded up to whole updates", ge=1)
+    seed: Integer = _setting(
+        0, "fixes the weights, the deals and the sampled moves", ge=0, le=MAX_SEED
+    )
+    init: Name | None = _setting(
+        None, "a checkpoint, a run or champion, whose networks to start from"
+    )
+    opponent: Name | None = _setting(
+        None, "an agent that takes all seats but one; self-play if unset"
+    )
+    sample: Switch = _setting(
+        False, "a run or checkpoint given as opponent or check_against draws from its softmax"
+    )
+
+    # The networks.
+    policy: Annotated[Any, PlainValidator(_named(_read_policy))] = _setting(
+        None,
+        "move-scorer, race-scorer, perceptron, recurrent, or your own as module:Class; if unset, "
+        "that of init or else move-scorer",
+    )
+    policy_options: Options = _setting(
+        None, "keywords for your own network's class, as width=128,depth=2"
+    )
+    situation_layers: Counts = _setting(
+        SITUATION_LAYERS, "hidden widths of the move scorer's part that reads the situation"
+    )
+    move_layers: Counts = _setting(
+        MOVE_LAYERS, "hidden widths of the move scorer's part that scores each move"
+    )
+    critic: Annotated[Literal["round", "match"] | None, _ANY_CASE] = _setting(
+        None,
+        "round: it values the rest of a round; match: it learns the chance of the match; if unset, "
+        "that of init or else round",
+    )
+    critic_layers: Counts = _setting(
+        (128, 64), "hidden widths of the critic, which sees every hand"
+    )
+    layers: Counts = _setting(
+        LAYERS, "hidden widths of perceptron, of recurrent, and of sb3's policy"
+    )
+
+    # Learning.
+    games: Integer = _setting(
+        1024,
+        "games played at once by each process; under ppo, also the size of a minibatch",
+        ge=1,
+        le=2**20,
+    )
+    rollout_steps: Integer = _setting(32, "steps of every game in an update", ge=1, le=4096)
+    batch_size: Integer = _setting(512, "moves in a minibatch", ge=2)
+    epochs: Integer = _setting(1, "passes over an update's moves", ge=1, le=100)
+    advantages: Annotated[Literal["gae", "paired"], _ANY_CASE] = _setting(
+        "gae", "gae: from what followed a move; paired: against another move, in a copy of the game"
+    )
+    lookahead: Integer = _setting(
+        0,
+        "with paired advantages, the moves that follow each of the two before the critic judges",
+        ge=0,
+        le=100,
+    )
+    optimiser: Annotated[Literal["adam", "soap"], _ANY_CASE] = _setting("adam", "adam or soap")
+    learning_rate: Number = _setting(
+        5e-3, "the first step size, which falls linearly to zero", gt=0
+    )
+    gae_lambda: Number = _setting(
+        0.8, "λ of the returns; under ppo, for each move of any seat", le=1
+    )
+    gamma: Number = _setting(0.96, "the discount for each move of the learner's", le=1)
+    clip: Number = _setting(0.2, "PPO's clipping range", gt=0)
+    entropy: Number = _setting(0.08, "the entropy bonus at the start")
+    final_entropy: Number = _setting(
+        0.01, "the entropy bonus at the end, reached linearly; if unset, it is at most entropy"
+    )
+    kl_penalty: Number = _setting(0.0, "the weight of the KL divergence from the previous policy")
+    prune: Number = _setting(
+        0.0, "to save time, a scorer does not learn about untried moves that are less likely", le=1
+    )
+    max_grad_norm: Number = _setting(1.0, "gradients are scaled down to this length", gt=0)
+    averaging: Number = _setting(
+        0.05,
+        "the saved weights are a moving average, in which update n weighs 1 / (1 + averaging * n)",
+        le=1,
+    )
+    pool_share: Number = _setting(
+        0.0, "the share of games that are played against earlier snapshots", le=1
+    )
+    pool_size: Integer = _setting(
+        8, "earlier snapshots kept as opponents; sb3 always plays against these", ge=1, le=256
+    )
+    pool_every: Integer = _setting(20, "updates between snapshots", ge=1)
+
+    # Checks and checkpoints.
+    check_seconds: Number = _setting(
+        15.0, "seconds between checks of the win rate; they come sooner early in a run"
+    )
+    check_steps: Integer | None = _setting(
+        None, "steps between checks, in place of check_seconds", ge=1
+    )
+    check_matches: Integer = _setting(
+        400, "matches in a check, at the smallest table; 0 for none", ge=0, le=10**6
+    )
+    check_against: Name = _setting("greedy", "the agent that checks play against")
+    save_seconds: Number = _setting(30.0, "seconds between checkpoints")
+    keep_steps: Integer | None = _setting(
+        None, "steps between the checkpoints that are kept, as checkpoints/STEPS.safetensors", ge=1
+    )
+
+    # The machine.
+    device: Name = _setting("cpu", "where the networks run: cpu, cuda or cuda:N")
+    threads: Integer | None = _setting(
+        None,
+        "torch's threads, half for the critic; if unset, one a core up to 4, and 1 under torchrun",
+        ge=1,
+        le=1024,
+    )
+    precision: Annotated[Literal["auto", "float32", "bfloat16"], _ANY_CASE] = _setting(
+        "auto", "float32, bfloat16, or auto: bfloat16 for a built-in network on a GPU that has it"
+    )
+
+    _folder: Path | None = None  # of its file. A run's has copies of the weights that it names
+
+    def __init__(self, **settings: Any) -> None:
+        given = {name: v for name, v in by_our_names(settings).items() if v is not None}
+        given = spell_out_mini(given)
+        try:
+            super().__init__(**_named_game(given) | given)
+        except ValidationError as error:
+            raise _first_mistake(error) from None
+        self._fill_in_defaults()
+        self._check_together()
+
+    def _fill_in_defaults(self) -> None:
+        """Those that depend on other settings."""
+        defaults: dict[str, Any] = {}
+        defaults |= _SB3_DEFAULTS if self.algo == "sb3" else {}
+        defaults |= _BASELINE_DEFAULTS if self.policy in BASELINES else {}
+        defaults |= {} if self.steps else {"minutes": DEFAULT_MINUTES}
+        defaults |= {} if self.init else {"policy": MOVE_SCORER}
+        values = self.__dict__  # the model is frozen
+        values |= {name: defaults[name] for name in defaults.keys() - self.model_fields_set}
+        if "final_entropy" not in self.model_fields_set:  # the bonus rises only if asked to
+            values["final_entropy"] = min(self.final_entropy, self.entropy)
+        values["deck"] = self.tables[-1].to_dict()["deck"] or None
+
+    def _check_together(self) -> None:
+        for name, field in _FIELDS.items():
+            is_changed = getattr(self, name) not in (field.default, MOVE_SCORER)
+            if is_changed and (reason := self._unused_because(name)):
                 raise InputError(reason)
         if self.algo == "sb3" and len(self.players) > 1:
             raise InputError("algo sb3 trains at one table size; give players one number")
-        if self.minutes is None and self.steps is None:
-            object.__setattr__(self, "minutes", DEFAULT_MINUTES)
-        object.__setattr__(self, "deck", self.tables[-1].to_dict()["deck"] or None)
         if self.shares is not None and len(self.shares) != len(self.players):
             raise InputError(
                 f"shares must list one number for each of the {len(self.players)} table sizes, "
                 f"not {len(self.shares)}"
             )
         if 0 in self.games_by_table:
-            raise InputError(
-                f"games must be at least one for each table size; with {self.games}, the table of "
-                f"{self.players[self.games_by_table.index(0)]} gets none"
-            )
+            raise InputError(f"games must be at least one for each table size, not {self.games}")
         if self.opponent and self.pool_share:
             raise InputError("give opponent or pool_share, not both")
         if self.lookahead and (self.advantages != "paired" or self.opponent or self.pool_share):
             raise InputError("lookahead goes with advantages 'paired', and no opponent or pool")
-        if self.sample and not self.opponent and self.check_against == TrainSettings.check_against:
-            raise InputError(
-                "sample goes with opponent or check_against; the learner always samples"
-            )
+        if self.sample and not self.opponent and self.check_against == "greedy":
+            raise InputError("sample goes with opponent or check_against; a learner always samples")
         if self.points_weight and self.reward != "win":
             raise InputError("points_weight goes with reward 'win'")
         if self.critic == MATCH_CRITIC and not self._aims_at_the_match:
             raise InputError("critic 'match' goes with reward 'win', and no points_weight")
+
+    def _unused_because(self, name: str) -> str | None:
+        if _ALGO_OF.get(name, self.algo) != self.algo:
+            return f"{name} is a setting of algo {_ALGO_OF[name]}, not {self.algo}"
+        if self.algo == "sb3" or self.policy is None:
+            return None
+        if name == "policy_options" and self.policy in BUILT_IN:
+            sized_by = " and ".join(BUILT_IN[self.policy])
+            return f"policy_options are for your own network; {self.policy} is sized by {sized_by}"
+        takers = SCORERS if name == "prune" else [p for p in BUILT_IN if name in BUILT_IN[p]]
+        if takers and self.policy not in takers:
+            policy = self.to_dict()["policy"]
+            return f"{name} is a setting of policy {' or '.join(takers)}, not of {policy}"
+        return None
 
     @property
     def tables(self) -> list[GameConfig]:
@@ -118,15 +435,15 @@ class TrainSettings(SettingFields):
         return [stop - start for start, stop in pairwise(edges)]
 
     @property
+    def _aims_at_the_match(self) -> bool:
+        return self.reward == "win" and not self.points_weight
+
+    @property
     def _network_options(self) -> dict[str, Any]:
         """The keywords of the policy's class."""
         if self.policy not in BUILT_IN:
-            return copy.deepcopy(dict(self.policy_options or {}))
+            return copy.deepcopy(self.policy_options or {})
         return {name: list(getattr(self, name)) for name in BUILT_IN[self.policy]}
-
-    @property
-    def _aims_at_the_match(self) -> bool:
-        return self.reward == "win" and not self.points_weight
 
     @property
     def _critic_options(self) -> dict[str, Any]:
@@ -134,88 +451,171 @@ class TrainSettings(SettingFields):
         options = {"layers": list(self.critic_layers), "seats": max(self.players)}
         return options | ({"kind": MATCH_CRITIC} if self.critic == MATCH_CRITIC else {})
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, TrainSettings) and self.__dict__ == other.__dict__
+
+    def __hash__(self) -> int:
+        return hash(json.dumps(self.to_dict(), sort_keys=True))
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with these changes. The defaults that depend on them follow."""
+        given = {name: getattr(self, name) for name in self.model_fields_set}
+        given |= {"deck": self.deck or {}} if "deck" in given else {}
+        changed = type(self)(**given | _overruling(changes))
+        changed._folder = self._folder
+        return changed
+
+    def _in(self, folder: Path) -> Self:
+        """As the settings of the run in that folder."""
+        own = self.replace()
+        own._folder = folder.absolute()
+        return own
+
     def to_dict(self) -> dict[str, Any]:
-        """All settings but `out`, as JSON data."""
-        values = {name: getattr(self, name) for name in _STORED}
-        data: dict[str, Any] = json.loads(json.dumps(values, default=_name))
+        """All settings but `out`, as plain JSON data."""
+        values = {name: value for name, value in self if name != "out"}
+        data: dict[str, Any] = json.loads(json.dumps(values, default=_as_json))
         return data
 
-    def _unused_because(self, name: str) -> str | None:
-        """Why this run has no use for a setting, or None if it has."""
-        only = FIELDS[name].metadata["only"]
-        if only not in (None, self.algo):
-            return f"{name} is a setting of algo {only}, not {self.algo}"
-        if self.algo == "sb3" or self.policy is None:
-            return None
-        if name == "policy_options" and self.policy in BUILT_IN:
-            sized_by = " and ".join(BUILT_IN[self.policy])
-            return f"policy_options are for your own network; {self.policy} is sized by {sized_by}"
-        takers = [policy for policy, names in BUILT_IN.items() if name in names]
-        takers += SCORERS if name == "prune" else []
-        if takers and self.policy not in takers:
-            users = " or ".join(takers) + ", and of algo sb3" * (name == "layers")
-            return f"{name} is a setting of policy {users}, not of {_name(self.policy)}"
-        return None
+    def to_toml(self) -> str:
+        """A file for `from_toml`. It leaves out `out`, so that it starts a run elsewhere."""
+        from_init = set(WIDTHS if self.init else ()) - self.model_fields_set
+        values = {
+            name: value
+            for name, value in (self.to_dict() | {"deck": self.deck or {}}).items()
+            if not (value is None or name in from_init or self._unused_because(name))
+        }
+        if "null" in (options := json.dumps(self.policy_options or {})):  # TOML has no None
+            values["policy_options"] = options
+        return tomli_w.dumps({"format": SETTINGS_FORMAT, **values})
 
     @classmethod
     def from_toml(cls, path: PathLike, **changes: Any) -> Self:
         """The settings in a file, with `changes`. A new budget replaces the file's."""
-        check_names(changes)
-        for name, value in changes.items():  # first, so that the file is not blamed for them
-            if value is not None:
-                FIELDS[name].metadata["read"](name, value)
-        changes = spell_out_mini(changes)  # so that it wins over the file, as any flag does
-        values = settings_file.read(path)
+        changes = _overruling(changes)
+        if (file := read_path("the settings file", path)).is_dir():
+            raise InputError(f"{path} is a folder; give a TOML file, such as its settings.toml")
+        text = read_text(path)
         try:
-            check_names(values)
-            algos = {
-                str(given["algo"]).strip().lower() for given in (values, changes) if "algo" in given
-            }
-            if len(algos) > 1:
-                raise InputError(f"its settings are for algo {values['algo']}")
+            values = _parse(text)
             if changes.keys() & {"minutes", "steps"}:
                 values |= {"minutes": None, "steps": None}
             settings = cls(**values | changes)
-            # A run's file spells the default out, and a default must not make the bonus rise.
-            is_default = settings.final_entropy == TrainSettings(algo=settings.algo).final_entropy
-            if is_default and "entropy" in changes and "final_entropy" not in changes:
-                return replace(
-                    settings, final_entropy=min(settings.final_entropy, settings.entropy)
-                )
-            return settings
+            if str(values.get("algo", settings.algo)).strip().lower() != settings.algo:
+                raise InputError(f"its settings are for algo {values['algo']}")
         except InputError as error:
+            if getattr(error, "setting", None) in changes:
+                raise
             raise InputError(f"{path}: {error}") from None
-
-    def to_toml(self) -> str:
-        """A file for `from_toml`. It leaves out `out`, so that it starts a run elsewhere."""
-        names = [name for name in _STORED if not self._unused_because(name)]
-        values = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
-        if "policy" in values:
-            values["policy"] = _name(values["policy"])
-        return settings_file.dumps(omit_standard_rules(values))
+        if "entropy" in changes and "final_entropy" not in changes:
+            settings = settings.replace(final_entropy=min(settings.final_entropy, settings.entropy))
+        return settings._in(file.parent)
 
 
-def check_names(names: Iterable[str]) -> None:
-    for name in names:
-        if ours := readers.OTHER_LIBRARIES_NAMES.get(name):
-            raise InputError(f"unknown setting {name!r}; did you mean {ours!r}?")
-    check_keys("setting", names, SETTING_NAMES)
+_FIELDS = TrainSettings.model_fields
+SETTING_NAMES = tuple(_FIELDS)
+_GROUP_STARTS = {
+    "the run": "algo",
+    "the game": SETTING_NAMES[0],
+    "the networks": "policy",
+    "learning": "games",
+    "checks and checkpoints": "check_seconds",
+    "the machine": "device",
+}
 
 
-def _name(policy: str | type) -> str:
-    return policy if isinstance(policy, str) else f"{policy.__module__}:{policy.__qualname__}"
+def setting_groups() -> dict[str, tuple[str, ...]]:
+    """The settings' names by subject, for the command's help and the manual."""
+    starts = {title: SETTING_NAMES.index(first) for title, first in _GROUP_STARTS.items()}
+    stops = dict(pairwise([*sorted(starts.values()), len(SETTING_NAMES)]))
+    return {title: SETTING_NAMES[start : stops[start]] for title, start in starts.items()}
 
 
 def describe_setting(name: str) -> str:
-    """What a setting does, with its default, for the command's help and for the docs."""
-    facts = FIELDS[name].metadata
-    default, notes = facts["default"], [f"{facts['only']} only"] if facts["only"] else []
-    if isinstance(default, dict):
-        notes.append(f"default: {default['ppo']}, under sb3 {default['sb3']}")
-    elif default is not None and default is not False:
-        notes.append(
-            f"default: {','.join(map(str, default)) if isinstance(default, tuple) else default}"
+    """What a setting does, with its default."""
+    default, notes = _FIELDS[name].default, [f"{_ALGO_OF[name]} only"] if name in _ALGO_OF else []
+    if default is not None and default is not False:
+        notes.append(f"default: {','.join(map(str, as_list(default)))}")
+    if name in _SB3_DEFAULTS:
+        notes.append(f"under sb3: {_SB3_DEFAULTS[name]}")
+    if name in _BASELINE_DEFAULTS:
+        notes.append(f"for {' and '.join(BASELINES)}: {_BASELINE_DEFAULTS[name]}")
+    return f"{_FIELDS[name].description}" + (f" ({'; '.join(notes)})" if notes else "")
+
+
+def by_our_names(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A name may be spelled as its flag is, in any letter case, or as another library has it."""
+    renamed: dict[str, Any] = {}
+    for key, value in settings.items():
+        name = key.strip().lower().replace("-", "_")
+        if name in NEAR_SYNONYMS:
+            raise InputError(f"unknown setting {key!r}; did you mean {NEAR_SYNONYMS[name]!r}?")
+        if (name := SYNONYMS.get(name, name)) in renamed:
+            raise InputError(f"{name} is set twice")
+        renamed[name] = value
+    check_keys("setting", renamed, (*SETTING_NAMES, "mini"))
+    return renamed
+
+
+def _overruling(changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Changes to lay over other settings. `mini` must win over those, as any change does."""
+    changes = by_our_names(changes)
+    return spell_out_mini(changes) if changes.get("mini") else changes
+
+
+def _named_game(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The game of the first run that the settings name. `init` brings all its table sizes."""
+    if tables := named_games([given.get("init")]):
+        settings = {"players": [table.num_players for table in tables], "reward": tables[0].reward}
+    elif named_games(agents := [given.get("opponent"), given.get("check_against")]):
+        tables = [choose_game(agents)]
+        settings = {"players": [tables[0].num_players]}
+    else:
+        return {}
+    return settings | {name: getattr(tables[0], name) for name in GAME_OPTIONS}
+
+
+class _SettingError(InputError):
+    setting: object
+
+
+def _first_mistake(error: ValidationError) -> InputError:
+    first = error.errors()[0]
+    name, rule = first["loc"][0], re.sub(r"^\w+ should| after validation.*", "", first["msg"])
+    ours = first.get("ctx", {}).get("error")
+    mistake = _SettingError(ours or f"{name} must{rule}, not {shown(first['input'])}")
+    mistake.setting = name
+    return mistake
+
+
+def _parse(text: str) -> dict[str, Any]:
+    try:
+        values = tomllib.loads(text, parse_float=Decimal)  # so that 1.000 is not taken for 1
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{error}; {_advice(text, str(error))}") from None
+    for name, value in values.items():
+        check_decoded(name, json.dumps(value, ensure_ascii=False, default=str))
+    if "format" not in values:
+        return by_our_names(values)
+    if (version := values.pop("format")) != SETTINGS_FORMAT:
+        raise InputError(
+            f"its format is {shown(version)}, and this release reads {SETTINGS_FORMAT}"
         )
-    if name in _TUNED_FOR_BASELINES:
-        notes.append(f"for {' and '.join(BASELINES)}: {_TUNED_FOR_BASELINES[name]}")
-    return str(facts["doc"]) + (f" ({'; '.join(notes)})" if notes else "")
+    # A file that `to_toml` wrote states its whole game. At first it left standard rules out.
+    standard = {name: option.default for name, option in GAME_OPTIONS.items()} | {"deck": {}}
+    return (standard if "max_turns" in values else {}) | by_our_names(values)
+
+
+def _advice(text: str, error: str) -> str:
+    """For the line that the parser's error names."""
+    number = re.search(r"line (\d+)", error)
+    name, _, value = text.split("\n")[int(number[1]) - 1 if number else -1].partition("=")
+    if "\N{NO-BREAK SPACE}" in name + value:
+        return "that line has a no-break space, which TOML does not take for a space"
+    try:
+        as_integer(name.strip(), value.partition("#")[0])
+    except InputError as misspelt:
+        return str(misspelt)
+    return (
+        "in TOML, write a number as 1.5, a list as [1, 5], and text such as '2-6' in single quotes"
+    )

@@ -1,6 +1,5 @@
-"""House rules and the mini game as flags and settings, and in a run's files."""
+"""Which game a command plays: its flags, and for the rest the first run that it names."""
 
-import argparse
 import json
 import shutil
 import tomllib
@@ -8,11 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from safetensors import safe_open
 
-from zwijn_agents import TrainSettings, exploit, load_agent, resume, train
+from zwijn_agents import TrainSettings, exploit, resume, train
 from zwijn_agents._cli import train as train_command
-from zwijn_agents._cli.options import add_house_rule_flags, game_config
 from zwijn_agents._storage.checkpoints import read_checkpoint
 from zwijn_env import MINI_GAME, GameConfig, InputError
 
@@ -26,7 +23,7 @@ RULES = {
 FLAGS = "--hand-size 5 --lucky-alone Any --farmer-passes --boar-pig match --three-dung-score -10"
 MINI_DECK = {"1": 3, "2": 3, "3": 2, **dict.fromkeys(map(str, range(4, 11)), 0)}
 MINI_DECK |= {"farmer": 0, "boar": 1, "lucky": 0, "dung": 1}
-RELEASED_RUN = Path(__file__).parent.parent / "data" / "formats" / "run-1"
+RELEASED_RUN = Path(__file__).parents[2] / "data" / "formats" / "run-1"
 GAMES = [
     (f"--players 2 {FLAGS}", GameConfig(2, **RULES)),
     ("--mini", GameConfig(2, rounds=1, max_turns=4, hand_size=3, deck=MINI_DECK)),
@@ -73,35 +70,9 @@ def test_flags_give_the_game_that_is_trained_and_its_file_repeats_it(
 ):
     settings = settings_of(flags)
     assert settings.tables == [game]
-    assert replace(settings, seed=1).tables == [game]
+    assert settings.replace(seed=1).tables == [game]
     (tmp_path / "run.toml").write_text(settings.to_toml())
     assert settings_of("--config run.toml") == settings
-
-
-@pytest.mark.parametrize(
-    ("flags", "players", "seats"),
-    [("", None, 5), ("", 3, 3), ("--mini", None, 2), ("--mini --deck 4=9", 3, 3)],
-)
-def test_the_table_size_is_the_one_given_or_minis_or_the_commands(flags, players, seats):
-    add_house_rule_flags(parser := argparse.ArgumentParser())
-    assert game_config(parser.parse_args(flags.split()), players, 5).num_players == seats
-
-
-def test_mini_reads_alike_as_a_keyword_a_flag_and_a_key(settings_of, tmp_path):
-    (tmp_path / "run.toml").write_text("mini = true\nmax_turns = 6\n")
-    settings = TrainSettings(mini=True, max_turns=6, deck={1: 4})
-    assert settings.tables == [replace(MINI_GAME, max_turns=6, deck=MINI_DECK | {"1": 4})]
-    assert settings_of("--mini --max-turns 6 --deck 1=4") == settings
-    assert settings_of("--config run.toml --deck 1=4") == settings
-    assert TrainSettings.from_toml("run.toml", mini=False) == TrainSettings(max_turns=6)
-
-
-def test_flags_win_over_the_game_in_a_file(settings_of, tmp_path):
-    (tmp_path / "run.toml").write_text(TrainSettings(seed=7, deck="10=6", **RULES).to_toml())
-    assert settings_of("--config run.toml --mini") == TrainSettings(mini=True, seed=7)
-    assert TrainSettings.from_toml("run.toml", mini=True) == TrainSettings(mini=True, seed=7)
-    assert settings_of("--config run.toml").farmer_passes is True
-    assert settings_of("--config run.toml --no-farmer-passes").farmer_passes is False
 
 
 @pytest.mark.parametrize("command", ["train", "evaluate", "tournament", "exploit greedy"])
@@ -122,34 +93,6 @@ def test_a_game_that_cannot_be_is_refused(command, flags, cause, zwijn, tmp_path
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize(
-    ("settings", "cause"),
-    [
-        ({"mini": "no"}, "mini must be true or false"),
-        ({"mini": True, "deck": [1]}, "deck must map cards to counts"),
-        ({"mini": True, "deck": {1: 4, "1": 5}}, "names the card 1 twice"),
-    ],
-)
-def test_bad_keywords_beside_mini_are_refused(settings, cause):
-    with pytest.raises(InputError, match=cause):
-        TrainSettings(**settings)
-
-
-def written(folder):
-    """The text of a run's settings, its summary and the headers of its two checkpoints."""
-    texts = [(folder / name).read_text() for name in ("settings.toml", "run.json")]
-    for name in ("policy.safetensors", "trainer.safetensors"):
-        with safe_open(folder / name, "np") as file:
-            texts.append(file.metadata()["zwijn"])
-    return texts
-
-
-def test_only_a_run_with_house_rules_names_them_in_its_files(run, house_run):
-    assert [name for text in written(run) for name in (*RULES, '"mini"') if name in text] == []
-    assert [name for text in written(house_run) for name in RULES if name not in text] == []
-    assert read_checkpoint(house_run).configs == [GameConfig(2, **RULES)]
-
-
 @pytest.mark.parametrize("name", RULES)
 def test_a_resumed_run_keeps_its_house_rules(name, run, house_run):
     with pytest.raises(InputError, match=f"keeps its {name}"):
@@ -159,30 +102,15 @@ def test_a_resumed_run_keeps_its_house_rules(name, run, house_run):
 
 
 def test_a_rule_added_to_a_runs_file_or_taken_from_it_is_refused(run, house_run, tmp_path):
-    for index, source in enumerate([run, RELEASED_RUN]):
+    for index, source in enumerate([run, RELEASED_RUN.with_name("race-run-1")]):
         file = shutil.copytree(source, tmp_path / str(index)) / "settings.toml"
-        file.write_text(f"hand_size = 5\n{file.read_text()}")
+        file.write_text("hand_size = 5\n" + file.read_text().replace("hand_size = 7\n", ""))
         with pytest.raises(InputError, match="has hand_size = 5, and the run trained with 7"):
             resume(file.parent)
     file = shutil.copytree(house_run, tmp_path / "house") / "settings.toml"
     file.write_text(file.read_text().replace("hand_size = 5\n", ""))
     with pytest.raises(InputError, match="has hand_size = 7, and the run trained with 5"):
         resume(file.parent)
-
-
-@pytest.mark.slow
-def test_a_checkpoint_in_another_game_names_the_flags_of_its_own(run, house_run, zwijn):
-    assert f"Its own game has {FLAGS.lower()}\n" in zwijn("evaluate", house_run, "--players=2").err
-    own_game = zwijn("evaluate", house_run, "--players=2", "--matches=2", *FLAGS.split())
-    assert (own_game.status, "warning" in own_game.err) == (0, False)
-    with pytest.warns(UserWarning, match="with farmer_passes=True: .* has --no-farmer-passes$"):
-        load_agent(run, config=GameConfig(2, farmer_passes=True))
-
-
-def test_init_says_that_it_takes_no_house_rules(house_run, tiny, tmp_path):
-    with pytest.warns(UserWarning, match=f"not its house rules; .* add {FLAGS.lower()}$"):
-        folder = train(tiny(init=house_run, steps=1, out=tmp_path))
-    assert read_checkpoint(folder).configs == [GameConfig(2)]
 
 
 @pytest.mark.slow
@@ -195,21 +123,7 @@ def test_the_mini_game_is_learned_checked_and_spelled_out(zwijn, tmp_path):
     last_row = (tmp_path / "r" / "metrics.csv").read_text().splitlines()[-1]
     assert float(last_row.split(",")[-2]) > 0.65  # the low end of the check's interval
     assert zwijn("train", "--resume=r", "--mini", "--steps=110000").status == 0
-    assert "Its own game has --mini\n" in zwijn("evaluate", "r", "--matches=4").err
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    "method",
-    [{}, {"algo": "sb3"}, {"advantages": "paired"}, {"policy": "recurrent"}, {"pool_share": 0.5}],
-    ids=str,
-)
-def test_a_run_in_which_a_seat_often_has_no_turn_resumes_exactly(method, tiny, weights, tmp_path):
-    settings = tiny(mini=True, hand_size=1, deck={"dung": 0}, threads=1, steps=3000, **method)
-    whole = train(replace(settings, out=tmp_path / "whole"))
-    parts = train(replace(settings, out=tmp_path / "parts"), callback=lambda _: False)
-    assert weights(parts) != weights(whole)
-    assert weights(resume(parts)) == weights(whole)
+    assert played(zwijn, "evaluate", "r") == MINI_GAME
 
 
 @pytest.mark.slow
@@ -222,3 +136,68 @@ def test_a_best_response_is_trained_and_judged_in_the_game_given(zwijn, tmp_path
     assert read_checkpoint(tmp_path / "r").configs == [game]
     result = exploit("greedy", 4, mini=True, steps=1, games=8, threads=1, out=tmp_path / "s")
     assert result.evaluation.config == MINI_GAME
+
+
+def test_house_rules_reach_the_game(zwijn):
+    flags = "--rounds=1", "--grunt=manual", "--max-turns=9", "--deck=boar=0,10=6"
+    printed = json.loads(zwijn("evaluate", "--matches=4", "--json", *flags).out)
+    expected = GameConfig(rounds=1, grunt="manual", max_turns=9, deck={"boar": 0, 10: 6})
+    assert GameConfig(**printed["game_options"]) == expected
+
+
+@pytest.fixture(scope="module")
+def wide_run(tiny, tmp_path_factory):
+    """For three and for five players, without boars."""
+    return train(tiny(out=tmp_path_factory.mktemp("wide") / "run", players="3,5", deck="boar=0"))
+
+
+def played(zwijn, *arguments):
+    status, out, err = zwijn(*arguments, "--matches=12", "--json")
+    assert (status, "warning" in err) == (0, "compare" in arguments), err
+    return GameConfig(**json.loads(out)["game_options"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["evaluate", "tournament", "compare"])
+def test_a_run_is_judged_in_its_own_game(command, house_run, wide_run, zwijn):
+    game = GameConfig(2, **RULES)
+    assert played(zwijn, command, "champion", house_run) == game
+    assert played(zwijn, command, wide_run, house_run) == GameConfig(3, deck={"boar": 0})
+    changed = played(zwijn, command, house_run, "greedy", "--players=3", "--no-farmer-passes")
+    assert changed == replace(game, num_players=3, farmer_passes=False)
+    assert played(zwijn, command, house_run, "greedy", "--mini") == MINI_GAME
+
+
+@pytest.mark.slow
+def test_of_several_table_sizes_the_commands_own_is_taken(tiny, zwijn):
+    train(tiny(out="run", players="2-4", steps=1))
+    assert played(zwijn, "evaluate", "run").num_players == 4
+    assert played(zwijn, "exploit", "run", "--steps=1").num_players == 2
+
+
+@pytest.mark.slow
+def test_a_best_response_is_for_the_game_of_its_target(house_run, wide_run, zwijn):
+    game = played(zwijn, "exploit", wide_run, "--init", house_run, "--steps=1")
+    assert game == GameConfig(3, deck={"boar": 0})
+
+
+@pytest.mark.slow
+def test_init_trains_the_game_of_its_start_at_all_its_table_sizes(wide_run, zwijn):
+    small = "--steps=1", "--games=8", "--check-matches=0"
+    status, _, err = zwijn("train", "--init", wide_run, *small, "--out=next")
+    assert (status, "warning" in err) == (0, False)
+    assert read_checkpoint(Path("next")).configs == read_checkpoint(wide_run).configs
+    given = TrainSettings(init=wide_run, players=2, hand_size=5)
+    assert given.tables == [GameConfig(2, hand_size=5, deck={"boar": 0})]
+    assert TrainSettings(init=wide_run, deck="boar=5").replace(seed=1).deck is None
+    assert TrainSettings(init="champion").tables == [GameConfig()]
+
+
+@pytest.mark.slow
+def test_an_opponent_brings_its_game_and_a_runs_own_file_keeps_its(house_run, tmp_path):
+    assert TrainSettings(opponent=house_run).tables == [GameConfig(2, **RULES)]
+    stored = RELEASED_RUN / "settings.toml"  # it leaves the standard rules out
+    assert (
+        TrainSettings.from_toml(stored, init=house_run).tables
+        == read_checkpoint(RELEASED_RUN).configs
+    )

@@ -1,4 +1,4 @@
-"""The processes that `torchrun` starts on one job. Without it, a group of one."""
+"""Where a run learns: its device, torch's threads, and the processes that `torchrun` starts."""
 
 import contextlib
 import os
@@ -12,12 +12,74 @@ from torch import Tensor
 from torch.distributed.rendezvous import rendezvous
 
 from zwijn_agents._common.errors import TrainingError, one_line
+from zwijn_agents._common.threads import survive_fork
 from zwijn_env import InputError
 
 _Value = TypeVar("_Value")
 # A rank that dies closes its sockets, which the others notice at once. This is for a lost host.
 _TIMEOUT = timedelta(minutes=5)
 _WAIT_FOR_RANK_0 = timedelta(days=7)  # its checks and the user's callback may take any time
+_MOST_DEFAULT_THREADS = 4  # the matrices are too small for more
+# One for each run under way. A thread that starts meanwhile inherits that run's number from torch.
+_CALLERS_THREADS: list[int] = []
+
+
+def choose_device(name: str) -> torch.device:
+    kind, _, number = name.lower().partition(":")
+    if name.lower() == "cpu":
+        return torch.device("cpu")
+    if kind != "cuda" or (number and not (number.isdecimal() and len(number) < 4)):
+        raise InputError(f"device must be cpu, cuda or cuda:N, not {name!r}")
+    if number and int(os.environ.get("LOCAL_WORLD_SIZE", "1")) > 1:
+        raise InputError(
+            f"device {name} would put all ranks of torchrun on one GPU; give cuda, so that each "
+            "takes its own, and choose the GPUs with CUDA_VISIBLE_DEVICES"
+        )
+    index, count = int(number or os.environ.get("LOCAL_RANK", "0")), torch.cuda.device_count()
+    try:
+        if index < count:
+            torch.cuda.set_device(index)
+            return torch.device("cuda", index)
+        cause = f"GPU number {index} is wanted, and torch sees {count}"
+        if not count and not torch.backends.cuda.is_built():
+            cause = f"torch {torch.__version__} was built without CUDA; install a CUDA build"
+        elif not count:
+            torch.cuda.init()  # this raises the real cause, such as an old driver
+    except (RuntimeError, AssertionError) as error:
+        cause = one_line(error)
+    raise InputError(f"device {name} is not available: {cause}")
+
+
+@contextlib.contextmanager
+def torch_for_training(threads: int | None, device: torch.device) -> Iterator[None]:
+    """Set aside the caller's threads, default type and device, autocast and `no_grad`."""
+    with contextlib.ExitStack() as stack:
+        own = torch.get_num_threads()
+        _CALLERS_THREADS.append(before := next(iter(_CALLERS_THREADS), own))
+        stack.callback(_CALLERS_THREADS.pop)
+        stack.callback(torch.set_num_threads, before)
+        default = 1 if world_size() > 1 else min(before, _MOST_DEFAULT_THREADS)
+        torch.set_num_threads(threads or default)
+        survive_fork()
+        if torch.get_default_dtype() != torch.float32:
+            stack.callback(torch.set_default_dtype, torch.get_default_dtype())
+            torch.set_default_dtype(torch.float32)
+        if torch.get_default_device().type != "cpu":
+            stack.enter_context(torch.device("cpu"))
+        stack.enter_context(torch.inference_mode(False))
+        stack.enter_context(torch.enable_grad())
+        # An autocast inside this one never empties its cache, so it would keep the first weights.
+        stack.enter_context(torch.autocast(device.type, enabled=False, cache_enabled=False))
+        try:
+            yield
+        except RuntimeError as error:
+            # Only some of torch's failures to allocate have a class of their own.
+            if not any(words in str(error) for words in ("out of memory", "can't allocate")):
+                raise
+            cause = one_line(error)[:300]
+            raise TrainingError(
+                f"{device} is out of memory; lower games or the widths: {cause}"
+            ) from None
 
 
 @contextlib.contextmanager
@@ -31,6 +93,8 @@ def _losing_a_rank() -> Iterator[None]:
 
 
 class ProcessGroup:
+    """The processes that learn together. Without torchrun, it is a group of one."""
+
     def __init__(self, rank: int = 0, world_size: int = 1) -> None:
         self.rank, self.world_size = rank, world_size
         self._for_tensors: Any = None
@@ -79,12 +143,12 @@ class ProcessGroup:
         return values[0]
 
     def ask_rank_0(self, work: Callable[[], _Value]) -> _Value:
-        """What `work` returns there. If it refuses, every rank gives the same reason."""
+        """What `work` returns there. If it fails, every rank raises the same error."""
         answer: Any = None
         if self.rank == 0:
             try:
                 answer = work()
-            except (InputError, OSError) as error:
+            except Exception as error:
                 answer = error
         if isinstance(answer := self.broadcast(answer), Exception):
             raise answer

@@ -1,1 +1,0 @@
-"""A run's life: its folder, lock, signals, metrics, checks and processes."""

@@ -1,1 +1,0 @@
-"""The learning alone. `ppo.py` has the algorithm."""

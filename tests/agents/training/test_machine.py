@@ -1,0 +1,183 @@
+"""Training on any device and precision, and within any caller's program."""
+
+import contextlib
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from safetensors.numpy import load_file
+
+from zwijn_agents import TrainingError, TrainSettings, load_agent, train
+from zwijn_agents._storage.checkpoints import read_checkpoint
+from zwijn_agents.networks import Perceptron
+from zwijn_agents.training._games import TrainingGames
+from zwijn_env import BatchEnv
+
+pytestmark = pytest.mark.slow
+
+
+class WithDropout(Perceptron):
+    def forward(self, inputs):
+        return torch.dropout(super().forward(inputs), 0.5, self.training)
+
+
+@contextlib.contextmanager
+def float64():
+    torch.set_default_dtype(torch.float64)
+    try:
+        yield
+        assert torch.get_default_dtype() == torch.float64
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
+def fails_with(message):
+    def fail(*_):
+        raise RuntimeError(message)
+
+    return fail
+
+
+def test_bfloat16_computes_with_the_present_weights(tiny):
+    import torch
+
+    from zwijn_agents.training._learner import Learner
+    from zwijn_agents.training._machine import torch_for_training
+
+    settings = tiny(policy="move-scorer", precision="bfloat16")
+    with torch_for_training(1, cpu := torch.device("cpu")):
+        learner = Learner(settings, cpu)
+        states = learner.tensor(TrainingGames(settings, np.arange(1)).states().describe())[:8]
+        before = learner.values(states)
+        learner.critic.layers[0].weight.data.neg_()
+        assert not torch.equal(learner.values(states), before)
+
+
+def test_bfloat16_can_be_forced_and_saves_float32(tiny, weights, tmp_path):
+
+    low, full = (
+        train(tiny(out=tmp_path / precision, precision=precision, steps=1))
+        for precision in ("bfloat16", "float32")
+    )
+    assert weights(low) != weights(full)
+    for tensor in load_file(low / "policy.safetensors").values():
+        assert tensor.dtype == np.float32
+        assert np.isfinite(tensor).all()
+
+
+def test_cuda_without_a_gpu_is_refused(zwijn, tiny_flags, monkeypatch, tmp_path):
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 0)
+    status, _, err = zwijn("train", *tiny_flags, "--device=cuda")
+    assert status == 2
+    assert "cuda is not available" in err
+    assert not list(tmp_path.iterdir())
+
+
+def test_training_leaves_torch_as_it_found_it(tiny, tmp_path):
+    import torch
+
+    threads, generator = torch.get_num_threads(), torch.get_rng_state()
+    train(tiny(out=tmp_path, steps=1, threads=threads + 1))
+    assert torch.get_num_threads() == threads
+    assert torch.equal(torch.get_rng_state(), generator)
+
+
+def test_auto_means_float32_on_a_processor(tiny, weights, tmp_path):
+    auto, full = (train(tiny(out=tmp_path / name, precision=name)) for name in ("auto", "float32"))
+    assert weights(auto) == weights(full)
+
+
+@pytest.mark.parametrize("settings", [{}, {"advantages": "paired", "players": "2,3"}])
+def test_the_critics_own_thread_changes_no_weight(settings, tiny, weights, tmp_path):
+    """From given weights, since the rounding of the first ones depends on the threads."""
+    one, two = (
+        train(tiny(out=tmp_path / f"{n}", threads=n, init="champion", **settings)) for n in (1, 2)
+    )
+    assert weights(one) == weights(two)
+
+
+@pytest.mark.parametrize("settings", [{}, {"policy": WithDropout}, {"algo": "sb3"}])
+def test_runs_in_threads_end_as_a_lone_run_does(settings, tiny, weights, tmp_path):
+    def learned(name):
+        return weights(train(tiny(out=tmp_path / name, threads=1, **settings)))
+
+    generator = torch.get_rng_state()
+    with ThreadPoolExecutor(3) as pool:
+        together = list(pool.map(learned, "abc"))
+    assert together == [learned("alone")] * 3
+    assert torch.equal(torch.get_rng_state(), generator)
+
+
+@pytest.mark.parametrize(
+    "habit", [torch.no_grad, torch.inference_mode, float64, lambda: torch.autocast("cpu")]
+)
+def test_the_callers_torch_modes_change_nothing(habit, run, tiny, weights, tmp_path):
+    step = BatchEnv(16, seed=0).reset()
+
+    def answers():
+        agents = [load_agent(name, seed=0) for name in ("champion", "search:2", tmp_path / "own")]
+        return [agent.probabilities(step.observation, step.action_mask) for agent in agents]
+
+    with habit():
+        assert weights(train(tiny(out=tmp_path / "run"))) == weights(run)
+        train(tiny(out=tmp_path / "own", policy=WithDropout, steps=1))
+        found = answers()
+    np.testing.assert_equal(found, answers())
+
+
+def test_in_bfloat16_the_logits_and_the_values_are_float32():
+    from zwijn_agents._training import warm_start
+
+    from zwijn_agents._weights import CHAMPION
+    from zwijn_agents.training._games import TrainingGames
+    from zwijn_agents.training._learner import Learner
+
+    start, found = read_checkpoint(CHAMPION), []
+    settings = warm_start.fit_settings(TrainSettings(init="champion"), start)
+    games, champion = TrainingGames(settings, np.arange(1)), load_agent("champion")
+    for _ in range(20):
+        games.play(champion.act_batch(*games.observe()))
+    decisions = games.decisions()[1]
+    for precision in ("bfloat16", "float32"):
+        learner = Learner(settings.replace(precision=precision), torch.device("cpu"))
+        warm_start.copy_weights(learner, start, "champion")
+        found.append(
+            learner.log_probs([decisions], np.zeros((len(decisions), 0), "f4"))[0].detach()
+        )
+    np.testing.assert_allclose(*found, atol=1e-4)
+    states = learner.tensor(games.states().describe())
+    with torch.autocast("cpu"):
+        values = learner.critic(states)
+    assert (values != values.bfloat16()).float().mean() > 0.9  # they have float32's digits
+
+
+@pytest.mark.parametrize(
+    ("device", "machine", "cause"),
+    [
+        ("cuda", {"backends.cuda.is_built": lambda: False}, "built without CUDA"),
+        ("cuda", {"cuda.init": fails_with("The NVIDIA driver\nis too old")}, "driver is too old"),
+        ("cuda:1", {"cuda.device_count": lambda: 1}, "number 1 is wanted, and torch sees 1"),
+        ("cuda", {"cuda.device_count": lambda: 1}, "out of memory"),
+        ("cuda:0", {"LOCAL_WORLD_SIZE": "2"}, "all ranks of torchrun on one GPU"),
+    ],
+)
+def test_a_gpu_that_cannot_be_used_gets_one_message_with_the_cause(
+    device, machine, cause, zwijn, tiny_flags, monkeypatch
+):
+    usual = {"backends.cuda.is_built": lambda: True, "cuda.device_count": lambda: 0}
+    usual["cuda.set_device"] = fails_with("CUDA error: out of memory")
+    for name, value in (usual | machine).items():
+        monkeypatch.setenv(name, value) if name.isupper() else monkeypatch.setattr(
+            f"torch.{name}", value
+        )
+    status, _, err = zwijn("train", *tiny_flags, "--device", device)
+    assert (status, len(err.splitlines()), list(Path().iterdir())) == (2, 1, [])
+    assert cause in err
+
+
+def test_running_out_of_memory_while_learning_is_one_message(tiny, before_update, tmp_path):
+    before_update(2, fails_with("CUDA out of memory. Tried to allocate 2 GiB"))
+    with pytest.raises(TrainingError, match="lower games"):
+        train(tiny(out=tmp_path))
