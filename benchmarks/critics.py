@@ -13,7 +13,7 @@ import torch
 
 from zwijn_agents import load_agent
 from zwijn_agents._common.odds import win_probs, win_shares
-from zwijn_agents._players.lookahead import Lookahead
+from zwijn_agents._players.search import Lookahead
 from zwijn_agents._storage.checkpoints import read_checkpoint
 from zwijn_agents._weights import CHAMPIONS
 from zwijn_agents.features._critic import encode_states

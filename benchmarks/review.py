@@ -14,7 +14,7 @@ import numpy as np
 from scipy.stats import sem, t
 
 from zwijn_agents import Record, append_records, evaluate, read_records, review
-from zwijn_agents._players.lookahead import Lookahead
+from zwijn_agents._players.search import Lookahead
 from zwijn_env import BatchEnv, GameConfig
 
 PLAYERS = ("random", "greedy", "expert", "champion")

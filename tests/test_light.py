@@ -13,7 +13,7 @@ WITHOUT_TORCH = """
 import sys
 from importlib.machinery import PathFinder
 find, absent = PathFinder.find_spec, ("torch", "tensorboard", "stable_baselines3", "sb3_contrib")
-PathFinder.find_spec = lambda name, *more: None if name in absent else find(name, *more)
+PathFinder.find_spec = lambda name, *a, **k: None if name in absent else find(name, *a, **k)
 """
 COMMANDS = """
 import contextlib, io, json
@@ -47,13 +47,13 @@ def test_the_built_in_agents_are_evaluated_and_reviewed(tmp_path):
     results = python(COMMANDS, *commands, cwd=tmp_path).splitlines()
     for (status, out, err), words in zip(map(json.loads, results), commands.values(), strict=True):
         assert (status, words in out) == (0, True), err
-    made = {file.name for file in tmp_path.iterdir()}
+    made = {file.name for file in tmp_path.glob("[!.]*")}
     assert made == {"m.jsonl", "map.png", "plot.png", "review.html", "match.gif"}
 
 
 def test_the_environments_and_the_server_work(tmp_path):
     code = """
-import gymnasium, zwijn_agents._serve.server
+import gymnasium, zwijn_agents._web.server
 envs = gymnasium.make_vec("zwijn_agents:Zwijn-v0", 3, opponent="champion")
 print(envs.step(envs.reset(seed=0)[1]["action_mask"].argmax(axis=1))[0].shape)
 """

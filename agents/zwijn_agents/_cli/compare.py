@@ -10,8 +10,8 @@ from zwijn_agents._cli.options import (
     add_match_flags,
     add_overwrite_flag,
     given_game_options,
+    print_and_save,
 )
-from zwijn_agents._cli.outputs import print_and_save
 from zwijn_agents._common.text import printable
 from zwijn_agents._storage.figures import figure_output
 from zwijn_agents._storage.files import Output

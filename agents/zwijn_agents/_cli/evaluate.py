@@ -8,8 +8,8 @@ from zwijn_agents._cli.options import (
     add_match_flags,
     add_record_flag,
     game_config,
+    print_and_save,
 )
-from zwijn_agents._cli.outputs import print_and_save
 from zwijn_agents._evaluation.evaluate import evaluate
 from zwijn_agents._evaluation.suites import LATEST_SUITE, VARIANTS_SUITE, run_suite
 from zwijn_env import InputError

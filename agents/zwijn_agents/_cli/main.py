@@ -4,18 +4,23 @@ import argparse
 import contextlib
 import errno
 import importlib.metadata
+import io
 import logging
 import os
 import re
 import sys
 import traceback
 import warnings
-from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NoReturn, TextIO
 
-from zwijn_agents._cli.streams import forgiving_streams
-from zwijn_agents._common.errors import AgentError, TrainingError, is_from_users_code
-from zwijn_agents._common.imports import import_module
+from zwijn_agents._common.errors import (
+    IMPORT_FLAGS,
+    AgentError,
+    TrainingError,
+    import_module,
+    is_from_users_code,
+)
 from zwijn_agents._common.numbers import read_integer, read_number
 from zwijn_agents._common.progress import showing_messages
 from zwijn_agents._common.signals import raising_on_signals
@@ -81,6 +86,7 @@ def command_parser(name: str) -> argparse.ArgumentParser:
 
 def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     if not arguments or arguments[0] not in COMMANDS:
+        parser: argparse.ArgumentParser
         parser = _Parser(prog="zwijn", description="Zwijntjeskermis for reinforcement learning.")
         version = importlib.metadata.version("zwijntjeskermis")
         parser.add_argument("--version", action="version", version=version)
@@ -108,6 +114,7 @@ def _run(arguments: Sequence[str]) -> None:
         with contextlib.redirect_stdout(sys.stderr):
             for module in parsed.imports or ():
                 import_module(module, "cannot --import it")
+        IMPORT_FLAGS.extend(parsed.imports or ())
         try:
             parsed.run(parsed)
         except SystemExit as stop:
@@ -116,6 +123,8 @@ def _run(arguments: Sequence[str]) -> None:
                     "sys.exit() was called before the command had finished"
                 ) from stop
             raise
+        finally:
+            IMPORT_FLAGS.clear()
     sys.stdout.flush()
 
 
@@ -165,3 +174,47 @@ def main(arguments: Sequence[str] | None = None) -> int:
             _log.warning("\nzwijn: interrupted")
             return INTERRUPTED
     return 0
+
+
+# A closed pipe, the same on Windows, and a closed terminal.
+_READER_IS_GONE = (errno.EPIPE, errno.EINVAL, errno.EIO)
+
+
+class _Forgiving:
+    """Once nobody reads the stream, the rest is dropped, and the command finishes its files."""
+
+    def __init__(self, stream: TextIO, forgives_all: bool) -> None:
+        self._stream, self._forgives_all, self._is_gone = stream, forgives_all, False
+        if isinstance(stream, io.TextIOWrapper):  # a name may hold what a terminal cannot show
+            stream.reconfigure(errors="backslashreplace")
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def write(self, text: str) -> int:
+        self._try("write", text)
+        return len(text)
+
+    def flush(self) -> None:
+        self._try("flush")
+
+    def _try(self, method: str, *arguments: str) -> None:
+        try:
+            if not self._is_gone:
+                getattr(self._stream, method)(*arguments)
+        except OSError as error:
+            self._is_gone = True
+            # Or Python would fail on what is still buffered when it exits.
+            with contextlib.suppress(OSError), open(os.devnull, "wb") as nowhere:
+                os.dup2(nowhere.fileno(), self._stream.fileno())
+            if not (self._forgives_all or error.errno in _READER_IS_GONE):
+                raise OSError(error.errno, error.strerror, "standard output") from None
+
+
+@contextlib.contextmanager
+def forgiving_streams() -> Iterator[None]:
+    """A result that is lost on a full disk is still an error. A lost message is none."""
+    out: Any = _Forgiving(sys.stdout or io.StringIO(), forgives_all=False)
+    err: Any = _Forgiving(sys.stderr or io.StringIO(), forgives_all=True)
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+        yield

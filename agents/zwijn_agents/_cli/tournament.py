@@ -3,8 +3,13 @@
 import argparse
 from functools import partial
 
-from zwijn_agents._cli.options import AGENT_HELP, add_match_flags, add_overwrite_flag, game_config
-from zwijn_agents._cli.outputs import print_and_save
+from zwijn_agents._cli.options import (
+    AGENT_HELP,
+    add_match_flags,
+    add_overwrite_flag,
+    game_config,
+    print_and_save,
+)
 from zwijn_agents._evaluation.tournament import CSV, HEAT_MAP, tournament
 from zwijn_agents._storage.figures import figure_output
 from zwijn_agents._storage.files import Output

@@ -16,6 +16,7 @@ from zwijn_agents._common.signals import raising_on_signals
 from zwijn_agents._common.text import format_columns, percent_with_interval, printable
 from zwijn_agents._evaluation.arena import (
     Callback,
+    Recorder,
     every_order,
     play_all,
     play_deals,
@@ -26,7 +27,6 @@ from zwijn_agents._players.game import changed_rules, choose_game
 from zwijn_agents._players.loading import AgentLike, load_player
 from zwijn_agents._players.runner import Runner
 from zwijn_agents._storage.files import PathLike
-from zwijn_agents._storage.recorder import Recorder
 from zwijn_env import ENV_VERSION, GameConfig, InputError
 from zwijn_env._internal import Array
 

@@ -14,7 +14,12 @@ from numpy.typing import NDArray
 from zwijn_agents._common.numbers import read_seed
 from zwijn_agents._common.progress import ProgressBar
 from zwijn_agents._common.seeds import Purpose, derive_seed
-from zwijn_agents._common.text import as_cell_text, format_columns, percent_with_interval
+from zwijn_agents._common.text import (
+    as_cell_text,
+    format_columns,
+    format_csv,
+    percent_with_interval,
+)
 from zwijn_agents._evaluation.arena import play_all
 from zwijn_agents._evaluation.evaluate import (
     check_agent_list,
@@ -25,14 +30,12 @@ from zwijn_agents._evaluation.evaluate import (
     marks,
     play_table,
 )
-from zwijn_agents._evaluation.ratings import fit_ratings, rating_intervals
-from zwijn_agents._evaluation.statistics import rate_interval
+from zwijn_agents._evaluation.statistics import fit_ratings, rate_interval, rating_intervals
 from zwijn_agents._players.game import choose_game
 from zwijn_agents._players.loading import AgentLike
 from zwijn_agents._players.runner import Runner
 from zwijn_agents._storage.figures import figure_output, save_figure, short_label
 from zwijn_agents._storage.files import Output, PathLike
-from zwijn_agents._storage.tables import format_csv
 from zwijn_agents.features._facts import DRAWS, GRUNTS, KIND
 from zwijn_env import ENV_VERSION, BatchEnv, GameConfig, InputError, Step
 from zwijn_env._internal import MAX_DUNG, Array, check_memory

@@ -13,7 +13,7 @@ from zwijn_agents._common.progress import ProgressBar
 from zwijn_agents._common.seeds import Purpose, derive_seeds
 from zwijn_agents._common.text import format_columns, seat_names
 from zwijn_agents._players.base import batch_of_one
-from zwijn_agents._players.lookahead import Lookahead
+from zwijn_agents._players.search import Lookahead, SearchAgent
 from zwijn_agents._storage.records import Record, Replay, find_faults
 from zwijn_agents.features._decisions import as_batch, looks_unchanged
 from zwijn_env import (
@@ -86,8 +86,6 @@ def judge_move(
 def judge(
     lookahead: Lookahead, observation: Array, mask: Array, action: int, seed: int
 ) -> Judgement:
-    from zwijn_agents._players.search import SearchAgent  # imports SciPy
-
     if np.count_nonzero(mask) == 1:
         return Judgement(int(action), 0.0, 0.0)
     # With the observation in the seeds, the errors of a match's moves do not add up.

@@ -8,16 +8,15 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from zwijn_agents._common.imports import require
+from zwijn_agents._common.errors import require
 from zwijn_agents._common.numbers import read_integer
 from zwijn_agents._common.threads import survive_fork
 from zwijn_agents._players.base import Agent, MemoryAgent
-from zwijn_agents._players.lookahead import Lookahead
 from zwijn_agents._players.neural import Network, network_agent
 from zwijn_agents._players.numpy_networks import NumpyScorer
 from zwijn_agents._players.runner import Player, Sb3Model, is_sb3_model
 from zwijn_agents._players.scripted import ExpertAgent, GreedyAgent, RandomAgent
-from zwijn_agents._players.search import DEFAULT_SAMPLES, MAX_SAMPLES, SearchAgent
+from zwijn_agents._players.search import DEFAULT_SAMPLES, MAX_SAMPLES, Lookahead, SearchAgent
 from zwijn_agents._storage.checkpoints import POLICY_FILE, SCORERS, Checkpoint, read_checkpoint
 from zwijn_agents._storage.files import PathLike, read_path
 from zwijn_agents._weights import CHAMPIONS, LATEST_CHAMPION, find_checkpoint

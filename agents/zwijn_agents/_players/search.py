@@ -1,13 +1,119 @@
-"""A policy that thinks ahead, in games that it makes up from its observation."""
+"""Thinking ahead: the champion plays on from a move, in games made up from one observation."""
+
+import functools
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from zwijn_agents._common.odds import win_shares
+from zwijn_agents._common.threads import one_blas_thread
 from zwijn_agents._players.base import BatchAgent, Context
-from zwijn_agents._players.lookahead import Lookahead
+from zwijn_agents._players.neural import NeuralAgent
+from zwijn_agents._players.numpy_networks import NumpyMatchCritic, NumpyScorer
+from zwijn_agents._storage.checkpoints import read_checkpoint
+from zwijn_agents._weights import CHAMPION
 from zwijn_agents.features._decisions import looks_unchanged, split_forced
-from zwijn_env import BatchEnv, GameConfig
-from zwijn_env._internal import Array
+from zwijn_env import BatchEnv, GameConfig, InputError, Snapshot, Step, layout
+from zwijn_env._internal import MAX_PLAYERS, NUM_CARDS, NUM_VALUES, Array, sketch_position
+
+_DEPTH = 2  # choices made after a move, before the critic evaluates the rest of the match
+_DEALS_PER_SAMPLE = 5  # dealt uniformly, so that the plausible ones can be picked
+# Players shed high pigs and farmers first, and keep the rest. In the order of `CARDS`.
+_KEPT = np.array([1.25, 1.1, 1.1, 1.05, 1, 1.05, 1, 0.95, 0.75, 0.7, 0.55, 1.1, 1.05, 1.3])
+_TURNS_TO_SHOW = 3  # a seat's turns before its hand has that look in full
+# A pig on whose value the seat drew, by the strength of that memory in "drew_on".
+_DREW_ON = np.array([1, 0.8, 0.8, 0.75, 0.7, 0.6, 0.5, 0.35, 0.22])
+
+
+def log_plausibility(observation: Array, hands: Array) -> Array:
+    """One number for each deal of `hands`, which holds counts by seat from the observer on."""
+    turns = layout.read(observation, "turn")[0] / layout.read(observation, "seated").sum()
+    weights = np.tile(np.log(_KEPT) * min(turns / _TURNS_TO_SHOW, 1), (MAX_PLAYERS, 1))
+    drew_on = layout.read(observation, "drew_on").reshape(MAX_PLAYERS, NUM_VALUES)
+    weights[:, :NUM_VALUES] += np.log(_DREW_ON[drew_on])
+    with one_blas_thread():
+        fits: Array = hands.reshape(len(hands), MAX_PLAYERS * NUM_CARDS) @ weights.ravel()
+    return fits
+
+
+@functools.cache
+def _champion() -> tuple[NumpyScorer, NumpyMatchCritic]:
+    checkpoint = read_checkpoint(CHAMPION)
+    return NumpyScorer(checkpoint, CHAMPION), NumpyMatchCritic(checkpoint, CHAMPION)
+
+
+class Lookahead:
+    """It plays the house rules of `config`, which no observation shows. `name` is for messages."""
+
+    def __init__(self, name: str, config: GameConfig | None) -> None:
+        policy, self._critic = _champion()
+        self.player, self._name, self._config = NeuralAgent(policy), name, config
+        self.player._may_warn = False  # its users do
+
+    def rebuild(
+        self, observation: Array, moves: Array, config: GameConfig | None = None
+    ) -> BatchEnv:
+        """A game that shows this observation, and in which the moves are legal."""
+        try:
+            config, position = sketch_position(observation, config or self._config)
+        except InputError as error:
+            raise InputError(f"{self._name} cannot rebuild this game: {error}") from None
+        root = BatchEnv(1, seed=0, config=config)
+        if not root.reset(positions=[position]).action_mask[0, moves].all():
+            cause = f"the mask allows a move that the house rules known to {self._name} do not"
+            raise InputError(f"{cause}; give the game's options as config")
+        return root
+
+    def try_moves(
+        self, root: BatchEnv, moves: Array, samples: int, generator: np.random.Generator
+    ) -> Array:
+        """[moves, samples]: seat 0's chance of the match after each move, all in the same deals."""
+        deals = _imagine(root, samples, generator)
+        games = BatchEnv(len(moves) * samples, 0, copy=False, autoreset=False, config=root.config)
+        games.restore(deals[np.tile(np.arange(samples), len(moves))])
+        step = games.step(np.repeat(moves, samples))
+        # `step` holds views, which follow the games. A game stops where its round ends.
+        playing, choices_left = ~step.round_done, np.full(games.num_games, _DEPTH)
+        while True:
+            # Forced moves cost no network call, so they do not count towards the depth.
+            actions, choosing = split_forced(step.observation, step.action_mask.view(bool))
+            moving = playing & ((actions >= 0) | (choices_left > 0))
+            if not moving.any():
+                chances = self.win_chances(games, step, hide_deals=True)
+                return chances[:, 0].reshape(len(moves), samples)
+            if len(rows := choosing[moving[choosing]]):
+                seen = step.observation[rows], step.action_mask[rows]
+                actions[rows] = self.player.act_batch(*seen)
+                choices_left[rows] -= 1
+            playing &= ~games.step(actions, moving).round_done
+
+    def win_chances(self, games: BatchEnv, step: Step, hide_deals: bool = False) -> Array:
+        """[games, seats], by the critic, which sees every hand but not the draw pile's order.
+
+        With `hide_deals`, a round that has just been dealt counts as if it had not been yet.
+        """
+        if (grunting := layout.read(step.observation, "grunt_due")[:, 0] > 0).any():
+            grunts, _ = split_forced(step.observation, step.action_mask)
+            saved = games.save()
+            games = BatchEnv(len(grunts), 0, autoreset=False, config=games.config)
+            games.restore(saved)
+            step = games.step(grunts, grunting)  # the critic never met a grunt that is due
+        chances, rows = win_shares(step.scores), np.flatnonzero(~step.done)
+        seats = games.config.num_players
+        from_mover = self._critic.chances(games.state(), rows, seats, hide_deals)
+        places = (np.arange(seats) - step.player[rows, None]) % seats
+        chances[rows] = np.take_along_axis(from_mover, places, axis=1)
+        return chances
+
+
+def _imagine(root: BatchEnv, samples: int, generator: np.random.Generator) -> Snapshot:
+    count = samples * _DEALS_PER_SAMPLE
+    deals = BatchEnv(count, seed=0, copy=False, config=root.config)
+    deals.restore(root.save()[np.zeros(count, np.int64)])
+    deals.redeal(0, generator.integers(2**63, size=count))
+    fits = log_plausibility(root.observe(0)[0], deals.state()[:, layout.SLICES["hands"]])
+    return deals.save()[np.argsort(-fits - generator.gumbel(size=count))[:samples]]
+
 
 DEFAULT_SAMPLES = 360
 MAX_SAMPLES = 20_000

@@ -11,7 +11,15 @@ import numpy as np
 
 from zwijn_agents._common.numbers import read_seed
 from zwijn_agents._common.progress import ProgressBar
-from zwijn_agents._common.text import as_cell_text, format_columns, percent_with_interval, printable
+from zwijn_agents._common.text import (
+    as_cell_text,
+    format_columns,
+    format_csv,
+    format_latex,
+    format_markdown,
+    percent_with_interval,
+    printable,
+)
 from zwijn_agents._evaluation.arena import play_all
 from zwijn_agents._evaluation.evaluate import (
     deal_seeds,
@@ -31,7 +39,6 @@ from zwijn_agents._players.game import choose_game
 from zwijn_agents._players.loading import AgentLike, lasting_name
 from zwijn_agents._storage.figures import figure_output, save_figure, short_label
 from zwijn_agents._storage.files import Output, PathLike
-from zwijn_agents._storage.tables import format_csv, format_latex, format_markdown
 from zwijn_agents._studies.groups import (
     Curve,
     Group,

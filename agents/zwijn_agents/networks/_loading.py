@@ -19,8 +19,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from zwijn_agents._common.errors import one_line, users_code
-from zwijn_agents._common.imports import import_module
+from zwijn_agents._common.errors import import_module, one_line, users_code
 from zwijn_agents._storage.checkpoints import BUILT_IN, Checkpoint, format_mismatches
 from zwijn_agents.features._decisions import Decisions, split_forced
 from zwijn_agents.networks._built_in import Critic, make_critic

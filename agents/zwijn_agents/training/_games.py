@@ -1,4 +1,4 @@
-"""The games that a learner plays: a table for each number of players, seen as one batch."""
+"""The games that a learner plays, at all its tables as one batch, and its pool of past selves."""
 
 import copy
 import math
@@ -11,9 +11,12 @@ import numpy as np
 from zwijn_agents._common.odds import win_progress
 from zwijn_agents._gym.seat import Table
 from zwijn_agents._players.loading import AgentLike
-from zwijn_agents._players.neural import RecurrentAgent
+from zwijn_agents._players.neural import RecurrentAgent, network_agent
 from zwijn_agents._players.runner import Runner
 from zwijn_agents.features._decisions import Decisions, split_forced
+from zwijn_agents.networks import Policy
+from zwijn_agents.networks._loading import frozen_copy
+from zwijn_agents.networks._policy import TorchNetwork
 from zwijn_env import BatchEnv, GameConfig, layout
 from zwijn_env._internal import Array
 
@@ -201,3 +204,31 @@ class TrainingGames:
     def _joined(self, of_table: Callable[[Table], Array]) -> Array:
         arrays = list(map(of_table, self._tables))
         return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
+_NEWEST_SHARE = 0.5  # of the updates are played against the newest snapshot
+
+
+class Pool:
+    """The latest `size` snapshots of a policy, taken `every` so many updates."""
+
+    def __init__(self, policy: Policy, options: Mapping[str, Any], size: int, every: int) -> None:
+        self._every = every
+        self._playing, *self._snapshots = (frozen_copy(policy, options) for _ in range(size + 1))
+        self.agent = network_agent(TorchNetwork(self._playing), sample=True)
+
+    @property
+    def stored(self) -> dict[str, Policy]:
+        """The networks by their names in a run's folder."""
+        snapshots = {f"pool._snapshots.{i}": policy for i, policy in enumerate(self._snapshots)}
+        return {"pool._playing": self._playing} | snapshots
+
+    def next_update(self, policy: Policy, update: int, generator: np.random.Generator) -> None:
+        """Take a snapshot if one is due, and choose the one that `agent` plays."""
+        taken, since = divmod(update, self._every)
+        newest = taken % len(self._snapshots)
+        if since == 0:
+            self._snapshots[newest].load_state_dict(policy.state_dict())
+        older = int(generator.integers(min(taken + 1, len(self._snapshots))))
+        chosen = newest if generator.random() < _NEWEST_SHARE else older
+        self._playing.load_state_dict(self._snapshots[chosen].state_dict())

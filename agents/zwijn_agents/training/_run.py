@@ -101,8 +101,12 @@ def _live(
     device = _machine.choose_device(settings.device)
     with _machine.torch_for_training(settings.threads, device):
         group.use(device)
-        group.ask_rank_0(lambda: write_run(folder, settings))
-        Run(folder, settings._in(folder), saved, device, group).learn(show, callback)
+        if not saved:  # now, so that it starts from its own copies
+            group.ask_rank_0(lambda: write_run(folder, settings))
+        run = Run(folder, settings._in(folder), saved, device, group)
+        if saved:  # only now, so that a resume that is refused changes nothing
+            group.ask_rank_0(lambda: write_run(folder, settings))
+        run.learn(show, callback)
 
 
 class Clock:

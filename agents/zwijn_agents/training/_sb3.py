@@ -22,7 +22,7 @@ from zwijn_agents.networks._built_in import Perceptron
 from zwijn_agents.networks._loading import get_weights
 from zwijn_agents.networks._policy import seeded_torch
 from zwijn_agents.training._algorithm import Algorithm, Timer, linear_schedule
-from zwijn_agents.training._pool import Pool
+from zwijn_agents.training._games import Pool
 from zwijn_agents.training._settings import TrainSettings
 
 MODEL_FILE = "model.zip"

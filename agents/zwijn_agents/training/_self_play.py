@@ -27,9 +27,8 @@ from zwijn_agents.networks._loading import (
 )
 from zwijn_agents.networks._policy import seeded_torch
 from zwijn_agents.training._algorithm import Algorithm, ProcessGroup, Timer
-from zwijn_agents.training._games import TrainingGames
+from zwijn_agents.training._games import Pool, TrainingGames
 from zwijn_agents.training._paired import PairedPPO
-from zwijn_agents.training._pool import Pool
 from zwijn_agents.training._ppo import PPO, Setup
 from zwijn_agents.training._settings import TrainSettings
 from zwijn_agents.training._trial import try_network

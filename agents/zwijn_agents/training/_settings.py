@@ -602,8 +602,8 @@ def _parse(text: str) -> dict[str, Any]:
             f"its format is {shown(version)}, and this release reads {SETTINGS_FORMAT}"
         )
     # A file that `to_toml` wrote states its whole game. At first it left standard rules out.
-    standard = {name: option.default for name, option in GAME_OPTIONS.items()} | {"deck": {}}
-    return (standard if "max_turns" in values else {}) | by_our_names(values)
+    standard = {name: option.default for name, option in GAME_OPTIONS.items()}
+    return (standard | {"deck": {}} if "max_turns" in values else {}) | by_our_names(values)
 
 
 def _advice(text: str, error: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from zwijn_agents._common.imports import require
+from zwijn_agents._common.errors import require
 from zwijn_agents._common.progress import showing_messages
 from zwijn_agents._common.signals import deferred_stop
 from zwijn_agents._common.text import quoted

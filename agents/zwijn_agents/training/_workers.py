@@ -17,8 +17,7 @@ from typing import Any
 import cloudpickle
 import loky
 
-from zwijn_agents._common.errors import TrainingError
-from zwijn_agents._common.imports import NAMED_MODULES
+from zwijn_agents._common.errors import IMPORT_FLAGS, TrainingError
 from zwijn_agents._common.progress import ProgressBar
 from zwijn_agents._common.signals import deferred_stop, ignore_ending_signals
 from zwijn_agents._storage.checkpoints import read_checkpoint
@@ -109,7 +108,7 @@ def _pack_code(settings: TrainSettings) -> tuple[list[str], bytes] | None:
 
 def _named_code(settings: TrainSettings) -> Iterable[tuple[str, object]]:
     networks = sys.modules.get("zwijn_agents.networks._policy")  # or no class is defined
-    classes: dict[str, type] = networks.DEFINED if networks else {}
+    classes = {kind._architecture: kind for kind in networks.DEFINED} if networks else {}
     names = [settings.to_dict()["policy"]]
     for agent in filter(None, (getattr(settings, role) for role in NAMED_AGENTS)):
         names.append(agent)
@@ -117,7 +116,8 @@ def _named_code(settings: TrainSettings) -> Iterable[tuple[str, object]]:
             names.append(read_checkpoint(Path(own_copy(settings, agent))).architecture)
     for name in names:
         module, colon, attribute = name.partition(":")
-        if colon and (found := classes.get(name) or getattr(sys.modules.get(module), attribute, 0)):
+        found = classes.get(name) or getattr(sys.modules.get(module), attribute, None)
+        if colon and found:
             yield name, found
 
 
@@ -131,7 +131,7 @@ def _users_modules() -> list[str]:
         and spec.origin in [str(folder / f"{name}.py") for folder in folders]
         and not getattr(spec, "_initializing", False)  # or it would start this training again
     ]
-    return [*NAMED_MODULES, *beside]
+    return [*IMPORT_FLAGS, *beside]
 
 
 def _start_worker(stopped: Connection, ended: Connection) -> None:

@@ -263,7 +263,8 @@ def test_a_warning_is_one_line_on_standard_error(zwijn, checkpoint):
 @pytest.mark.parametrize(("steps", "status"), [(2048, 0), (10**9, 130)])
 def test_a_closed_pipe_costs_nothing(steps, status, tiny_flags, tmp_path):
     closing = (
-        "import os; end, pipe = os.pipe(); os.dup2(pipe, 1); os.dup2(pipe, 2); os.close(end)\n"
+        "import os, sys; end, pipe = os.pipe(); os.dup2(pipe, 1); os.dup2(pipe, 2); os.close(end)\n"
+        "sys.stdout, sys.stderr = open(1, 'w'), open(2, 'w')\n"
     )
     flags, folder = (*tiny_flags, f"--steps={steps}", "--out=r"), tmp_path / "r"
     with forked.Program(closing + forked.ZWIJN, "train", *flags, cwd=tmp_path) as job:

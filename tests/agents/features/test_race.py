@@ -15,7 +15,7 @@ from zwijn_agents.features._match_critic import encode_matches
 from zwijn_agents.features._race import MOST_CARDS, OUT, SAVED, race_index, race_table
 from zwijn_agents.networks._loading import load_critic, load_policy
 from zwijn_agents.networks._policy import TorchNetwork
-from zwijn_agents.training._minibatches import Minibatch, pruned
+from zwijn_agents.training._batches import Batch, pruned
 from zwijn_env import CARDS, BatchEnv, InputError, actions
 from zwijn_env._internal import kernel
 
@@ -98,11 +98,11 @@ def test_pruning_keeps_the_likely_moves_and_those_that_were_tried():
     turn = Decisions(step.observation, step.action_mask, np.arange(1))
     all_moves = turn.race()[1]
     log_probs = torch.tensor([0.01, 0.02, 0.9, 0.07]).log()
-    batch = Minibatch([turn], None, log_probs, torch.tensor([[2], [0]]), None, None, None)
+    batch = Batch([turn], None, log_probs, torch.tensor([[2], [0]]), None, None, None)
     fewer = pruned(batch, 0.05)
     assert fewer.turns[0].legal.actions.tolist() == turn.legal.actions[[0, 2, 3]].tolist()
     np.testing.assert_array_equal(fewer.turns[0].race()[1], all_moves[[0, 2, 3]])
-    assert fewer.moves.tolist() == [[1], [0]]
+    assert fewer.tried.tolist() == [[1], [0]]
     assert (0.98 * fewer.old_log_probs.exp()).tolist() == pytest.approx([0.01, 0.9, 0.07])
 
 

@@ -20,7 +20,7 @@ from zwijn_agents import (
     review,
 )
 from zwijn_agents._common.odds import win_shares
-from zwijn_agents._players.lookahead import Lookahead
+from zwijn_agents._players.search import Lookahead
 from zwijn_env import (
     BatchEnv,
     GameConfig,

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from zwijn_agents import TrainSettings, evaluate, load_agent, train
-from zwijn_agents._players.lookahead import log_plausibility
 from zwijn_agents._players.runner import Runner
+from zwijn_agents._players.search import log_plausibility
 from zwijn_agents._storage.checkpoints import read_checkpoint
 from zwijn_agents._weights import CHAMPIONS
 from zwijn_env import BatchEnv, GameConfig, actions, zwijn_v0

@@ -112,12 +112,12 @@ class FailsOnSeven:
 
 def test_one_way_of_playing_gives_one_result_whichever_methods_it_has():
     results = [
-        evaluate([f"my_lab.players:{name}", "random"], SHORT, matches=12).deal_scores
+        evaluate([f"my_lab.players:{name}", "champion-v0"], SHORT, matches=12).deal_scores
         for name in ("Alone", "Together", "Both", "Remembering")
     ]
     for result in results[1:]:
         np.testing.assert_array_equal(result, results[0])
-    other = evaluate(["my_lab.players:Dice", "random"], SHORT, matches=12)
+    other = evaluate(["my_lab.players:Dice", "champion-v0"], SHORT, matches=12)
     assert (other.deal_scores != results[0]).any()
 
 

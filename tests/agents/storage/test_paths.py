@@ -25,14 +25,12 @@ def test_a_file_is_replaced_behind_its_link_and_keeps_its_mode(tmp_path):
     (target := tmp_path / "real.csv").write_text("old")
     target.chmod(0o600)
     (link := tmp_path / "link.csv").symlink_to(target)
-    write_atomically(check_output("--csv", link, "ours", b"old"), b"new")
+    write_atomically(check_output("--csv", link), b"new")
     assert (link.is_symlink(), target.read_text(), stat.S_IMODE(target.stat().st_mode)) == (
         True,
         "new",
         0o600,
     )
-    with pytest.raises(InputError, match="is not ours"):
-        check_output("--csv", link, "ours", b"old")
 
 
 def test_a_checkpoint_is_read_whole_while_it_is_replaced(checkpoint, tmp_path):

@@ -9,10 +9,11 @@ import pytest
 import torch
 from safetensors.numpy import load_file
 
-from zwijn_agents import TrainingError, TrainSettings, load_agent, train
+from zwijn_agents import TrainingError, load_agent, train
 from zwijn_agents._storage.checkpoints import read_checkpoint
+from zwijn_agents._weights import CHAMPIONS
 from zwijn_agents.networks import Perceptron
-from zwijn_agents.training._games import TrainingGames
+from zwijn_agents.training._machine import torch_for_training
 from zwijn_env import BatchEnv
 
 pytestmark = pytest.mark.slow
@@ -40,19 +41,13 @@ def fails_with(message):
     return fail
 
 
-def test_bfloat16_computes_with_the_present_weights(tiny):
-    import torch
-
-    from zwijn_agents.training._learner import Learner
-    from zwijn_agents.training._machine import torch_for_training
-
-    settings = tiny(policy="move-scorer", precision="bfloat16")
-    with torch_for_training(1, cpu := torch.device("cpu")):
-        learner = Learner(settings, cpu)
-        states = learner.tensor(TrainingGames(settings, np.arange(1)).states().describe())[:8]
-        before = learner.values(states)
-        learner.critic.layers[0].weight.data.neg_()
-        assert not torch.equal(learner.values(states), before)
+def test_bfloat16_computes_with_the_present_weights(self_play):
+    with torch_for_training(1, torch.device("cpu")):
+        ppo = self_play(precision="bfloat16").ppo
+        states = ppo.setup.games.states()
+        before = ppo.estimate(states).values
+        next(ppo.critic.parameters()).data.neg_()
+        assert (ppo.estimate(states).values != before).any()
 
 
 def test_bfloat16_can_be_forced_and_saves_float32(tiny, weights, tmp_path):
@@ -127,29 +122,18 @@ def test_the_callers_torch_modes_change_nothing(habit, run, tiny, weights, tmp_p
     np.testing.assert_equal(found, answers())
 
 
-def test_in_bfloat16_the_logits_and_the_values_are_float32():
-    from zwijn_agents._training import warm_start
-
-    from zwijn_agents._weights import CHAMPION
-    from zwijn_agents.training._games import TrainingGames
-    from zwijn_agents.training._learner import Learner
-
-    start, found = read_checkpoint(CHAMPION), []
-    settings = warm_start.fit_settings(TrainSettings(init="champion"), start)
-    games, champion = TrainingGames(settings, np.arange(1)), load_agent("champion")
-    for _ in range(20):
-        games.play(champion.act_batch(*games.observe()))
-    decisions = games.decisions()[1]
-    for precision in ("bfloat16", "float32"):
-        learner = Learner(settings.replace(precision=precision), torch.device("cpu"))
-        warm_start.copy_weights(learner, start, "champion")
-        found.append(
-            learner.log_probs([decisions], np.zeros((len(decisions), 0), "f4"))[0].detach()
-        )
+def test_in_bfloat16_the_logits_and_the_values_are_float32(self_play):
+    start, found = read_checkpoint(CHAMPIONS["champion-v1"]), []
+    for precision in ("float32", "bfloat16"):
+        run = self_play(precision=precision, init="champion-v1")
+        run.start_from(start, "the champion")
+        games = run.ppo.setup.games
+        with torch.no_grad():
+            found.append(run.ppo.choose(games).move_log_probs)
     np.testing.assert_allclose(*found, atol=1e-4)
-    states = learner.tensor(games.states().describe())
-    with torch.autocast("cpu"):
-        values = learner.critic(states)
+    with torch.no_grad():
+        games.step(run.ppo.choose(games).actions)
+    values = torch.from_numpy(run.ppo.estimate(games.states()).values)
     assert (values != values.bfloat16()).float().mean() > 0.9  # they have float32's digits
 
 

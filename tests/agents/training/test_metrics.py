@@ -14,7 +14,6 @@ from safetensors.numpy import load_file
 import forked
 from zwijn_agents import TrainSettings, compare, load_agent, resume, train
 from zwijn_agents._storage.runs import read_metrics
-from zwijn_env import InputError
 
 pytestmark = pytest.mark.slow
 ZWIJN = Path(sys.executable).with_name("zwijn")
@@ -181,8 +180,8 @@ def test_metrics_that_a_spreadsheet_has_sorted_and_saved_read_the_same(
 def test_metrics_that_cannot_be_right_are_named_and_set_aside(checked, tmp_path):
     file = shutil.copytree(checked, tmp_path / "run") / "metrics.csv"
     file.write_text(text := file.read_text().replace(".", ""))  # points, taken for thousands
-    with pytest.raises(InputError, match=r"metrics\.csv"):
-        curve(file.parent)
+    with pytest.warns(UserWarning, match=r"metrics\.csv"):
+        assert curve(file.parent) is None
     with pytest.warns(UserWarning, match=r"kept as metrics-1\.csv"):
         resume(file.parent, steps=2560)
     assert (file.parent / "metrics-1.csv").read_text() == text

@@ -109,7 +109,7 @@ def test_games_are_divided_by_their_shares(self_play):
     assert TrainSettings(players="2,3", shares="30,70", games=256).games_by_table == [76, 180]
     with pytest.raises(ValueError, match="one number for each of the 3 table sizes"):
         TrainSettings(players="2-4", shares="1,2")
-    with pytest.raises(ValueError, match="the table of 2 gets none"):
+    with pytest.raises(ValueError, match="at least one for each table size"):
         TrainSettings(players="2,3", shares="1,8", games=8)
 
 

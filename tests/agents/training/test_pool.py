@@ -2,7 +2,7 @@ import numpy as np
 import torch
 
 from zwijn_agents.networks import Perceptron
-from zwijn_agents.training._pool import Pool
+from zwijn_agents.training._games import Pool
 
 
 def test_the_pool_plays_only_its_latest_snapshots_and_mostly_the_newest():

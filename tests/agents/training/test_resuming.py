@@ -50,12 +50,11 @@ def sync_or_die(descriptor):
 os.fsync = sync_or_die
 main(["train", "--out=run", "--save-seconds=0", *sys.argv[2:]])
 """
-RELEASED = Path(__file__).parents[2] / "data" / "formats" / "run-1"
 RUN = Path(__file__).parents[2] / "data" / "formats" / "run-1"
 
 
 def summary(folder):
-    return json.loads((folder / "run.json").read_text())
+    return json.loads(Path(folder, "run.json").read_text())
 
 
 def logged_steps(folder):
@@ -146,7 +145,7 @@ def test_a_full_disk_keeps_the_last_checkpoint(
 def test_a_loss_that_is_not_finite_stops_the_run_and_spoils_nothing(
     run, zwijn, tiny_flags, before_update, weights, tmp_path
 ):
-    before_update(3, lambda algorithm: algorithm.learner.weights[-1].data.fill_(np.inf))
+    before_update(3, lambda algorithm: algorithm.ppo.critic.layers[0].bias.data.fill_(np.inf))
     with np.errstate(all="ignore"):
         status, _, err = zwijn("train", *tiny_flags, "--save-seconds=0", "--out=run")
     assert status == 1
@@ -275,6 +274,7 @@ def test_an_edited_setting_is_refused_by_its_name(old, new, copy, contents):
 @pytest.mark.parametrize("name", ["curve.png", "metrics.csv", "run.json", "policy.safetensors"])
 def test_a_file_that_is_open_elsewhere_does_not_end_the_run(name, tiny, tmp_path, monkeypatch):
     locked = []
+    monkeypatch.setattr(time, "sleep", lambda _: None)
 
     def guarded(method):
         def call(path, *arguments, **options):

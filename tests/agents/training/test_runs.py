@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from safetensors import safe_open
 from safetensors.numpy import load_file
 
-from zwijn_agents import TrainSettings, evaluate, load_agent, train
+from zwijn_agents import TrainSettings, evaluate, train
 from zwijn_agents._storage.runs import read_metrics
-from zwijn_agents.training._games import TrainingGames
 from zwijn_env import ENV_VERSION, BatchEnv, GameConfig, InputError
 
 pytestmark = pytest.mark.slow
@@ -108,16 +108,18 @@ def test_the_reward_changes_what_is_learned(tiny, weights, tmp_path):
 @pytest.mark.parametrize(("players", "rounds"), [(2, 4), (3, 1), (6, 3)])
 @pytest.mark.parametrize("points_weight", [0, 0.5])
 def test_the_payments_of_a_match_add_up_to_the_win_reward(
-    players, rounds, points_weight, tiny, monkeypatch
+    players, rounds, points_weight, self_play, monkeypatch
 ):
+    options = {"players": players, "rounds": rounds, "points_weight": points_weight}
+    ppo = self_play(reward="win", critic="round", max_turns=20, **options).ppo
     steps, step = [], BatchEnv.step
     monkeypatch.setattr(BatchEnv, "step", lambda *given: steps.append(step(*given)) or steps[-1])
-    options = {"players": players, "rounds": rounds, "points_weight": points_weight}
-    games = TrainingGames(tiny(reward="win", max_turns=20, **options), np.array([0]))
-    agent, paid = load_agent("greedy", seed=0), np.zeros((64, players))
+    games, paid = ppo.setup.games, np.zeros((64, players))
     matches = advances = 0
     for _ in range(200):
-        rewards, round_done = games.play(agent.act_batch(*games.observe()))
+        with torch.no_grad():
+            moved = games.step(ppo.choose(games).actions)
+        rewards, round_done = ppo.rewards(moved), moved.round_done
         assert not rewards[~round_done].any()
         paid += rewards
         done = steps[-1].done
@@ -147,7 +149,7 @@ def test_runs_that_start_in_the_same_second_get_a_folder_each(tiny, tmp_path, mo
 
     monkeypatch.setattr(SelfPlay, "__init__", overtaken)
     folders.append(train(tiny(steps=1)))
-    assert [folder.name for folder in folders] == ["20260101-000000", "20260101-000000-2"]
+    assert [folder.name for folder in folders] == ["20260101-000000-2", "20260101-000000"]
 
 
 def test_a_run_stays_in_its_folder_when_the_program_changes_its_own(tiny, tmp_path, monkeypatch):
@@ -160,7 +162,7 @@ def test_a_run_stays_in_its_folder_when_the_program_changes_its_own(tiny, tmp_pa
     monkeypatch.chdir(tmp_path / "a")
     train(tiny(out="r", steps=1024), callback=wander)
     assert summary(tmp_path / "a" / "r")["finished"]
-    assert [row["steps"] for row in read_metrics(tmp_path / "a" / "r")] == [1024]
+    assert [row["steps"] for row in read_metrics(tmp_path / "a" / "r")] == [512, 1024]
     assert not (tmp_path / "r").exists()
 
 

@@ -168,8 +168,8 @@ class Opponent:
     def act_batch(self, observations, masks): return masks.argmax(axis=1)
 
 sys.modules["__main__"].Opponent = Opponent
-small = dict(players=2, games=64, rollout_steps=8, steps=1024, check_matches=0)
-train_seeds(TrainSettings(policy=module.Net, opponent="__main__:Opponent", out="runs", **small), "0-2")
+small = dict(players=2, games=64, rollout_steps=8, steps=1024, check_matches=0, out="runs")
+train_seeds(TrainSettings(policy=module.Net, opponent="__main__:Opponent", **small), "0-2")
 """
 two_cores = pytest.mark.skipif(
     sys.platform != "linux" or len(os.sched_getaffinity(0)) < 2, reason="forks, and needs workers"
@@ -182,7 +182,8 @@ def test_workers_get_the_code_that_their_parent_had(tmp_path):
     (tmp_path / "nets").mkdir()
     (tmp_path / "nets" / "mine.py").write_text(NETWORK)
     (tmp_path / "patch.py").write_text(PATCH)
-    assert forked.Program(BY_PATH, cwd=tmp_path).finish() == (0, "")
+    status, said = forked.Program(BY_PATH, cwd=tmp_path).finish()
+    assert (status, "Traceback" in said, "Warning" in said) == (0, False, False), said
     assert steps_of(tmp_path / "runs") == dict.fromkeys(range(3), 1024)
     assert len(list(tmp_path.glob("patched-*"))) > 1
 

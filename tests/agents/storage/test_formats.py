@@ -10,10 +10,10 @@ import pytest
 from safetensors.numpy import load_file
 
 from zwijn_agents import load_agent, read_records, resume
-from zwijn_agents._players.lookahead import Lookahead
+from zwijn_agents._players.search import Lookahead
 from zwijn_env import BatchEnv, GameConfig
 
-FORMATS = Path(__file__).parent.parent / "data" / "formats"
+FORMATS = Path(__file__).parents[2] / "data" / "formats"
 ANSWERS = FORMATS / "policy-1-answers.json"
 
 
