@@ -500,6 +500,8 @@ class TrainSettings(_GameOptions):
             values = _parse(text)
             if changes.keys() & {"minutes", "steps"}:
                 values |= {"minutes": None, "steps": None}
+            if changes.get("policy") in BUILT_IN:  # a run stores the defaults of its class too
+                values["policy_options"] = None
             settings = cls(**values | changes)
             if str(values.get("algo", settings.algo)).strip().lower() != settings.algo:
                 raise InputError(f"its settings are for algo {values['algo']}")
