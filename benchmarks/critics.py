@@ -9,15 +9,9 @@ import argparse
 from collections.abc import Callable
 
 import numpy as np
-import torch
 
-from zwijn_agents import load_agent
+from zwijn_agents import load_agent, load_critic
 from zwijn_agents._common.odds import win_probs, win_shares
-from zwijn_agents._players.search import Lookahead
-from zwijn_agents._storage.checkpoints import read_checkpoint
-from zwijn_agents._weights import CHAMPIONS
-from zwijn_agents.features._critic import encode_states
-from zwijn_agents.networks._loading import load_critic
 from zwijn_env import BatchEnv, GameConfig, Step, actions, layout
 from zwijn_env._internal import Array
 
@@ -27,24 +21,19 @@ SHUFFLES = 32
 
 def round_critic(config: GameConfig) -> Judge:
     """It values the rest of the round, on top of what the scores say."""
-    critic = load_critic(read_checkpoint(CHAMPIONS["champion-v0"]), "champion-v0")
-    assert critic
-    seats = config.num_players
+    critic, seats = load_critic("champion-v0"), config.num_players
 
-    @torch.no_grad()
     def judge(games: BatchEnv, step: Step) -> Array:
-        rows = np.arange(games.num_games)
-        values = critic(torch.from_numpy(encode_states(games.state(), rows, critic.seats)))
-        to_come = values.numpy()[rows, -step.player % seats] * (seats - 1) / seats
+        to_come = critic.values(games.state())[:, 0] * (seats - 1) / seats
         so_far = win_probs(step.scores, layout.read(step.observation, "rounds_left")[:, 0] + 1)
         return np.where(step.done, win_shares(step.scores)[:, 0], so_far[:, 0] + to_come)
 
     return judge
 
 
-def match_critic(config: GameConfig) -> Judge:
-    lookahead = Lookahead("the judge", config)
-    return lambda games, step: lookahead.win_chances(games, step)[:, 0]
+def match_critic(name: str) -> Judge:
+    critic = load_critic(name)
+    return lambda games, _: critic.values(games.state())[:, 0]
 
 
 def play(name: str, judge: Judge, config: GameConfig, matches: int) -> tuple[Array, Array]:
@@ -79,9 +68,11 @@ def main() -> None:
     parser.add_argument("--matches", type=int, default=1000)
     matches = parser.parse_args().matches
     print("| critic | 2 players | 4 players |\n|---|---|---|")
-    for name, make in {"champion-v0": round_critic, "champion-v1": match_critic}.items():
-        tables = GameConfig(num_players=2), GameConfig(num_players=4)
-        cells = (explained(*play(name, make(config), config, matches)) for config in tables)
+    for name in ("champion-v0", "champion-v1"):
+        cells = []
+        for config in GameConfig(num_players=2), GameConfig(num_players=4):
+            judge = round_critic(config) if name == "champion-v0" else match_critic(name)
+            cells.append(explained(*play(name, judge, config, matches)))
         print(f"| `{name}` | {' | '.join(cells)} |", flush=True)
 
 

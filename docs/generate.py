@@ -24,10 +24,14 @@ DOCS = Path(__file__).parent
 SOURCES = [DOCS.parent, DOCS.parent / "agents"]
 MODULES = {
     "zwijn_env": ["zwijn_v0", "actions", "layout", "notation", "openspiel"],
-    "zwijn_agents": ["features", "networks", "sb3"],
+    "zwijn_agents": ["features", "networks", "training", "sb3"],
 }
 _NOTE = "<!-- `make docs` writes this page from the source. -->"
-_MADE_BY_US = ("Inputs", "Snapshot", "ZwijnState", "ExplicitState")  # so no constructor is shown
+# No constructor is shown for these.
+_MADE_BY_US = (
+    *("Inputs", "CriticInputs", "StoredCritic", "Setup", "Rollout", "Batch"),
+    *("Snapshot", "ZwijnState", "ExplicitState"),
+)
 _LINE = 100  # a longer signature gets a line for each argument
 
 _COMMANDS_START = """\

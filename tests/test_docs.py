@@ -12,7 +12,13 @@ import pytest
 
 from zwijn_agents._cli.main import main
 from zwijn_agents._storage.runs import COLUMNS
-from zwijn_agents.features import MOVE_NAMES, SITUATION_NAMES
+from zwijn_agents.features import (
+    MOVE_NAMES,
+    RACE_MOVE_NAMES,
+    RACE_SITUATION_NAMES,
+    RULE_NAMES,
+    SITUATION_NAMES,
+)
 
 ROOT = Path(__file__).parent.parent
 DOCS = ROOT / "docs"
@@ -118,7 +124,8 @@ def test_every_picture_is_shown_and_has_a_command_that_makes_it():
 
 def test_every_metric_is_documented():
     page = (DOCS / "reference" / "trainer.md").read_text("utf-8")
-    assert [name for name in COLUMNS if f"`{name}`" not in page] == []
+    more = "clip_fraction", "explained_variance", "learning_rate", "grad_norm", "round_length"
+    assert [name for name in (*COLUMNS, *more) if f"`{name}`" not in page] == []
 
 
 def test_every_public_name_is_in_the_api():
@@ -132,9 +139,13 @@ def test_every_feature_is_documented():
     page = (DOCS / "reference" / "features.md").read_text("utf-8")
     listed = re.findall(r"`([\w*]+)`", page)
     own = [re.sub(r"^(next|second|previous|shortest|leader)_", "", n) for n in SITUATION_NAMES]
+    own += RACE_SITUATION_NAMES[len(own) :]
     assert [
-        n for n in (*own, *MOVE_NAMES) if not any(fnmatch(n, p) for p in listed if p != "*")
+        n
+        for n in (*own, *RACE_MOVE_NAMES, *RULE_NAMES)
+        if not any(fnmatch(n, p) for p in listed if p != "*")
     ] == []
     page = (DOCS / "reference" / "networks.md").read_text("utf-8")
     assert f"[rows, {len(SITUATION_NAMES)}]" in page
     assert f"[moves, {len(MOVE_NAMES)}]" in page
+    assert f"[rows, {len(RACE_SITUATION_NAMES)}]`, `[moves, {len(RACE_MOVE_NAMES)}]" in page

@@ -24,7 +24,14 @@ from zwijn_env._checks import (
 )
 from zwijn_env._config import GameConfig, make_config
 from zwijn_env._core import kernels
-from zwijn_env._core.games import Games, RoundResults, Step, following_seeds, fresh_seed
+from zwijn_env._core.games import (
+    Games,
+    RoundResults,
+    Step,
+    following_seeds,
+    fresh_seed,
+    new_records,
+)
 from zwijn_env._core.state import Array
 from zwijn_env._position import read_position, write_position
 from zwijn_env._view import View
@@ -176,7 +183,7 @@ class BatchEnv:
     def get_position(self, game: int) -> dict[str, Any]:
         """One game as plain JSON data, with every hand."""
         index = check_integer("game", game, 0, self._num_games - 1)
-        return write_position(self._running().records[index], self._config)
+        return write_position(self._running().records[index], self._config_of(index))
 
     def save(self) -> Snapshot:
         """A copy of all games, with their generators."""
@@ -196,6 +203,9 @@ class BatchEnv:
         self._games.refresh(self._games.everyone)
         self._started = True
         return self._result()
+
+    def _config_of(self, game: int) -> GameConfig:
+        return self._config
 
     def _running(self) -> Games:
         if not self._started:
@@ -241,8 +251,8 @@ class BatchEnv:
         records = {}
         for game in np.flatnonzero(chosen).tolist():
             try:
-                seed = int(seeds[game])
-                records[game] = read_position(positions[game], self._config, seed, reseed=reseed)
+                config, seed = self._config_of(game), int(seeds[game])
+                records[game] = read_position(positions[game], config, seed, reseed=reseed)
             except InputError as error:
                 raise InputError(f"game {game}: {error}") from None
         for game, record in records.items():  # only now, so that a bad one changes nothing
@@ -286,6 +296,20 @@ class BatchEnv:
             cause = illegal_action_message(given[game], view, self._config)
             raise IllegalActionError(f"game {game}: {cause}")
         return checked
+
+
+class MixedBatch(BatchEnv):
+    """Games at one table size, each under rules of its own. Its `config` is the first game's."""
+
+    def __init__(self, configs: Sequence[GameConfig], seed: int) -> None:
+        super().__init__(len(configs), seed, copy=False, config=configs[0])
+        self.configs = configs
+        for game, config in enumerate(configs):
+            if config is not configs[0]:
+                self._games.records[game] = new_records(1, config)[0]
+
+    def _config_of(self, game: int) -> GameConfig:
+        return self.configs[game]
 
 
 @functools.cache

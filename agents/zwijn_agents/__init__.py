@@ -21,6 +21,7 @@ from zwijn_agents._play.review import (
     review,
 )
 from zwijn_agents._players.base import Agent, MemoryAgent
+from zwijn_agents._players.critics import StoredCritic, load_critic
 from zwijn_agents._players.loading import load_agent
 from zwijn_agents._players.text import TextAgent
 from zwijn_agents._storage.arrays import to_arrays
@@ -53,6 +54,7 @@ __all__ = [
     "Review",
     "ReviewedMove",
     "Scorecard",
+    "StoredCritic",
     "Style",
     "TextAgent",
     "Tournament",
@@ -67,6 +69,7 @@ __all__ = [
     "hint",
     "judge_move",
     "load_agent",
+    "load_critic",
     "load_position",
     "read_records",
     "resume",

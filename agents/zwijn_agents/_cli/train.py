@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def add_setting_flag(parser: argparse._ActionsContainer, name: str, doc: str) -> None:
     form: dict[str, Any] = {"metavar": "X"}
-    if name == "sample":
+    if name in ("sample", "reads_rules"):
         form = {"action": "store_true", "default": None}
     elif name.endswith("_options"):
         form = {"metavar": "NAME=X", "nargs": "+", "action": "extend"}

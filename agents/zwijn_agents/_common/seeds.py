@@ -21,6 +21,7 @@ class Purpose(IntEnum):
     RESAMPLING = 8
     DROPOUT = 9
     REVIEW = 10
+    RULES = 11
 
 
 def derive_seeds(seed: int, purpose: Purpose, count: int, *parts: int) -> NDArray[np.uint64]:

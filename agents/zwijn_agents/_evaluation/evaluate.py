@@ -24,7 +24,7 @@ from zwijn_agents._evaluation.arena import (
 )
 from zwijn_agents._evaluation.statistics import rate_interval
 from zwijn_agents._players.game import changed_rules, choose_game
-from zwijn_agents._players.loading import AgentLike, load_player
+from zwijn_agents._players.loading import AgentLike, load_player, name_of
 from zwijn_agents._players.runner import Runner
 from zwijn_agents._storage.files import PathLike
 from zwijn_env import ENV_VERSION, GameConfig, InputError
@@ -165,12 +165,6 @@ def evaluate(
 def check_agent_list(agents: Sequence[AgentLike]) -> None:
     if isinstance(agents, str | os.PathLike) or not isinstance(agents, Sequence):
         raise InputError("agents must be a list, as ['greedy', 'random']")
-
-
-def name_of(agent: AgentLike) -> str:
-    if isinstance(agent, str | os.PathLike):
-        return os.fspath(agent)
-    return str(getattr(agent, "name", type(agent).__name__))
 
 
 def deal_seeds(

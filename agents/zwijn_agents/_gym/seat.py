@@ -5,7 +5,7 @@ for libraries that know one learner: after its move, the opponents play on until
 """
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,7 +14,10 @@ from zwijn_agents._common.odds import win_shares
 from zwijn_agents._common.seeds import Purpose, derive_seed
 from zwijn_agents._common.threads import survive_fork
 from zwijn_agents._players.loading import AgentLike, load_player
+from zwijn_agents._players.neural import NeuralAgent, RecurrentAgent
 from zwijn_agents._players.runner import Runner, check_actions
+from zwijn_agents._players.scripted import RankingAgent
+from zwijn_agents.features._rules import encode_rules
 from zwijn_env import BatchEnv, GameConfig, IllegalActionError, InputError, Step, layout
 from zwijn_env._internal import (
     MAX_GAMES,
@@ -32,6 +35,7 @@ LEARNER = 0  # as good as any seat, since the starter is random
 
 _NOBODY = -1  # in place of a runner's index: the learner has this seat
 _ALL = slice(None)
+_PLAY_ANY_RULES = RankingAgent, NeuralAgent, RecurrentAgent  # side by side, in one batch
 _GAME_BYTES = 20_000  # measured against the champion; a scripted opponent takes 8,000
 
 
@@ -50,7 +54,7 @@ class Table(OwnsArrays):
         """Each game's opponent, as it was named."""
         self.with_opponent = np.zeros(batch.num_games, bool)
         self.runners: list[Runner] = []
-        self._sources: list[Any] = []  # what each runner was loaded from
+        self._sources: list[Any] = []  # what each runner was loaded from, and for which game
         self._runner_of = np.full((batch.num_games, self.size), _NOBODY)
         self._seed: int | None = None
         self._changes = 0  # since that seed
@@ -63,16 +67,16 @@ class Table(OwnsArrays):
         for game, opponent in by_game.items():
             key = opponent if isinstance(opponent, str) else id(opponent)
             groups.setdefault(key, []).append(game)
-        runners, sources, runner_of = (
-            list(self.runners),
-            list(self._sources),
-            self._runner_of.copy(),
-        )
+        runners, sources = list(self.runners), list(self._sources)
+        runner_of = self._runner_of.copy()
         for games in groups.values():
             agents = self._one_or_each(by_game[games[0]])
-            runner_of[games, LEARNER + 1 :] = len(runners) + np.arange(len(agents))
-            runners += [Runner(load_player(one, seed, self.batch.config, sample)) for one in agents]
-            sources += agents
+            others = np.arange(LEARNER + 1, self.size)
+            for agent, seats in zip(agents, np.array_split(others, len(agents)), strict=True):
+                for runner, own in self._load(agent, games, seed, sample):
+                    runner_of[np.array(own)[:, None], seats] = len(runners)
+                    runners.append(runner)
+                    sources.append((agent, self.batch._config_of(own[0])))
         used = np.unique(runner_of[runner_of != _NOBODY])  # those that were replaced are let go
         are_new = np.flatnonzero(used >= len(self.runners)).tolist()
         self.runners, self._sources = [runners[i] for i in used], [sources[i] for i in used]
@@ -115,6 +119,22 @@ class Table(OwnsArrays):
             del position["game_options"]
         return positions
 
+    def _load(
+        self, agent: AgentLike, games: list[int], seed: int | None, sample: bool
+    ) -> Iterator[tuple[Runner, list[int]]]:
+        """Where games differ in their rules, an agent that is told those is loaded for each."""
+        by_rules: dict[GameConfig, list[int]] = {}
+        for game in games:
+            by_rules.setdefault(self.batch._config_of(game), []).append(game)
+        for config, own in by_rules.items():
+            runner = Runner(load_player(agent, seed, config, sample))
+            if len(by_rules) > 1 and isinstance(runner.player.agent, _PLAY_ANY_RULES):
+                configs = map(self.batch._config_of, range(self.batch.num_games))
+                runner.rules = np.stack(list(map(encode_rules, configs)))
+                yield runner, games
+                return
+            yield runner, own
+
     def _one_or_each(self, opponent: Any) -> list[Any]:
         """One agent for all the other seats, or one for each."""
         if not isinstance(opponent, list | tuple):
@@ -127,11 +147,11 @@ class Table(OwnsArrays):
         return list(opponent)
 
     def _reseed(self, index: int, seed: int) -> None:
-        runner, source = self.runners[index], self._sources[index]
+        runner, (source, config) = self.runners[index], self._sources[index]
         if runner.player.can_reseed:
             runner.player.reseed(seed)
         elif isinstance(source, str | os.PathLike):
-            runner.player = load_player(source, seed, self.batch.config)
+            runner.player = load_player(source, seed, config)
 
 
 class Seat(Table):

@@ -10,6 +10,7 @@ import numpy as np
 from zwijn_agents._common.errors import AgentError
 from zwijn_agents._common.numbers import read_seed
 from zwijn_agents._common.text import format_columns, printable
+from zwijn_agents._players.base import Context
 from zwijn_agents._players.game import choose_game
 from zwijn_agents._players.loading import AgentLike, load_player
 from zwijn_agents._players.runner import Runner
@@ -153,7 +154,7 @@ def rank_moves(runner: Runner, batch: BatchEnv, step: Step) -> Hint:
     """For the seat to move in a batch of one game."""
     view = View.of(step.observation[0], step.action_mask[0])
     if runner.player.has_probabilities:
-        probs = _ask_probabilities(runner, step)
+        probs = _ask_probabilities(runner, step, batch.config)
     else:
         probs = np.arange(NUM_ACTIONS) == runner.choose(batch, step, np.arange(1))
     moves = [RankedMove(m, name_move(m, view), float(probs[m.action])) for m in view.legal_moves]
@@ -161,9 +162,10 @@ def rank_moves(runner: Runner, batch: BatchEnv, step: Step) -> Hint:
     return Hint(runner.name, view, tuple(moves), batch.config)
 
 
-def _ask_probabilities(runner: Runner, step: Step) -> Any:
+def _ask_probabilities(runner: Runner, step: Step, config: GameConfig) -> Any:
+    agent = runner.player.told(Context(config, runner.tally))
     try:
-        answer = runner.player.agent.probabilities(step.observation.copy(), step.action_mask.copy())
+        answer = agent.probabilities(step.observation.copy(), step.action_mask.copy())
         probs = np.array(answer.tolist() if hasattr(answer, "tolist") else answer, float)
     except Exception as error:
         fault = f"raised {type(error).__name__}: {error}"

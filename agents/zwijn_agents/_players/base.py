@@ -2,9 +2,9 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, Self, TypeVar, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from zwijn_agents.features._decisions import as_batch, first_without_moves, looks_unchanged
 from zwijn_env import GameConfig, InputError
 from zwijn_env._internal import Array
+
+_Agent = TypeVar("_Agent", bound="SeededAgent")
 
 
 @runtime_checkable
@@ -60,6 +62,8 @@ class Context(NamedTuple):
     config: GameConfig
     """No observation shows the house rules."""
     tally: Tally
+    rules: Array | None = None
+    """Each row's, as a network reads them, where the games' rules differ."""
 
 
 class Turn(dict[str, Any]):
@@ -72,7 +76,7 @@ class SeededAgent:
     """A built-in agent. It has a generator of its own, and checks what it is given."""
 
     _reads_observation = True
-    _takes_context = False  # as a last argument of `act_batch`
+    _games: Sequence[GameConfig] = ()  # of the run that it was loaded from
 
     def __init__(self, seed: int | None = None) -> None:
         self.reseed(seed)
@@ -81,6 +85,10 @@ class SeededAgent:
     def reseed(self, seed: int | None) -> None:
         """Start the agent's random choices afresh."""
         self._generator = np.random.default_rng(seed)
+
+    def _told(self, context: Context) -> Self:
+        """The agent as it plays in that game. A copy shares the generator."""
+        return self
 
     def _check(self, observations: ArrayLike, action_masks: ArrayLike) -> tuple[Array, Array]:
         """Like `as_batch`, for a batch in which every row is to move."""
@@ -104,7 +112,7 @@ class BatchAgent(SeededAgent, ABC):
 
     def act(self, observation: Mapping[str, Any]) -> int:
         """The action for PettingZoo's dict of "observation" and "action_mask"."""
-        return int(self.act_batch(*batch_of_one(observation))[0])
+        return int(told_by(self, observation).act_batch(*batch_of_one(observation))[0])
 
     def act_batch(self, observations: ArrayLike, action_masks: ArrayLike) -> NDArray[np.int64]:
         """One action for each row."""
@@ -121,6 +129,10 @@ class BatchAgent(SeededAgent, ABC):
 
     @abstractmethod
     def _weigh(self, observations: Array, masks: Array) -> NDArray[np.float32]: ...
+
+
+def told_by(agent: _Agent, observation: object) -> _Agent:
+    return agent._told(observation.context) if isinstance(observation, Turn) else agent
 
 
 def batch_of_one(observation: Mapping[str, Any]) -> tuple[list[Any], list[Any]]:

@@ -7,10 +7,12 @@ from dataclasses import fields
 from typing import Any
 
 from zwijn_agents._common.numbers import as_integer, read_integer
-from zwijn_agents._players.loading import is_built_in
-from zwijn_agents._storage.checkpoints import POLICY_FILE, read_checkpoint
+from zwijn_agents._players.base import SeededAgent
+from zwijn_agents._players.loading import is_built_in, sb3_paths
+from zwijn_agents._storage.checkpoints import POLICY_FILE, Checkpoint, read_checkpoint
 from zwijn_agents._storage.files import read_path
 from zwijn_agents._storage.records import Record
+from zwijn_agents._storage.runs import MODEL_FILE
 from zwijn_env import MINI_GAME, GameConfig, InputError
 from zwijn_env._internal import as_scalar, check_boolean, make_config, options_of, shown
 
@@ -21,19 +23,30 @@ GAME_OPTIONS = {f.name: f for f in fields(GameConfig) if f.name not in ("num_pla
 def named_games(sources: Iterable[object]) -> list[GameConfig]:
     """The game of the first run, checkpoint, position or record, at each of its table sizes.
 
-    A built-in name, a live agent and a position without options bring none.
+    So does an agent that was loaded from a run. A built-in agent, any other live one and a position
+    without options bring none.
     """
     for source in sources:
         if isinstance(source, Record):
             return [source.config]
         if isinstance(source, Mapping) and "game_options" in source:
             return [options_of(source)]
-        with contextlib.suppress(InputError):  # whatever loads it says what is wrong with it
-            path = read_path("the agent", source)
-            if not is_built_in(source):
-                in_seeds = path.glob(f"seed-*/{POLICY_FILE}")
-                return read_checkpoint(min(in_seeds, default=path)).configs
+        if isinstance(source, SeededAgent) and source._games:
+            return [*source._games]
+        if checkpoint := checkpoint_of(source):
+            return checkpoint.configs
     return []
+
+
+def checkpoint_of(source: object) -> Checkpoint | None:
+    """If it names a run, a folder of seeds or a checkpoint."""
+    with contextlib.suppress(InputError):  # whatever loads it says what is wrong with it
+        path, model = read_path("the agent", source), sb3_paths(str(source))[:1]
+        if model and model[0].name == MODEL_FILE:  # as a run of algo sb3 has
+            path = model[0].parent
+        if not is_built_in(source):
+            return read_checkpoint(min(path.glob(f"seed-*/{POLICY_FILE}"), default=path))
+    return None
 
 
 def choose_game(
@@ -82,11 +95,11 @@ def spell_out_mini(given: Mapping[str, Any]) -> dict[str, Any]:
     if not check_boolean("mini", settings.pop("mini", False)):
         return settings
     mini = {name: getattr(MINI_GAME, name) for name in GAME_OPTIONS}
-    deck = _change_counts(mini["deck"], read_deck("deck", given.get("deck")))
+    deck = change_counts(mini["deck"], read_deck("deck", given.get("deck")))
     return {"players": MINI_GAME.num_players, **mini, **settings, "deck": deck}
 
 
-def _change_counts(deck: Mapping[Any, int], changes: Any) -> Any:
+def change_counts(deck: Mapping[Any, int], changes: Any) -> Any:
     if not isinstance(changes, Mapping):  # `GameConfig` refuses anything else
         return deck if changes is None else changes
     named = {str(as_scalar(card)).strip().lower() for card in changes}

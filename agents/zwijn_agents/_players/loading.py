@@ -52,8 +52,8 @@ def load_agent(
     "sb3:model.zip" loads a Stable-Baselines3 model, which runs any code in that file. If it needs
     the statistics of `VecNormalize`, they are found beside it, or named as "sb3:model.zip+FILE".
     Such a model in memory is taken too, and its agent follows it as it trains.
-    `seed` fixes the agent's own random choices, and `config` tells it the house rules. With
-    `sample`, a network draws its moves from its softmax instead of playing the likeliest.
+    `seed` fixes the agent's own random choices, and `config` tells it the rules, which are
+    otherwise those of its run. With `sample`, a network draws its moves from its softmax.
     """
     seed = None if seed is None else check_seed(seed)
     survive_fork()
@@ -92,7 +92,10 @@ def load_agent(
         if not checkpoint.steps:
             message = f"{name} was saved before its run's first update: it has 0 steps"
             warnings.warn(message, stacklevel=2)
-        return network_agent(network, sample, seed)
+        games = [config] if config else checkpoint.configs
+        agent = network_agent(network, sample, seed, games[0])
+        agent._games = () if is_built_in(spec) else games
+        return agent
     if factory := _FACTORY.fullmatch(name):
         return _call_factory(factory[1], factory[2], full_config, seed, sample)
     raise InputError(
@@ -109,7 +112,7 @@ def lasting_name(name: PathLike) -> PathLike:
     """A name that means the same agent from another folder, and in later releases."""
     if is_built_in(name):
         return _LATEST.get(str(name).lower(), name)
-    if paths := _sb3_paths(str(name)):
+    if paths := sb3_paths(str(name)):
         return sb3_name(map(os.path.abspath, paths))
     path = read_path("the agent", name)
     return os.path.abspath(path) if os.path.exists(path) else name
@@ -120,7 +123,7 @@ def sb3_files(name: PathLike) -> list[Path]:
 
     Any other name has none.
     """
-    if not (paths := _sb3_paths(str(name))):
+    if not (paths := sb3_paths(str(name))):
         return []
     require("a Stable-Baselines3 model", "torch", "sb3_contrib")
     from zwijn_agents._players.sb3 import saved_files
@@ -140,11 +143,16 @@ def load_player(
     if isinstance(agent, str | os.PathLike):
         loaded = load_agent(agent, seed, config, sample=sample and not is_built_in(agent))
         return Player(os.fspath(agent), loaded, os.fspath(agent))
-    name = str(getattr(agent, "name", type(agent).__name__))
-    return Player(name, _as_agent(agent, sample, seed), shown(agent))
+    return Player(name_of(agent), _as_agent(agent, sample, seed), shown(agent))
 
 
-def _sb3_paths(name: str) -> list[Path]:
+def name_of(agent: AgentLike) -> str:
+    if isinstance(agent, str | os.PathLike):
+        return os.fspath(agent)
+    return str(getattr(agent, "name", type(agent).__name__))
+
+
+def sb3_paths(name: str) -> list[Path]:
     """As they are written. A path may have a plus of its own, so the model's file must exist."""
     if not name.lower().startswith(_SB3_PREFIX):
         return []
@@ -178,10 +186,11 @@ def _load_network(checkpoint: Checkpoint, path: Path) -> Network:
     if checkpoint.architecture in SCORERS:
         return NumpyScorer(checkpoint, path)
     require(f"the network in {path}", "torch")
-    from zwijn_agents.networks._loading import load_policy
-    from zwijn_agents.networks._policy import TorchNetwork
+    from zwijn_agents.networks._base import TorchNetwork
+    from zwijn_agents.networks._loading import load_network
 
-    return TorchNetwork(load_policy(checkpoint, path))
+    policy: Any = load_network(checkpoint, "policy", path)
+    return TorchNetwork(policy)
 
 
 def _call_factory(

@@ -1,15 +1,17 @@
 """A network as an agent."""
 
+import copy
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from zwijn_agents._players.base import BatchAgent, SeededAgent, batch_of_one
+from zwijn_agents._players.base import BatchAgent, Context, SeededAgent, batch_of_one, told_by
 from zwijn_agents._players.numpy_networks import UNUSUAL, NumpyScorer
 from zwijn_agents.features._decisions import Decisions, split_forced
-from zwijn_env import InputError
+from zwijn_agents.features._rules import encode_rules
+from zwijn_env import GameConfig, InputError
 from zwijn_env._internal import Array
 
 
@@ -25,16 +27,24 @@ class Network(Protocol):
 class _PolicyPlayer(SeededAgent):
     """Plays the policy's likeliest move, or with `sample` draws one by its probability."""
 
-    def __init__(self, network: Network, sample: bool = False, seed: int | None = None) -> None:
+    def __init__(
+        self, network: Network, sample: bool, seed: int | None, config: GameConfig | None
+    ) -> None:
         super().__init__(seed)
         self._network, self._sample = network, sample
+        self._rules = encode_rules(config or GameConfig())
+
+    def _told(self, context: Context) -> Self:
+        told = copy.copy(self)
+        told._rules = encode_rules(context.config) if context.rules is None else context.rules
+        return told
 
     def _ask(
         self, observations: Array, masks: Array, memory: Array
     ) -> tuple[Array, Decisions, Array]:
         """The forced actions, the other rows and their moves' logits. This updates `memory`."""
         actions, rows = split_forced(observations, masks, self._network.memory_size > 0)
-        decisions = Decisions(observations, masks, rows)
+        decisions = Decisions(observations, masks, rows, self._rules)
         if not len(rows):
             return actions, decisions, np.zeros(0, np.float32)
         logits, memory[rows] = self._network.logits(decisions, memory[rows])
@@ -63,7 +73,8 @@ class NeuralAgent(_PolicyPlayer, BatchAgent):
         network = self._network
         if isinstance(network, NumpyScorer) and isinstance(observation, dict) and not self._sample:
             seen = observation.get("observation"), observation.get("action_mask")
-            if (action := network.one_move.choose(*seen)) != UNUSUAL:
+            rules = told_by(self, observation)._rules
+            if (action := network.one_move.choose(*seen, rules)) != UNUSUAL:
                 return action
         return super().act(observation)
 
@@ -83,7 +94,8 @@ class RecurrentAgent(_PolicyPlayer):
 
     def act_with_memory(self, observation: Mapping[str, Any], memory: Any) -> tuple[int, Any]:
         """The action, and the memory for this seat's next move."""
-        actions, memories = self.act_batch_with_memory(*batch_of_one(observation), [memory])
+        agent = told_by(self, observation)
+        actions, memories = agent.act_batch_with_memory(*batch_of_one(observation), [memory])
         return int(actions[0]), memories[0]
 
     def act_batch_with_memory(
@@ -116,6 +128,9 @@ class RecurrentAgent(_PolicyPlayer):
 
 
 def network_agent(
-    network: Network, sample: bool = False, seed: int | None = None
+    network: Network,
+    sample: bool = False,
+    seed: int | None = None,
+    config: GameConfig | None = None,
 ) -> NeuralAgent | RecurrentAgent:
-    return (RecurrentAgent if network.memory_size else NeuralAgent)(network, sample, seed)
+    return (RecurrentAgent if network.memory_size else NeuralAgent)(network, sample, seed, config)

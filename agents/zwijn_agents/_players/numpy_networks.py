@@ -1,4 +1,4 @@
-"""The move scorers and the match critic in NumPy, so that playing needs no torch.
+"""The move scorers and the built-in critics in NumPy, so that playing needs no torch.
 
 A scorer has two forward passes. A batch goes through matrix products, and a single move through one
 compiled call. For the champion each is about twice as fast as the other at its own job.
@@ -12,13 +12,16 @@ import numpy as np
 
 from zwijn_agents._common.threads import one_blas_thread
 from zwijn_agents._storage.checkpoints import (
+    MATCH_CRITIC,
     MOVE_LAYERS,
     RACE_SCORER,
+    RAW_CRITIC,
     SITUATION_LAYERS,
     Checkpoint,
     format_mismatches,
 )
-from zwijn_agents.features._decisions import Decisions, is_unchanged
+from zwijn_agents.features._critic import critic_input_size, encode_states
+from zwijn_agents.features._decisions import Decisions, States, is_unchanged
 from zwijn_agents.features._facts import FIRST_GRUNT, read_only
 from zwijn_agents.features._match_critic import (
     PRIOR,
@@ -37,10 +40,11 @@ from zwijn_agents.features._race_policy import (
     RACE_SITUATION_SIZE,
     encode_race_row,
 )
+from zwijn_agents.features._rules import RULE_NAMES
 from zwijn_env import InputError
 from zwijn_env._internal import MAX_PLAYERS, NUM_CARDS, Array, compiled, kernel
 from zwijn_env.actions import NUM_ACTIONS
-from zwijn_env.layout import OBSERVATION_SIZE
+from zwijn_env.layout import OBSERVATION_SIZE, STATE_SIZE
 
 UNUSUAL = -1  # a grunt, or a mistake to be explained: the way of a batch takes those
 
@@ -77,10 +81,11 @@ def _read_layers(
     return layers
 
 
-def _forward(layers: Sequence[_Layer], values: Array) -> Array:
+def _forward(layers: Sequence[_Layer], values: Array, added: Array | None = None) -> Array:
+    """`added` goes into the first layer."""
     for index, (weight, bias) in enumerate(layers):
         values = (_relu(values) if index else values) @ weight
-        values += bias
+        values += bias if index or added is None else bias + added
     return values
 
 
@@ -106,17 +111,20 @@ class NumpyScorer:
                 "situation_layers": SITUATION_LAYERS,
                 "move_layers": MOVE_LAYERS,
             } | checkpoint.options
+            reads_rules = sizes.pop("reads_rules", False)
             situation, moves = map(list, sizes.values())
             shapes = _layer_shapes("policy.situation", [situation_size, *situation, moves[0]])
         except (LookupError, TypeError, ValueError):
             raise InputError(f"{source} is damaged: its header's sizes do not fit") from None
         shapes["policy.move.weight"] = [moves[0], move_size]
         shapes |= _layer_shapes("policy.head", [*moves, 1])
+        shapes |= {"policy.rules.weight": [situation[0], len(RULE_NAMES)]} if reads_rules else {}
         layers = list(_read_layers(checkpoint.weights_of("policy"), shapes, source).values())
+        self._rules = layers.pop()[0] if reads_rules else None
         self._situation = layers[: len(situation) + 1]
         (self._move, _), *self._head = layers[len(situation) + 1 :]
         self._largest = max(weight.size for weight, _ in layers)
-        self.one_move = OneMove(layers, len(self._situation), self._reads_race)
+        self.one_move = OneMove(layers, len(self._situation), self._reads_race, self._rules)
 
     def logits(self, decisions: Decisions, memory: Array) -> tuple[Array, Array]:
         if self._reads_race:
@@ -125,7 +133,9 @@ class NumpyScorer:
             moves, situations = decisions.moves(), decisions.situation()
         with one_blas_thread(len(moves) * self._largest):
             mixed = moves @ self._move
-            _add_situations(mixed, _forward(self._situation, situations), decisions.legal.rows)
+            added = None if self._rules is None else decisions.rules() @ self._rules
+            situations = _forward(self._situation, situations, added)
+            _add_situations(mixed, situations, decisions.legal.rows)
             logits = _forward(self._head, mixed).ravel()
         _restore_ties(logits, moves, decisions.legal.starts)
         return logits, memory
@@ -156,7 +166,10 @@ def _restore_ties(logits: Array, moves: Array, starts: Array) -> None:
 class OneMove:
     """A scorer's best move for one observation. The layers of the situation come first."""
 
-    def __init__(self, layers: Sequence[_Layer], first_of_move: int, reads_race: bool) -> None:
+    def __init__(
+        self, layers: Sequence[_Layer], first_of_move: int, reads_race: bool, rules: Array | None
+    ) -> None:
+        self._rules = np.zeros((0, 0), np.float32) if rules is None else rules
         weights = np.concatenate([part.ravel() for layer in layers for part in layer])
         sizes = np.array([weight.shape for weight, _ in layers])
         ends = np.cumsum((sizes[:, 0] + 1) * sizes[:, 1])
@@ -165,7 +178,7 @@ class OneMove:
         self._reads_race, features = reads_race, sizes[0, 0] + NUM_ACTIONS * sizes[first_of_move, 0]
         self._room = _WORK + int(features + 3 * sizes[:, 1].max())
 
-    def choose(self, observation: object, mask: object) -> int:
+    def choose(self, observation: object, mask: object, rules: Array) -> int:
         if not (
             isinstance(observation, np.ndarray)
             and isinstance(mask, np.ndarray)
@@ -176,13 +189,15 @@ class OneMove:
         scratch = np.empty(self._room, np.float32), np.empty(NUM_CARDS + NUM_ACTIONS, np.int64)
         seen, flags = observation.copy(), mask.copy()  # in the one form that is compiled
         race = race_table() if self._reads_race else _NO_RACE
-        return _choose(seen, flags, *self._network, race, *scratch)
+        return _choose(seen, flags, rules.ravel(), self._rules, *self._network, race, *scratch)
 
 
 @kernel
 def _choose(
     observation: Array,
     mask: Array,
+    rules: Array,
+    rule_weights: Array,
     weights: Array,
     layers: Array,
     first_of_move: int,
@@ -209,16 +224,27 @@ def _choose(
     else:
         basic, probs = situation.view(SITUATION)[0], floats[:NUM_CARDS]
         encode_row(observation, legal, basic, moves.view(MOVE), hand, probs)
-    return int(actions[_best(weights, layers, first_of_move, count, floats)])
+    return int(actions[_best(rules, rule_weights, weights, layers, first_of_move, count, floats)])
 
 
 @compiled
-def _best(weights: Array, layers: Array, first_of_move: int, count: int, floats: Array) -> int:
+def _best(
+    rules: Array,
+    rule_weights: Array,
+    weights: Array,
+    layers: Array,
+    first_of_move: int,
+    count: int,
+    floats: Array,
+) -> int:
     situation_size, move_size = layers[0, 0], layers[first_of_move, 0]
     moves = floats[_WORK + situation_size :]
     width = (len(moves) - NUM_ACTIONS * move_size) // 3
     context, values, spare = floats[-3 * width :], floats[-2 * width :], floats[-width:]
     _add_layer(weights, layers[0], floats[_WORK:], False, context)
+    for rule in range(len(rule_weights)):
+        for column in range(rule_weights.shape[1] if rules[rule] else 0):
+            context[column] += rules[rule] * rule_weights[rule, column]
     for layer in range(1, first_of_move):
         _add_layer(weights, layers[layer], context, True, spare)
         context, spare = spare, context
@@ -248,44 +274,54 @@ def _add_layer(weights: Array, layer: Array, inputs: Array, relu: bool, out: Arr
                 out[column] += value * row[column]
 
 
-class NumpyMatchCritic:
-    """Gives the chances of `MatchCritic`, rounding aside."""
+class NumpyCritic:
+    """Gives the values of a built-in critic, rounding aside. A match critic's are chances."""
 
     def __init__(self, checkpoint: Checkpoint, source: object) -> None:
-        assert checkpoint.critic_options
-        layers = checkpoint.critic_options["layers"]
-        shapes = _layer_shapes("critic.head", [layers[-1], 1]) | {
-            "critic.seat.weight": [layers[0], SEAT_SIZE],
-            "critic.table.weight": [layers[0], TABLE_SIZE],
-            "critic.table.bias": [layers[0]],
-        }
-        for index, (inputs, outputs) in enumerate(pairwise(layers)):
-            shapes[f"critic.near.{index}.weight"] = [outputs, 3 * inputs]
-            shapes[f"critic.shared.{index}.weight"] = [outputs, 2 * inputs]
-            shapes[f"critic.shared.{index}.bias"] = [outputs]
+        self._kind, options, _ = checkpoint.class_of("critic")
+        layers, self._seats = options["layers"], options["seats"]
+        if self._kind == MATCH_CRITIC:
+            shapes = _layer_shapes("critic.head", [layers[-1], 1]) | {
+                "critic.seat.weight": [layers[0], SEAT_SIZE],
+                "critic.table.weight": [layers[0], TABLE_SIZE],
+                "critic.table.bias": [layers[0]],
+            }
+            for index, (inputs, outputs) in enumerate(pairwise(layers)):
+                shapes[f"critic.near.{index}.weight"] = [outputs, 3 * inputs]
+                shapes[f"critic.shared.{index}.weight"] = [outputs, 2 * inputs]
+                shapes[f"critic.shared.{index}.bias"] = [outputs]
+        else:
+            size = STATE_SIZE if self._kind == RAW_CRITIC else critic_input_size(self._seats)
+            shapes = _layer_shapes("critic.layers", [size, *layers, self._seats])
+        if options.get("reads_rules"):
+            shapes["critic.rules.weight"] = [layers[0], len(RULE_NAMES)]
         self._layers = _read_layers(checkpoint.weights_of("critic"), shapes, source)
-        self._depth = len(layers) - 1
+        self._rules, self._depth = self._layers.pop("critic.rules", None), len(layers) - 1
 
-    def chances(self, states: Array, rows: Array, size: int, hide_deals: bool) -> Array:
-        """[rows, size], from the mover on, for games of one table size."""
-        inputs = encode_matches(states, rows, hide_deals=hide_deals)
-        seats = np.stack(np.hsplit(inputs[:, TABLE_SIZE : TABLE_SIZE + size * SEAT_SIZE], size))
+    def __call__(self, games: States) -> Array:
+        """[rows, seats], from the mover on, for games of one table size."""
         with one_blas_thread():
-            logits = self._logits(inputs[:, :TABLE_SIZE], seats)
-        odds = np.exp(logits - logits.max(axis=0))
-        chances: Array = (odds / odds.sum(axis=0)).T
-        return chances
+            added = None if self._rules is None else games.rules() @ self._rules[0]
+            if self._kind == MATCH_CRITIC:
+                return self._chances(encode_matches(games), games.sizes[games.rows[0], 0], added)
+            is_raw = self._kind == RAW_CRITIC
+            inputs = games.all_games[games.rows] if is_raw else encode_states(games, self._seats)
+            return _forward(list(self._layers.values()), inputs, added)
 
-    def _logits(self, table: Array, seats: Array) -> Array:
-        """[seats, rows]. A layer shows each seat its two neighbours, the mean, and the mover."""
-        hidden = _relu(self._linear("seat", seats) + self._linear("table", table))
+    def _chances(self, inputs: Array, size: int, added: Array | None) -> Array:
+        """A layer shows each seat its two neighbours, the mean, and the mover."""
+        seats = np.stack(np.hsplit(inputs[:, TABLE_SIZE : TABLE_SIZE + size * SEAT_SIZE], size))
+        table = _forward([self._layers["critic.table"]], inputs[:, :TABLE_SIZE], added)
+        hidden = _relu(self._linear("seat", seats) + table)
         for index in range(self._depth):
             near = np.concatenate([hidden, np.roll(hidden, 1, 0), np.roll(hidden, -1, 0)], axis=2)
             mixed = self._linear(f"near.{index}", near)
             mixed += self._linear(f"shared.{index}", np.hstack([hidden.mean(axis=0), hidden[0]]))
             hidden = hidden + _relu(mixed) if hidden.shape == mixed.shape else _relu(mixed)
-        logits: Array = self._linear("head.0", hidden)[..., 0] + PRIOR_UNIT * seats[..., PRIOR]
-        return logits
+        logits = self._linear("head.0", hidden)[..., 0] + PRIOR_UNIT * seats[..., PRIOR]
+        odds = np.exp(logits - logits.max(axis=0))
+        chances: Array = (odds / odds.sum(axis=0)).T
+        return chances
 
     def _linear(self, name: str, inputs: Array) -> Array:
         weight, bias = self._layers[f"critic.{name}"]

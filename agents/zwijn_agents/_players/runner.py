@@ -57,25 +57,27 @@ class Player:
         self.takes_batches = hasattr(self.agent, batch_method)
         self.has_probabilities = hasattr(agent, "probabilities")
         self.can_reseed = hasattr(agent, "reseed")
-        self._takes_context = isinstance(agent, SeededAgent) and agent._takes_context
+
+    def told(self, context: Context) -> Any:
+        """The agent. One of ours then knows that game's rules."""
+        return self.agent._told(context) if isinstance(self.agent, SeededAgent) else self.agent
 
     def act(
         self, observations: Array, masks: Array, memories: Sequence[Any], context: Context
     ) -> tuple[Any, Any]:
         """The actions and the new memories. Unless it `takes_batches`, give it one row."""
+        agent = self.told(context)
         if self.takes_batches and self.remembers:
-            actions, memories = self.agent.act_batch_with_memory(observations, masks, memories)
+            actions, memories = agent.act_batch_with_memory(observations, masks, memories)
             return actions, memories
-        if self._takes_context:
-            return self.agent.act_batch(observations, masks, context), memories
         if self.takes_batches:
-            return self.agent.act_batch(observations, masks), memories
+            return agent.act_batch(observations, masks), memories
         observation = Turn(observation=observations[0], action_mask=masks[0])
         observation.context = context
         if self.remembers:
-            action, memory = self.agent.act_with_memory(observation, memories[0])
+            action, memory = agent.act_with_memory(observation, memories[0])
             return [action], [memory]
-        return [self.agent.act(observation)], memories
+        return [agent.act(observation)], memories
 
     def reseed(self, seed: int) -> None:
         if self.can_reseed:
@@ -131,6 +133,7 @@ class Runner:
         self.player, self.name = player, player.name
         self.memories: dict[tuple[int, int], Any] = {}  # by game and seat
         self.tally = Tally()  # stays empty, unless the agent answers in words
+        self.rules: Array | None = None  # by game, if the batch's games differ in them
         self._seconds, self._timed_moves, self._warm = 0.0, 0, False
 
     @property
@@ -164,7 +167,9 @@ class Runner:
         try:
             memories = [known[key] if key in known else player.agent.new_memory() for key in keys]
             seen = step.observation.take(games, axis=0), step.action_mask.take(games, axis=0)
-            actions, memories = player.act(*seen, memories, Context(batch.config, self.tally))
+            rules = None if self.rules is None else self.rules[games]
+            context = Context(batch._config_of(games[0]), self.tally, rules)
+            actions, memories = player.act(*seen, memories, context)
             known.update(zip(keys, memories, strict=True))
         except Signalled:
             raise
@@ -185,7 +190,7 @@ class Runner:
         if not legal.all():
             row = int(legal.argmin())
             view = View.of(step.observation[games[row]], step.action_mask[games[row]])
-            cause = illegal_action_message(actions[row], view, batch.config)
+            cause = illegal_action_message(actions[row], view, batch._config_of(games[row]))
             raise self._blame(batch, games[row], "made an illegal move", cause)
         return checked
 

@@ -23,7 +23,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 from zwijn_agents._common.threads import survive_fork
 from zwijn_agents._players.base import BatchAgent
 from zwijn_agents.features._facts import LegalMoves
-from zwijn_agents.networks._policy import seeded_torch
+from zwijn_agents.networks._base import seeded_torch
 from zwijn_env import InputError
 from zwijn_env._internal import Array
 from zwijn_env.actions import NUM_ACTIONS
@@ -209,7 +209,7 @@ def saved_files(paths: list[Path]) -> list[Path]:
         _check_spaces(data["observation_space"], data["action_space"])
     if named or not _saw_changed_observations(data["_last_obs"], data["_last_original_obs"]):
         return [path, *named]
-    found = _find_statistics(path)
+    found = _find_statistics(path, data["_last_original_obs"])
     if len(found) != 1:
         near = f"any of {', '.join(map(str, found))} may hold them" if found else "found none"
         raise InputError(
@@ -220,7 +220,7 @@ def saved_files(paths: list[Path]) -> list[Path]:
     return [path, *found]
 
 
-def _find_statistics(model: Path) -> list[Path]:
+def _find_statistics(model: Path, last_seen: Any) -> list[Path]:
     """The files that are named after this model, or else those that are named after no model.
 
     So `CheckpointCallback`'s rl_model_vecnormalize_8_steps.pkl belongs to rl_model_8_steps.zip.
@@ -234,10 +234,14 @@ def _find_statistics(model: Path) -> list[Path]:
     # The RL Zoo has a folder beside a run's models. One with a model in it is another run.
     of_zoo = [one for one in folder.glob("*/vecnormalize.pkl") if not any(one.parent.glob("*.zip"))]
     beside = [one for one in folder.iterdir() if one.suffix in ("", ".pkl", ".pickle")]
-    for files, words in ((beside, owner(model)), (beside, []), (of_zoo, [])):
-        if found := sorted(one for one in files if owner(one) == words and _has_statistics(one)):
-            return found
-    return []
+    own, unnamed, of_zoo = (
+        sorted(one for one in files if owner(one) == words and _has_statistics(one))
+        for files, words in ((beside, owner(model)), (beside, []), (of_zoo, []))
+    )
+    if len(list(folder.glob("*.zip"))) > 1:  # then it must have been saved at the same moment
+        seen = np.asarray(last_seen["observation"] if isinstance(last_seen, dict) else last_seen)
+        unnamed = [one for one in unnamed if seen.tobytes() in one.read_bytes()]
+    return own or unnamed or of_zoo
 
 
 def _has_statistics(path: Path) -> bool:

@@ -1,15 +1,17 @@
 """Thinking ahead: the champion plays on from a move, in games made up from one observation."""
 
+import copy
 import functools
+from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from zwijn_agents._common.odds import win_shares
 from zwijn_agents._common.threads import one_blas_thread
 from zwijn_agents._players.base import BatchAgent, Context
+from zwijn_agents._players.critics import StoredCritic
 from zwijn_agents._players.neural import NeuralAgent
-from zwijn_agents._players.numpy_networks import NumpyMatchCritic, NumpyScorer
+from zwijn_agents._players.numpy_networks import NumpyScorer
 from zwijn_agents._storage.checkpoints import read_checkpoint
 from zwijn_agents._weights import CHAMPION
 from zwijn_agents.features._decisions import looks_unchanged, split_forced
@@ -37,30 +39,28 @@ def log_plausibility(observation: Array, hands: Array) -> Array:
 
 
 @functools.cache
-def _champion() -> tuple[NumpyScorer, NumpyMatchCritic]:
+def _champion() -> tuple[NumpyScorer, StoredCritic]:
     checkpoint = read_checkpoint(CHAMPION)
-    return NumpyScorer(checkpoint, CHAMPION), NumpyMatchCritic(checkpoint, CHAMPION)
+    return NumpyScorer(checkpoint, CHAMPION), StoredCritic(checkpoint, CHAMPION)
 
 
 class Lookahead:
     """It plays the house rules of `config`, which no observation shows. `name` is for messages."""
 
     def __init__(self, name: str, config: GameConfig | None) -> None:
-        policy, self._critic = _champion()
-        self.player, self._name, self._config = NeuralAgent(policy), name, config
+        (policy, self._critic), self.name, self._config = _champion(), name, config
+        self.player = NeuralAgent(policy, False, None, config)
         self.player._may_warn = False  # its users do
 
-    def rebuild(
-        self, observation: Array, moves: Array, config: GameConfig | None = None
-    ) -> BatchEnv:
+    def rebuild(self, observation: Array, moves: Array) -> BatchEnv:
         """A game that shows this observation, and in which the moves are legal."""
         try:
-            config, position = sketch_position(observation, config or self._config)
+            config, position = sketch_position(observation, self._config)
         except InputError as error:
-            raise InputError(f"{self._name} cannot rebuild this game: {error}") from None
+            raise InputError(f"{self.name} cannot rebuild this game: {error}") from None
         root = BatchEnv(1, seed=0, config=config)
         if not root.reset(positions=[position]).action_mask[0, moves].all():
-            cause = f"the mask allows a move that the house rules known to {self._name} do not"
+            cause = f"the mask allows a move that the house rules known to {self.name} do not"
             raise InputError(f"{cause}; give the game's options as config")
         return root
 
@@ -98,12 +98,7 @@ class Lookahead:
             games = BatchEnv(len(grunts), 0, autoreset=False, config=games.config)
             games.restore(saved)
             step = games.step(grunts, grunting)  # the critic never met a grunt that is due
-        chances, rows = win_shares(step.scores), np.flatnonzero(~step.done)
-        seats = games.config.num_players
-        from_mover = self._critic.chances(games.state(), rows, seats, hide_deals)
-        places = (np.arange(seats) - step.player[rows, None]) % seats
-        chances[rows] = np.take_along_axis(from_mover, places, axis=1)
-        return chances
+        return self._critic._values(games.state(), self._config or GameConfig(), hide_deals)
 
 
 def _imagine(root: BatchEnv, samples: int, generator: np.random.Generator) -> Snapshot:
@@ -131,29 +126,23 @@ _FIRST_SAMPLES = 40
 class SearchAgent(BatchAgent):
     """Tries the champion's likeliest moves in up to `samples` deals of the hidden cards."""
 
-    _takes_context = True
-
     def __init__(self, lookahead: Lookahead, samples: int, seed: int | None) -> None:
         super().__init__(seed)
         self._lookahead, self._samples = lookahead, samples
 
-    def act_batch(
-        self, observations: ArrayLike, action_masks: ArrayLike, context: Context | None = None
-    ) -> NDArray[np.int64]:
-        """One action for each row. The house rules of a `context` come before its own."""
-        config = None if context is None else context.config
-        return self._choose(*self._check(observations, action_masks), config)
+    def _told(self, context: Context) -> Self:
+        told = copy.copy(self)
+        told._lookahead = Lookahead(self._lookahead.name, context.config)
+        return told
 
-    def _choose(
-        self, observations: Array, masks: Array, config: GameConfig | None = None
-    ) -> NDArray[np.int64]:
+    def _choose(self, observations: Array, masks: Array) -> NDArray[np.int64]:
         probs = self._lookahead.player.probabilities(observations, masks)
         actions: NDArray[np.int64] = probs.argmax(axis=1)
         if looks_unchanged(observations):  # or no game can be made of them
             for row in split_forced(observations, masks)[1]:
                 legal = np.flatnonzero(masks[row])
                 moves = legal[np.argsort(-probs[row, legal], kind="stable")][:_MOST_MOVES]
-                root = self._lookahead.rebuild(observations[row], moves, config)
+                root = self._lookahead.rebuild(observations[row], moves)
                 actions[row] = self._search(root, moves, probs[row, moves])
         return actions
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from zwijn_agents._common.numbers import read_integer
 from zwijn_agents._players.base import Tally, Turn
-from zwijn_env import CARDS, GameConfig, InputError, View, layout, notation
-from zwijn_env._internal import make_config, names_a_move, shown, view_with_mask
+from zwijn_env import GameConfig, InputError, View, notation
+from zwijn_env._internal import make_config, names_a_move, shown, sketch_position, view_with_mask
 
 _MAX_RETRIES = 100
 _QUOTED = 200  # characters of a bad answer
@@ -32,7 +32,9 @@ _MARKUP = [
         (r"~~[^~\n]*~~", " "),  # crossed out
         (r"</?(b|i|u|em|strong|code|span|mark)( [^<>]*)?>", " "),
         # Other tags and code fences end a line. "<draw>" is a move in angle brackets.
-        (r"</?(?!draw>|farmer>|boar>)[a-z][\w:]*( \w+=[^<>]*| ?/)?>", "\n"),
+        (r"</?(?!draw>|farmer>|boar>)[a-z][\w:-]*( \w+=[^<>]*| ?/)?>", "\n"),
+        (r"\[/?[biu]\]", " "),
+        (r"\[/\w+\]|\[(final.?)?(answer|response|output)\]", "\n"),
         (r"<\|[^|]*\|>|```\w*\r?\n", "\n"),
         (r"\\(boxed|fbox|text[a-z]*|math[a-z]+|q?quad)|\\[^\w\\]", " "),  # LaTeX
         (r"\\n|\\\\", "\n"),  # as JSON and LaTeX write it
@@ -127,9 +129,9 @@ class TextAgent:
         if not view.legal_moves:
             raise InputError("the mask allows no move: its seat is waiting, or its match over")
         if isinstance(observation, Turn):
-            config, tally = observation.context
+            config, tally, _ = observation.context
         else:
-            config, tally = self._options_of(observation, view), Tally()
+            config, tally = sketch_position(observation, self._config)[0], Tally()
         parts = [_OPENING, notation.rules(config), notation.describe(observation, config)]
         for _ in range(1 + self._retries):
             answer = self._reply("\n\n".join([*parts, _QUESTION]))
@@ -145,28 +147,6 @@ class TextAgent:
                 tally.bad += 1
                 parts.append(f'You answered "{_shorten(answer)}". That was refused: {error}.')
         return notation.parse("stay silent" if view.grunt_due else "draw", view, config)
-
-    def _options_of(self, observation: Mapping[str, Any], view: View) -> GameConfig:
-        """An observation shows all that the prompt needs, except the house rules."""
-
-        def read(name: str) -> Any:
-            return layout.read(observation["observation"], name)
-
-        deck = read("hand") + read("laid") + read("unseen")
-        deck[CARDS.index("dung")] += sum(view.known_dung[1:])
-        options = {
-            "num_players": len(view.hand_sizes),
-            "rounds": view.rounds,
-            "grunt": "manual" if read("manual_grunt")[0] else "auto",
-            "max_turns": read("max_turns")[0],
-            "deck": dict(zip(CARDS, deck, strict=True)),
-        }
-        try:
-            return make_config(self._config, options)
-        except InputError as error:
-            raise InputError(
-                f"give the TextAgent this game's options as config, for its house rules: {error}"
-            ) from None
 
 
 def _shorten(answer: str) -> str:

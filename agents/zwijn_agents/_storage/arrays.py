@@ -21,6 +21,8 @@ _COLUMNS: dict[str, np.dtype[Any]] = {
     "player": np.dtype(np.int64),
     "reward": np.dtype(np.float32),
     "done": np.dtype(np.bool_),
+    "next_observation": np.dtype((np.float32, OBSERVATION_SIZE)),
+    "next_action_mask": np.dtype((np.int8, NUM_ACTIONS)),
     "match": np.dtype(np.int64),
     "seed": np.dtype(np.uint64),
 }
@@ -32,7 +34,8 @@ def to_arrays(records: Iterable[Record] | Record | PathLike) -> dict[str, NDArra
 
     `observation` and `action_mask` are what the `player` saw, and `action` is what it did.
     `reward` is all that it earned up to its next move, and `done` says that the match ended before
-    that. `match` is the record's place among those given, and `seed` is its deal.
+    that. `next_observation` and `next_action_mask` are what it saw at that next move, or else where
+    the record ends. `match` is the record's place among those given, and `seed` is its deal.
     """
     matches = _collect(records)
     lengths = np.array([len(record.actions) for record in matches], np.int64)
@@ -82,5 +85,14 @@ def _fill_rows(arrays: dict[str, Array], first_rows: Array, replay: Replay) -> N
         arrays["observation"][rows] = step.observation[:count]
         arrays["action_mask"][rows] = step.action_mask[:count]
         arrays["action"][rows], arrays["player"][rows] = actions, players
+        earlier = latest[np.arange(count), players]
+        for name in ("observation", "action_mask"):
+            arrays[f"next_{name}"][earlier[earlier >= 0]] = getattr(step, name)[:count][
+                earlier >= 0
+            ]
         latest[np.arange(count), players] = rows
+    for seat, rows in enumerate(latest.T):
+        arrays["next_observation"][rows[rows >= 0]] = replay.batch.observe(seat)[rows >= 0]
+        to_move = (rows >= 0) & (step.player == seat) & ~step.done  # in a match that was left
+        arrays["next_action_mask"][rows[to_move]] = step.action_mask[to_move]
     arrays["done"][latest[step.done[:, None] & (latest >= 0)]] = True

@@ -19,7 +19,7 @@ from zwijn_env._internal import Array, shown
 
 MOVE_SCORER, RACE_SCORER = SCORERS = "move-scorer", "race-scorer"
 PERCEPTRON, RECURRENT = "perceptron", "recurrent"
-ROUND_CRITIC, MATCH_CRITIC = "round", "match"
+ROUND_CRITIC, MATCH_CRITIC, RAW_CRITIC = CRITICS = "round", "match", "perceptron"
 SITUATION_LAYERS, MOVE_LAYERS, LAYERS = (64,), (64,), (128, 128)
 
 # The settings that size each, which are also the keywords of its class.
@@ -47,6 +47,7 @@ class Checkpoint(NamedTuple):
     options: dict[str, Any]
     """The arguments of that class."""
     critic_options: dict[str, Any] | None
+    """Its `kind` and its `seats`. The rest is a built-in's, or `options` and a `fingerprint`."""
     weights: dict[str, Array]
     """Each name starts with "policy." or "critic."."""
     configs: list[GameConfig]
@@ -54,10 +55,19 @@ class Checkpoint(NamedTuple):
     steps: int
     fingerprint: list[float] | None = None
     """A user's network's logits in some fixed turns. They tell its class from others."""
+    variants: dict[str, Any] | None = None
+    """Of a run that had several games, the settings that give them."""
 
     @property
     def critic_kind(self) -> str:
         return str((self.critic_options or {}).get("kind", ROUND_CRITIC))
+
+    def class_of(self, part: str) -> tuple[str, dict[str, Any], list[float] | None]:
+        """The name, the options and any fingerprint of the "policy" or the "critic"."""
+        if part == "policy":
+            return self.architecture, self.options, self.fingerprint
+        stored = {key: value for key, value in (self.critic_options or {}).items() if key != "kind"}
+        return self.critic_kind, stored.get("options", stored), stored.get("fingerprint")
 
     def weights_of(self, part: str) -> dict[str, Array]:
         return {key: array for key, array in self.weights.items() if key.startswith(f"{part}.")}
@@ -154,6 +164,7 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
         game_options=[config.to_dict() for config in checkpoint.configs],
         steps=checkpoint.steps,
         fingerprint=checkpoint.fingerprint,
+        variants=checkpoint.variants,
     )
 
 
@@ -180,6 +191,7 @@ def read_checkpoint(path: Path) -> Checkpoint:
             configs=[GameConfig(**options) for options in header["game_options"]],
             steps=int(header["steps"]),
             fingerprint=[float(logit) for logit in header.get("fingerprint") or ()] or None,
+            variants=dict(header.get("variants") or {}) or None,
         )
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged: its header does not fit ({error})") from None

@@ -45,6 +45,7 @@ SETTINGS_FILE = "settings.toml"
 TRAINER_FILE = "trainer.safetensors"
 SUMMARY_FILE = "run.json"
 METRICS_FILE = "metrics.csv"
+MODEL_FILE = "model.zip"
 BOARD_FOLDER = "tensorboard"
 KEPT_FOLDER = "checkpoints"
 COPIES_FOLDER = "copies"
@@ -53,6 +54,7 @@ SEEDS_FORMAT = 1
 MOST_SEEDS = 1000
 WIN_RATE_COLUMNS = ("win_rate", "win_rate_low", "win_rate_high")
 COLUMNS = ("steps", "seconds", "policy_loss", "value_loss", "entropy", "kl", *WIN_RATE_COLUMNS)
+RUN_COLUMNS = ("steps", "seconds", "seed", *WIN_RATE_COLUMNS)  # no algorithm may log these
 
 _LOCK_FILE = ".lock"
 _TRAINER_KIND = "trainer's state"
@@ -203,6 +205,12 @@ def save_run(
         **progress,
     }
     write_atomically(folder / SUMMARY_FILE, json.dumps(summary, indent=2).encode() + b"\n")
+
+
+def unsave_run(folder: Path) -> None:
+    """Make it a run that has not started."""
+    for name in (SUMMARY_FILE, POLICY_FILE, TRAINER_FILE, MODEL_FILE):
+        (folder / name).unlink(missing_ok=True)
 
 
 def load_trainer_state(folder: Path) -> TrainerState | None:

@@ -27,7 +27,6 @@ from zwijn_agents._evaluation.evaluate import (
     format_partial,
     make_runners,
     marks,
-    name_of,
     play_table,
 )
 from zwijn_agents._evaluation.statistics import (
@@ -36,7 +35,7 @@ from zwijn_agents._evaluation.statistics import (
     group_interval,
 )
 from zwijn_agents._players.game import choose_game
-from zwijn_agents._players.loading import AgentLike, lasting_name
+from zwijn_agents._players.loading import AgentLike, lasting_name, name_of
 from zwijn_agents._storage.figures import figure_output, save_figure, short_label
 from zwijn_agents._storage.files import Output, PathLike
 from zwijn_agents._studies.groups import (

@@ -10,12 +10,18 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from zwijn_agents._evaluation.evaluate import name_of
 from zwijn_agents._evaluation.statistics import Band, mean_curve
-from zwijn_agents._players.loading import AgentLike, is_built_in, lasting_name
+from zwijn_agents._players.loading import AgentLike, is_built_in, lasting_name, name_of
 from zwijn_agents._storage.checkpoints import POLICY_FILE, read_checkpoint
 from zwijn_agents._storage.files import read_path, read_text
-from zwijn_agents._storage.runs import METRICS_FILE, SETTINGS_FILE, SUMMARY_FILE, read_metrics
+from zwijn_agents._storage.runs import (
+    METRICS_FILE,
+    SETTINGS_FILE,
+    SUMMARY_FILE,
+    has_seeds,
+    read_metrics,
+    runs_in,
+)
 from zwijn_agents.training._settings import TrainSettings
 from zwijn_env import GameConfig, InputError
 
@@ -50,6 +56,8 @@ class Group(NamedTuple):
     members: list[Member]
     unstarted: int
     """Its runs that have no policy yet."""
+    missing: list[Path]
+    """The runs that a folder of seeds lists, and has lost."""
 
     @property
     def runs(self) -> list[Run]:
@@ -112,7 +120,9 @@ def _find_group(name: str | None, group: Any) -> Group:
             members.setdefault(*_read_member(agent))
     if not members:
         raise InputError(f"no run in {name} has started; go on with zwijn train --resume")
-    return Group(name, list(members.values()), len(unstarted))
+    folders = [path for path in map(_as_path, given) if path and has_seeds(path)]
+    missing = [run for folder in folders for run in runs_in(folder).values() if not run.exists()]
+    return Group(name, list(members.values()), len(unstarted), missing)
 
 
 def _as_path(agent: AgentLike) -> Path | None:
@@ -142,11 +152,17 @@ def _read_member(agent: AgentLike) -> tuple[object, Member]:
     except InputError:  # another kind of agent, or one whose loading will say what is wrong
         return lasting_name(name_of(agent)), Member(agent)
     weights = b"".join(array.tobytes() for _, array in sorted(checkpoint.weights.items()))
-    run = _read_run(path, checkpoint.steps) if (path / SETTINGS_FILE).is_file() else None
+    is_run = (path / SETTINGS_FILE).is_file() or (path / SUMMARY_FILE).is_file()
+    run = _read_run(path, checkpoint.steps) if is_run else None
     return hashlib.sha256(weights).digest(), Member(agent, checkpoint.steps, run)
 
 
 def _read_run(folder: Path, steps: int) -> Run:
+    if not (folder / SETTINGS_FILE).is_file():
+        raise InputError(
+            f"{folder} has lost its {SETTINGS_FILE}; to compare its policy as an agent by itself, "
+            f"name {folder / POLICY_FILE}"
+        )
     settings = TrainSettings.from_toml(folder / SETTINGS_FILE)
     if settings.steps and not settings.minutes:  # the budget may have grown since the last save
         return Run(folder, settings, steps, steps >= settings.steps)
@@ -218,6 +234,8 @@ def find_caveats(groups: Sequence[Group]) -> Iterator[str]:
             yield f"{group.unfinished} of the {size} runs in {name} did not finish."
         if group.unstarted:
             yield f"{group.unstarted} of the seeds in {name} have not started, and are left out."
+        if group.missing:
+            yield f"{name} has lost {', '.join(run.name for run in group.missing)}."
         if mixed := differing_settings(runs):
             yield f"The runs in {name} differ in more than their seed: {', '.join(mixed)}."
         elif len({run.settings.seed for run in runs}) < len(runs):

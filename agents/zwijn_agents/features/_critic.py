@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from zwijn_agents.features._decisions import States
 from zwijn_agents.features._facts import (
     SET_SIZE,
     cards_to_shed,
@@ -144,16 +145,10 @@ def critic_input_size(seats: int) -> int:
     return (CRITIC.itemsize - (MAX_PLAYERS - seats) * SEAT.itemsize) // 4
 
 
-def encode_states(
-    states: Array, rows: Array, seats: int, with_opponent: Array | None = None
-) -> Array:
-    """The critic's input for those `rows` of `state()`, at tables of at most `seats`.
-
-    `with_opponent` marks the games in which only seat 0 is the learner's.
-    """
-    records = np.zeros(len(rows), CRITIC)
-    marks = np.zeros(len(states), bool) if with_opponent is None else with_opponent
-    _encode_states(states, rows, marks, records, np.empty(MAX_PLAYERS, HOLDING))
+def encode_states(games: States, seats: int) -> Array:
+    """The round critic's input, at tables of at most `seats`."""
+    records, holdings = np.zeros(len(games.rows), CRITIC), np.empty(MAX_PLAYERS, HOLDING)
+    _encode_states(games.all_games, games.rows, games.with_opponent, records, holdings)
     return np.ascontiguousarray(as_matrix(records)[:, : critic_input_size(seats)])
 
 

@@ -1,4 +1,4 @@
-"""A batch as a policy meets it: its checks, the rows that leave a choice, and their features."""
+"""A batch as a network meets it: its checks, the rows that leave a choice, and their features."""
 
 import copy
 from typing import NamedTuple, Self
@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 from zwijn_agents.features._facts import FIRST_GRUNT, LegalMoves, read, read_only
 from zwijn_agents.features._policy import encode_rows
 from zwijn_agents.features._race_policy import encode_race_rows
+from zwijn_agents.features._rules import RULE_NAMES, STANDARD_RULES
 from zwijn_env import InputError
 from zwijn_env._internal import Array, at, compiled, kernel
 from zwijn_env.actions import NUM_ACTIONS
-from zwijn_env.layout import OBSERVATION_SIZE
+from zwijn_env.layout import OBSERVATION_SIZE, SLICES
 
 _ROWS_LOOKED_AT = 16  # a wrapper changes every row, and looking at all would slow a batch
 _LOWEST, _HIGHEST = at.BOUNDS
@@ -33,12 +34,15 @@ class Features(NamedTuple):
     """[legal moves], the action id of each."""
 
 
-def describe(observations: ArrayLike, action_masks: ArrayLike) -> Features:
-    """The features of a batch. A row whose grunt is due, or whose mask is empty, has no moves."""
+def describe(observations: ArrayLike, action_masks: ArrayLike, *, race: bool = False) -> Features:
+    """The features of a batch. A row whose grunt is due, or whose mask is empty, has no moves.
+
+    With `race`, the race scorer's further columns follow those of the move scorer.
+    """
     observations, masks = as_batch(observations, action_masks)
     legal = LegalMoves.of((masks != 0) & (np.arange(NUM_ACTIONS) < FIRST_GRUNT))
-    situation, moves = encode_rows(observations, np.arange(len(masks)), legal)
-    return Features(situation, moves, legal.rows, legal.actions)
+    encode = encode_race_rows if race else encode_rows
+    return Features(*encode(observations, np.arange(len(masks)), legal), legal.rows, legal.actions)
 
 
 def as_batch(observations: ArrayLike, action_masks: ArrayLike) -> tuple[Array, Array]:
@@ -89,12 +93,49 @@ def looks_unchanged(observations: Array) -> bool:
     return fits
 
 
+def _rules_of(rules: Array, games: int, rows: Array) -> Array:
+    """`rules` has a row for each game, or is one for all."""
+    chosen: Array = np.broadcast_to(rules, (games, len(RULE_NAMES)))[rows]
+    return chosen
+
+
+class States(NamedTuple):
+    """Some `rows` of games as a critic meets them, with every hand."""
+
+    all_games: Array
+    rows: Array
+    sizes: Array
+    """[games, 1], each game's number of players."""
+    with_opponent: Array
+    """The games in which only seat 0 is the learner's."""
+    all_rules: Array
+    hide_deals: bool = True
+    """Whether the match critic values a round that has just been dealt as if it had not been."""
+
+    @classmethod
+    def of(cls, states: Array, rules: Array = STANDARD_RULES, hide_deals: bool = True) -> Self:
+        sizes = states[:, SLICES["seated"]].sum(axis=1, keepdims=True).astype(np.int64)
+        rows, marks = np.arange(len(states)), np.zeros(len(states), bool)
+        return cls(read_only(states), rows, sizes, marks, rules, hide_deals)
+
+    def rules(self) -> Array:
+        return _rules_of(self.all_rules, len(self.all_games), self.rows)
+
+    def seats_from_mover(self) -> Array:
+        """[rows, seats]: the seat numbers in the order of play, that of the mover first."""
+        movers = self.all_games[self.rows, SLICES["player"]].argmax(axis=1)[:, None]
+        places, sizes = np.arange(self.sizes.max(initial=0)), self.sizes[self.rows]
+        return np.where(places < sizes, (movers + places) % sizes, places)
+
+
 class Decisions:
     """Some `rows` of observations, or of states. Their features are computed once, when read."""
 
-    def __init__(self, observations: Array, masks: Array, rows: Array) -> None:
+    def __init__(
+        self, observations: Array, masks: Array, rows: Array, rules: Array = STANDARD_RULES
+    ) -> None:
         self.rows, self.legal = rows, LegalMoves.of(masks, rows)
-        self._batch = read_only(observations)
+        self._batch, self._rules = read_only(observations), rules
         self._situation: Array | None = None
         self._moves: Array | None = None
         self._race: tuple[Array, Array] | None = None
@@ -105,6 +146,13 @@ class Decisions:
     def observations(self) -> Array:
         chosen: Array = self._batch[self.rows, :OBSERVATION_SIZE]
         return chosen
+
+    def states(self) -> Array:
+        chosen: Array = self._batch[self.rows]
+        return chosen
+
+    def rules(self) -> Array:
+        return _rules_of(self._rules, len(self._batch), self.rows)
 
     def masks(self) -> Array:
         chosen = np.zeros((len(self), NUM_ACTIONS), bool)

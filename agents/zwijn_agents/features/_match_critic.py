@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from zwijn_agents.features._critic import CRITIC, HOLDING, OUTLOOK, SEAT, TABLE, encode_state
+from zwijn_agents.features._decisions import States
 from zwijn_agents.features._facts import SET_SIZE, cards_to_shed, count_seats, read, read_top
 from zwijn_agents.features._policy import as_matrix, floats
 from zwijn_agents.features._race import ANY_TOP, MOST_CARDS, OUT, SAVED, race_index, race_table
@@ -67,22 +68,20 @@ _MATCH = np.dtype([("table", _TABLE), ("seats", _SEAT, MAX_PLAYERS)])
 _RUNNER = np.dtype([("index", "i8"), ("total", "f8"), ("weight", "f8"), ("weight_if_out", "f8")])
 
 TABLE_SIZE, SEAT_SIZE = _TABLE.itemsize // 4, _SEAT.itemsize // 4
-SEATED, PRIOR = range(2)  # a seat's first columns
+PRIOR = 1  # a seat's second column
 PRIOR_UNIT = 4
 
 _DRAWN_CARD_POINTS = 6.5
 
 
-def encode_matches(
-    states: Array, rows: Array, with_opponent: Array | None = None, hide_deals: bool = True
-) -> Array:
-    """The match critic's input for those `rows` of `state()`.
+def encode_matches(games: States) -> Array:
+    """The match critic's input.
 
     With `hide_deals`, a round's first state shows only the scores. Its value is then that of the
     round before it ending so, free of the deal's luck.
     """
+    states, rows, _, marks, _, hide_deals = games
     records = np.zeros(len(rows), _MATCH)
-    marks = np.zeros(len(states), bool) if with_opponent is None else with_opponent
     scratch = np.empty(MAX_PLAYERS, HOLDING), np.empty(MAX_PLAYERS, _RUNNER)
     basic = np.zeros(len(rows), CRITIC)
     _encode_matches(states, rows, marks, hide_deals, race_table(), records, basic, *scratch)

@@ -56,7 +56,7 @@ def as_matrix(records: Array) -> Array:
     return records.view(np.float32).reshape(len(records), records.itemsize // 4)
 
 
-def _names(record: np.dtype[np.void], **labels: Sequence[object]) -> Iterator[str]:
+def column_names(record: np.dtype[np.void], **labels: Sequence[object]) -> Iterator[str]:
     """A name for each column. A field of several columns has one label for each."""
     for name in record.names or ():
         yield from (f"{name}_{label}" for label in labels[name]) if name in labels else [name]
@@ -84,14 +84,14 @@ ROLES = ("next", "second", "previous", "shortest", "leader")
 _NEXT, _SECOND, _PREVIOUS, _SHORTEST, _LEADER = range(len(ROLES))
 SITUATION = np.dtype([("own", OWN), ("opponents", OPPONENT, len(ROLES))])
 SITUATION_NAMES = (
-    *_names(
+    *column_names(
         OWN,
         hand=CARDS,
         unseen_specials=CARDS[NUM_VALUES:],
         seats=range(MIN_PLAYERS, MAX_PLAYERS + 1),
         rounds_left=range(3),
     ),
-    *(f"{role}_{name}" for role in ROLES for name in _names(OPPONENT, few=(1, 2, 4))),
+    *(f"{role}_{name}" for role in ROLES for name in column_names(OPPONENT, few=(1, 2, 4))),
 )
 
 MOVE = floats(
@@ -130,7 +130,7 @@ MOVE = floats(
     lead_if_out=1,
 )
 MOVE_NAMES = tuple(
-    _names(MOVE, kind=list(Kind)[:GRUNTS], top=CARDS[:NUM_VALUES], hand=CARDS, few=range(5))
+    column_names(MOVE, kind=list(Kind)[:GRUNTS], top=CARDS[:NUM_VALUES], hand=CARDS, few=range(5))
 )
 SITUATION_SIZE, MOVE_SIZE = len(SITUATION_NAMES), len(MOVE_NAMES)
 

@@ -12,6 +12,7 @@ from zwijn_agents.features._facts import (
     DRAWS,
     DUNGS,
     FARMERS,
+    GRUNTS,
     KIND,
     TARGET,
     LegalMoves,
@@ -23,8 +24,11 @@ from zwijn_agents.features._facts import (
 )
 from zwijn_agents.features._policy import (
     MOVE,
+    MOVE_NAMES,
     SITUATION,
+    SITUATION_NAMES,
     as_matrix,
+    column_names,
     count_unseen,
     encode_row,
     floats,
@@ -41,6 +45,7 @@ from zwijn_agents.features._race import (
     race_index,
     race_table,
 )
+from zwijn_env import CARDS
 from zwijn_env._internal import (
     DUNG,
     LUCKY,
@@ -55,6 +60,7 @@ from zwijn_env._internal import (
     inlined,
     kernel,
 )
+from zwijn_env.actions import Kind
 
 _OPPONENT = floats(size=1, nearly_out=1, known_dung=1, lead=1, chance=1, if_it_goes_out=1, drew=1)
 _OWN = floats(
@@ -84,7 +90,29 @@ _RACE = floats(
 _ODDS = floats(if_out=1, if_next_out=1, if_shortest_out=1, ahead_of=3)
 _DUNG = floats(two=1, three=1, gives_third=1, fits_next=4, fits_any=1, risk=1)
 RACE_MOVE = np.dtype([("basic", MOVE), ("race", _RACE), ("odds", _ODDS), ("dung", _DUNG)])
-RACE_SITUATION_SIZE, RACE_MOVE_SIZE = RACE_SITUATION.itemsize // 4, RACE_MOVE.itemsize // 4
+
+_PIGS, _BOTH = CARDS[:NUM_VALUES], ("out", "saved")
+RACE_SITUATION_NAMES = (
+    *SITUATION_NAMES,
+    *column_names(
+        _OWN, unseen=_PIGS, next_holds=CARDS, next_laid=list(Kind)[:GRUNTS], race=_BOTH, dung="123"
+    ),
+    *(f"place_{place}_{name}" for place in range(1, 6) for name in column_names(_OPPONENT)),
+)
+RACE_MOVE_NAMES = (
+    *MOVE_NAMES,
+    *column_names(
+        _RACE,
+        out_by_top=_PIGS,
+        any_top=_BOTH,
+        this_top=_BOTH,
+        likely_top=_BOTH,
+        after_drawing=_BOTH,
+    ),
+    *column_names(_ODDS, ahead_of=("next", "shortest", "leader")),
+    *(f"dung_{name}" for name in column_names(_DUNG, fits_next=range(4))),
+)
+RACE_SITUATION_SIZE, RACE_MOVE_SIZE = len(RACE_SITUATION_NAMES), len(RACE_MOVE_NAMES)
 
 # What the observer believes of one opponent. A weight is its share in a softmax over the seats.
 BELIEF = np.dtype(

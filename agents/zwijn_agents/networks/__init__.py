@@ -1,6 +1,15 @@
-"""`Policy`, the base of every network, and the built-in ones. Importing this imports torch."""
+"""`Policy` and `Critic`, the bases of all networks, and the built-in policies. It imports torch."""
 
+from zwijn_agents.networks._base import Critic, CriticInputs, Inputs, Policy
 from zwijn_agents.networks._built_in import MoveScorer, Perceptron, RaceScorer, Recurrent
-from zwijn_agents.networks._policy import Inputs, Policy
 
-__all__ = ["Inputs", "MoveScorer", "Perceptron", "Policy", "RaceScorer", "Recurrent"]
+__all__ = [
+    "Critic",
+    "CriticInputs",
+    "Inputs",
+    "MoveScorer",
+    "Perceptron",
+    "Policy",
+    "RaceScorer",
+    "Recurrent",
+]

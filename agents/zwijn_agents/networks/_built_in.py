@@ -1,10 +1,10 @@
 """The built-in networks. Their attributes' names are the keys in stored checkpoints."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from itertools import pairwise
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import pad
@@ -16,6 +16,7 @@ from zwijn_agents._storage.checkpoints import (
     MOVE_SCORER,
     PERCEPTRON,
     RACE_SCORER,
+    RAW_CRITIC,
     RECURRENT,
     ROUND_CRITIC,
     SITUATION_LAYERS,
@@ -25,17 +26,16 @@ from zwijn_agents.features._match_critic import (
     PRIOR,
     PRIOR_UNIT,
     SEAT_SIZE,
-    SEATED,
     TABLE_SIZE,
     encode_matches,
 )
 from zwijn_agents.features._policy import MOVE_SIZE, SITUATION_SIZE
 from zwijn_agents.features._race_policy import RACE_MOVE_SIZE, RACE_SITUATION_SIZE
+from zwijn_agents.features._rules import RULE_NAMES
+from zwijn_agents.networks._base import Critic, CriticInputs, Inputs, Policy
 from zwijn_agents.networks._fused import score_moves
-from zwijn_agents.networks._policy import Inputs, Policy
-from zwijn_env._internal import Array
 from zwijn_env.actions import NUM_ACTIONS
-from zwijn_env.layout import OBSERVATION_SIZE
+from zwijn_env.layout import OBSERVATION_SIZE, STATE_SIZE
 
 _ROWS_MULTIPLE = 64
 
@@ -56,14 +56,32 @@ def in_float32(values: Tensor) -> AbstractContextManager[object]:
     return torch.autocast(kind, enabled=False) if torch.is_autocast_enabled(kind) else nullcontext()
 
 
-def with_float32_output(layers: nn.Sequential, values: Tensor) -> Tensor:
-    """Under autocast too: bfloat16 rounds a logit of 80 by more than PPO's clipping range."""
+def rules_layer(reads_rules: bool, width: int) -> nn.Linear | None:
+    """It adds to a first layer. From zero, so that `init` may be a network that lacks it."""
+    if not reads_rules:
+        return None
+    layer = nn.Linear(len(RULE_NAMES), width, bias=False)
+    nn.init.zeros_(layer.weight)
+    return layer
+
+
+def forward_mlp(
+    layers: nn.Sequential,
+    values: Tensor,
+    inputs: Inputs | CriticInputs,
+    rules: nn.Linear | None = None,
+) -> tuple[Tensor, Tensor]:
+    """The last hidden layer, and the output.
+
+    That is float32 under autocast too: bfloat16 rounds a logit of 80 by more than PPO's clipping.
+    """
     *hidden, last = layers
-    for layer in hidden:
+    for index, layer in enumerate(hidden):
         values = layer(values)
+        if rules is not None and index == 0:
+            values = values + rules(inputs.rules)
     with in_float32(values):
-        output: Tensor = last(values.float())
-    return output
+        return values, last(values.float())
 
 
 class MoveScorer(Policy):
@@ -76,6 +94,7 @@ class MoveScorer(Policy):
         self,
         situation_layers: Sequence[int] = SITUATION_LAYERS,
         move_layers: Sequence[int] = MOVE_LAYERS,
+        reads_rules: bool = False,
     ) -> None:
         super().__init__()
         situation_size, move_size = self._input_sizes
@@ -83,16 +102,18 @@ class MoveScorer(Policy):
         self.move = nn.Linear(move_size, move_layers[0], bias=False)
         nn.init.orthogonal_(self.move.weight)
         self.head = mlp([*move_layers, 1], last_gain=0.01)
+        self.rules = rules_layer(reads_rules, [*situation_layers, *move_layers][0])
 
     def forward(self, inputs: Inputs) -> Tensor:
         moves = inputs.moves  # first, as this yields the situation too
-        return self._score(inputs.situation, moves, inputs.move_rows)
+        return self._score(inputs.situation, moves, inputs)
 
-    def _score(self, situations: Tensor, moves: Tensor, rows: Tensor) -> Tensor:
+    def _score(self, situations: Tensor, moves: Tensor, inputs: Inputs) -> Tensor:
         # Never in bfloat16: a trained scorer's logits are small differences of large sums.
         with in_float32(moves):
-            situations, moves = self.situation(situations), self.move(moves)
-            return score_moves(moves, situations, rows, self.head)
+            hidden, situations = forward_mlp(self.situation, situations, inputs, self.rules)
+            inputs.outputs["hidden"] = hidden
+            return score_moves(self.move(moves), situations, inputs.move_rows, self.head)
 
 
 class RaceScorer(MoveScorer):
@@ -102,7 +123,7 @@ class RaceScorer(MoveScorer):
     _input_sizes = RACE_SITUATION_SIZE, RACE_MOVE_SIZE
 
     def forward(self, inputs: Inputs) -> Tensor:
-        return self._score(*inputs._race(), inputs.move_rows)
+        return self._score(inputs.race_situation, inputs.race_moves, inputs)
 
 
 class Perceptron(Policy):
@@ -110,12 +131,17 @@ class Perceptron(Policy):
 
     _architecture = PERCEPTRON
 
-    def __init__(self, layers: Sequence[int] = LAYERS, output_gain: float = 0.01) -> None:
+    def __init__(
+        self, layers: Sequence[int] = LAYERS, output_gain: float = 0.01, reads_rules: bool = False
+    ) -> None:
         super().__init__()
         self.layers = mlp([OBSERVATION_SIZE, *layers, NUM_ACTIONS], output_gain)
+        self.rules = rules_layer(reads_rules, [*layers, NUM_ACTIONS][0])
 
     def forward(self, inputs: Inputs) -> Tensor:
-        return with_float32_output(self.layers, inputs.observation)
+        hidden, logits = forward_mlp(self.layers, inputs.observation, inputs, self.rules)
+        inputs.outputs["hidden"] = hidden
+        return logits
 
 
 class Recurrent(Policy):
@@ -123,53 +149,49 @@ class Recurrent(Policy):
 
     _architecture = RECURRENT
 
-    def __init__(self, layers: Sequence[int] = LAYERS) -> None:
+    def __init__(self, layers: Sequence[int] = LAYERS, reads_rules: bool = False) -> None:
         super().__init__()
         self.memory_size = layers[-1]
         self.encoder = mlp([OBSERVATION_SIZE, *layers])
         self.cell = nn.GRUCell(self.memory_size, self.memory_size)
         self.head = mlp([self.memory_size, NUM_ACTIONS], last_gain=0.01)
+        self.rules = rules_layer(reads_rules, self.memory_size)
 
     def forward(self, inputs: Inputs, memory: Tensor) -> tuple[Tensor, Tensor]:
-        hidden = self.encoder(inputs.observation).relu()
+        hidden = self.encoder(inputs.observation)
+        hidden = (hidden if self.rules is None else hidden + self.rules(inputs.rules)).relu()
         memory = self.cell(hidden, memory)
-        return with_float32_output(self.head, hidden + memory), memory
-
-
-class Critic(nn.Module, ABC):
-    """It sees every hand, and gives a value for each of `seats` seats, from the mover on."""
-
-    whole_match = False
-    """Whether an episode is a match, and not a round."""
-
-    def __init__(self, seats: int) -> None:
-        super().__init__()
-        self.seats = seats
-
-    @abstractmethod
-    def encode(self, states: Array, rows: Array, with_opponent: Array) -> Array:
-        """Its input, for those `rows` of `BatchEnv.state()`."""
-
-    @torch.no_grad()
-    def copy_from(self, other: "Critic") -> None:
-        """Take over the weights of a critic of the same layers, for as many seats as both have."""
-        for own, theirs in zip(self.parameters(), other.parameters(), strict=True):
-            shared = tuple(slice(min(a, b)) for a, b in zip(own.shape, theirs.shape, strict=True))
-            own[shared] = theirs[shared]
+        inputs.outputs["hidden"], logits = forward_mlp(self.head, hidden + memory, inputs)
+        return logits, memory
 
 
 class RoundCritic(Critic):
-    """The reward that is still to come in this round."""
+    """The reward that is still to come in this round, from hand-made features."""
 
-    def __init__(self, layers: Sequence[int], seats: int) -> None:
-        super().__init__(seats)
+    _architecture = ROUND_CRITIC
+
+    def __init__(self, layers: Sequence[int], seats: int, reads_rules: bool = False) -> None:
+        super().__init__()
         self.layers = mlp([critic_input_size(seats), *layers, seats], last_gain=0.1)
+        self.seats, self.rules = seats, rules_layer(reads_rules, layers[0])
 
-    def encode(self, states: Array, rows: Array, with_opponent: Array) -> Array:
-        return encode_states(states, rows, self.seats, with_opponent)
+    def forward(self, inputs: CriticInputs) -> Tensor:
+        features = inputs._tensor("round", lambda: encode_states(inputs._games, self.seats))
+        return forward_mlp(self.layers, features, inputs, self.rules)[1]
 
-    def forward(self, states: Tensor) -> Tensor:
-        return with_float32_output(self.layers, states)
+
+class RawCritic(Critic):
+    """The same, from the raw state."""
+
+    _architecture = RAW_CRITIC
+
+    def __init__(self, layers: Sequence[int], seats: int, reads_rules: bool = False) -> None:
+        super().__init__()
+        self.layers = mlp([STATE_SIZE, *layers, seats], last_gain=0.1)
+        self.rules = rules_layer(reads_rules, layers[0])
+
+    def forward(self, inputs: CriticInputs) -> Tensor:
+        return forward_mlp(self.layers, inputs.state, inputs, self.rules)[1]
 
 
 class MatchCritic(Critic):
@@ -179,44 +201,43 @@ class MatchCritic(Critic):
     two neighbours, the mean of all seats, and the mover.
     """
 
-    whole_match = True
+    _architecture, _whole_match = MATCH_CRITIC, True
 
-    def __init__(self, layers: Sequence[int], seats: int) -> None:
-        super().__init__(seats)
+    def __init__(self, layers: Sequence[int], seats: int, reads_rules: bool = False) -> None:
+        super().__init__()
         self.seat = nn.Linear(SEAT_SIZE, layers[0], bias=False)
         self.table = nn.Linear(TABLE_SIZE, layers[0])
         sizes = list(pairwise(layers))
         self.near = nn.ModuleList(nn.Linear(3 * a, b, bias=False) for a, b in sizes)
         self.shared = nn.ModuleList(nn.Linear(2 * a, b) for a, b in sizes)
         self.head = mlp([layers[-1], 1], last_gain=0.1)
+        self.seats, self.rules = seats, rules_layer(reads_rules, layers[0])
 
-    def encode(self, states: Array, rows: Array, with_opponent: Array) -> Array:
-        return encode_matches(states, rows, with_opponent)
-
-    def forward(self, states: Tensor) -> Tensor:
-        seated = states[:, TABLE_SIZE + SEATED :: SEAT_SIZE].sum(dim=1).long()
-        sizes, counts = seated.unique_consecutive(return_counts=True)
-        values = []
-        for size, games in zip(sizes.tolist(), states.split(counts.tolist()), strict=True):
-            rewards = (size * self._chances(games, size) - 1) / (size - 1)
+    def forward(self, inputs: CriticInputs) -> Tensor:
+        games = inputs._games
+        states = inputs._tensor("match", lambda: encode_matches(games))
+        rules, sizes = None if self.rules is None else inputs.rules, games.sizes[games.rows, 0]
+        values, edges = [], [0, *np.flatnonzero(np.diff(sizes)) + 1, len(sizes)]
+        for start, stop in pairwise(edges):
+            size, own = int(sizes[start]), None if rules is None else rules[start:stop]
+            rewards = (size * self._chances(states[start:stop], own, size) - 1) / (size - 1)
             values.append(pad(rewards.T, (0, self.seats - size)))
-        return torch.cat(values) if values else states.new_zeros(0, self.seats)
+        return torch.cat(values)
 
-    def _chances(self, states: Tensor, size: int) -> Tensor:
+    def _chances(self, states: Tensor, rules: Tensor | None, size: int) -> Tensor:
         """[seats, games], for games of one table size."""
         games, states = len(states), states[:, : TABLE_SIZE + size * SEAT_SIZE]
         if torch.is_autocast_enabled("cpu"):  # it builds a bfloat16 kernel for every new shape
             states = pad(states.bfloat16(), (0, 0, 0, -games % _ROWS_MULTIPLE))
         seats = states[:, TABLE_SIZE:].unflatten(1, (size, SEAT_SIZE)).transpose(0, 1)
-        hidden = self.seat(seats).add_(self.table(states[:, :TABLE_SIZE])).relu_()
+        table = self.table(states[:, :TABLE_SIZE])
+        if self.rules is not None and rules is not None:
+            table = table + self.rules(pad(rules, (0, 0, 0, len(states) - games)))
+        hidden = self.seat(seats).add_(table).relu_()
         for near, shared in zip(self.near, self.shared, strict=True):
             mixed = near(torch.cat([hidden, hidden.roll(1, 0), hidden.roll(-1, 0)], dim=2))
             mixed = mixed.add_(shared(torch.cat([hidden.sum(0) / size, hidden[0]], dim=1))).relu_()
             hidden = hidden + mixed if hidden.shape == mixed.shape else mixed
-        logits = with_float32_output(self.head, hidden)[..., 0] + PRIOR_UNIT * seats[..., PRIOR]
+        with in_float32(hidden):
+            logits = self.head(hidden.float())[..., 0] + PRIOR_UNIT * seats[..., PRIOR]
         return torch.softmax(logits[:, :games], dim=0)
-
-
-def make_critic(layers: Sequence[int], seats: int, kind: str = ROUND_CRITIC) -> Critic:
-    """The arguments are a checkpoint's `critic_options`."""
-    return {ROUND_CRITIC: RoundCritic, MATCH_CRITIC: MatchCritic}[kind](layers, seats)

@@ -5,12 +5,14 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol, TypeAlias
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from zwijn_agents._storage.checkpoints import Checkpoint
 from zwijn_agents.networks import Policy
 from zwijn_agents.networks._loading import as_array, get_weights, is_finite, set_weights
+from zwijn_agents.training._optimisers import weights_of
 from zwijn_agents.training._settings import TrainSettings
 from zwijn_env import InputError
 from zwijn_env._internal import Array
@@ -18,7 +20,7 @@ from zwijn_env._internal import Array
 # Adds the time of a block to a task's total.
 Timer: TypeAlias = Callable[[str], AbstractContextManager[None]]
 
-_OPTIMISER = "optimiser."
+_OPTIMISER, _NUMBER = "optimiser.", ":number"
 
 
 class ProcessGroup(Protocol):
@@ -31,6 +33,9 @@ class ProcessGroup(Protocol):
         """Replace each tensor by its mean over the ranks."""
 
     def copy_from_rank_0(self, tensors: Sequence[Tensor]) -> None: ...
+
+    def gather(self, value: Any) -> list[Any]:
+        """Every rank's value on rank 0, and nothing on the others."""
 
 
 def linear_schedule(settings: TrainSettings, share_done: float) -> dict[str, float]:
@@ -47,11 +52,13 @@ class Algorithm(ABC):
         """`stored` has the networks by their names in a run's folder, which never change."""
         self._stored, self._optimiser = stored, optimiser
         names = {
-            id(weight): f"{prefix}.{name}"
+            id(weight): f"{prefix}.{name}".removeprefix(".")
             for prefix, network in stored.items()
             for name, weight in network.named_parameters()
         }
-        self.optimised = [names[id(weight)] for weight in optimiser.param_groups[0]["params"]]
+        if not names.keys() >= set(map(id, weights_of(optimiser))):
+            raise InputError("the optimiser has a weight that is no parameter of the algorithm's")
+        self.optimised = [names[id(weight)] for weight in weights_of(optimiser)]
 
     @property
     @abstractmethod
@@ -60,7 +67,7 @@ class Algorithm(ABC):
 
     @abstractmethod
     def update(self, number: int, share_done: float) -> tuple[int, dict[str, float]]:
-        """Play and learn once. Return the steps that all ranks made, and the metrics."""
+        """Play and learn once. Return the steps that all ranks made, and on rank 0 the metrics."""
 
     @abstractmethod
     def checkpoint(self, steps: int) -> Checkpoint: ...
@@ -78,16 +85,20 @@ class Algorithm(ABC):
         return {}
 
     def is_finite(self) -> bool:
-        trained = {name.partition(".")[0] for name in self.optimised}
-        return all(is_finite(self._stored[name]) for name in trained)
+        return all(map(is_finite, self._stored.values()))
 
     def get_tensors(self) -> dict[str, Array]:
         """All weights, and the optimiser's state by each weight's index in `optimised`."""
-        return get_weights(self._stored) | {
-            f"{_OPTIMISER}{index}.{name}": as_array(tensor)
-            for index, state in self._optimiser.state_dict()["state"].items()
-            for name, tensor in state.items()
-        }
+        tensors = get_weights(self._stored)
+        for index, state in self._optimiser.state_dict()["state"].items():
+            for name, value in state.items():
+                if isinstance(value, Tensor):
+                    tensors[f"{_OPTIMISER}{index}.{name}"] = as_array(value)
+                elif isinstance(value, int | float):
+                    tensors[f"{_OPTIMISER}{index}.{name}{_NUMBER}"] = np.array(value)
+                elif value is not None:
+                    raise InputError(f"the optimiser's {name} is no tensor, so it cannot be saved")
+        return tensors
 
     def set_tensors(self, tensors: Mapping[str, Array], optimised: Sequence[str] | None) -> None:
         """`optimised` is as it was saved, if it was: a class may list its layers anew since."""
@@ -96,12 +107,14 @@ class Algorithm(ABC):
         optimised = optimised or self.optimised
         if changed := sorted(set(optimised) ^ set(self.optimised)):
             raise InputError(f"{changed[0]} was frozen, or is now")
-        states: dict[int, dict[str, Tensor]] = {}
+        states: dict[int, dict[str, Any]] = {}
         for key in sorted(tensors.keys() - weights.keys()):
-            _, index, name = key.split(".")
+            _, index, name = key.split(".", 2)
             place, value = self.optimised.index(optimised[int(index)]), torch.tensor(tensors[key])
-            weight = self._optimiser.param_groups[0]["params"][place]
-            if name.startswith("exp_avg"):  # fused Adam pairs numbers by their order in memory
-                value = torch.empty_like(weight).copy_(value.view_as(weight))
-            states.setdefault(place, {})[name] = value
+            weight = weights_of(self._optimiser)[place]
+            # Fused Adam pairs numbers by their order in memory.
+            if name.startswith("exp_avg") and value.shape == weight.shape:
+                value = torch.empty_like(weight).copy_(value)
+            own = states.setdefault(place, {})
+            own[name.removesuffix(_NUMBER)] = value.item() if name.endswith(_NUMBER) else value
         self._optimiser.load_state_dict(self._optimiser.state_dict() | {"state": states})

@@ -1,54 +1,87 @@
 """What one optimiser step learns from, and two ways to rearrange it: pruning, and sequences."""
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from zwijn_agents.features._decisions import Decisions
+from zwijn_agents.networks import CriticInputs, Inputs
 from zwijn_agents.networks._fused import log_softmax_by_row
 from zwijn_env._internal import Array
 
 
-class Batch(NamedTuple):
-    """The policy's part is one step of all games, or with memory some whole sequences."""
+@dataclass(frozen=True)
+class Batch:
+    """What one optimiser step learns from.
 
-    turns: list[Decisions]
-    """One, or the sequences' first turns, their second turns and so on, the longest first."""
-    memory: Array
-    """Before the first turns."""
+    The policy's rows are its turns in one step of all games, or with memory some whole sequences.
+    """
+
+    _decisions: Decisions
+    _turns: list[Decisions]  # the same rows: the sequences' first turns, their second, and so on
+    _memory: Array  # before the first turns
+    _tried: Tensor  # [moves tried, rows], indexes among all legal moves
     old_move_log_probs: Tensor
-    """Of every legal move, when it was played."""
-    tried: Tensor
-    """[1, rows], the chosen move's index among all legal ones. Paired advantages add a second."""
+    """Of each legal move, when it was played."""
     advantages: Tensor
-    """One for each move that was tried."""
-    critic_inputs: Tensor
-    """For one step of all games."""
+    """Of each move that was tried: every row's own, and then any alternatives of those."""
+    critic_inputs: CriticInputs
+    """For one step of all games, those with a forced move too."""
     returns: Tensor
-    """[games, seats], the critic's targets."""
-    move_log_probs: Tensor = torch.empty(0)
-    """Of every legal move, by the policy as it is now. They are there for `loss`."""
+    """[games, seats], the critic's targets, from the mover on."""
+    move_log_probs: Tensor = field(default_factory=lambda: torch.empty(0))
+    """Of each legal move, by the policy as it is now."""
+    outputs: dict[str, Tensor] = field(default_factory=dict)
+    """What the policy has put in `inputs.outputs`. A built-in one gives a layer, "hidden"."""
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        """What the policy read."""
+        return Inputs(self._decisions, self._tried.device)
+
+    @cached_property
+    def state(self) -> Tensor:
+        """float32 [rows, 350], with every hand."""
+        return torch.from_numpy(self._decisions.states()).to(self._tried.device)
+
+    @property
+    def actions(self) -> Tensor:
+        """The action id of each move that was tried."""
+        return self.inputs.move_actions[self._tried.ravel()]
+
+    @property
+    def rows(self) -> Tensor:
+        """The row of each move that was tried."""
+        return self.inputs.move_rows[self._tried.ravel()]
+
+    @property
+    def log_prob(self) -> Tensor:
+        """Of each move that was tried, by the policy as it is now."""
+        return self.move_log_probs[self._tried.ravel()]
 
     @property
     def choices(self) -> int:
-        """The rows with more than one legal move."""
-        return sum(int(np.count_nonzero(turn.legal.counts > 1)) for turn in self.turns)
+        """The number of rows with more than one legal move."""
+        return int(np.count_nonzero(self._decisions.legal.counts > 1))
 
 
 def pruned(batch: Batch, least_probability: float) -> Batch:
     """Without the unlikely moves that were not tried: most moves, with next to no gradient."""
     is_kept = batch.old_move_log_probs >= math.log(least_probability)
-    is_kept[batch.tried] = True
+    is_kept[batch._tried] = True
     kept = is_kept.nonzero()[:, 0]
-    turn = batch.turns[0].keeping(kept.cpu().numpy())
+    turn = batch._decisions.keeping(kept.cpu().numpy())
     rows = kept.new_tensor(turn.legal.rows)
-    return batch._replace(
-        turns=[turn],
+    return replace(
+        batch,
+        _decisions=turn,
+        _turns=[turn],
         old_move_log_probs=log_softmax_by_row(batch.old_move_log_probs[kept], rows, len(turn)),
-        tried=torch.searchsorted(kept, batch.tried),
+        _tried=torch.searchsorted(kept, batch._tried),
     )
 
 
@@ -57,13 +90,14 @@ def by_sequence(by_step: list[Batch], sequences: list[Array]) -> list[Batch]:
 
     `sequences` has a number for each row of each step. Rows that share one stay together, in order.
     """
-    turns = [batch.turns[0] for batch in by_step]
-    observations = np.concatenate([turn.observations() for turn in turns])
+    turns = [batch._decisions for batch in by_step]
+    states = np.concatenate([turn.states() for turn in turns])
+    rules = np.concatenate([turn.rules() for turn in turns])
     masks = np.concatenate([turn.masks() for turn in turns])
-    memory = np.concatenate([batch.memory for batch in by_step])
+    memory = np.concatenate([batch._memory for batch in by_step])
     old_move_log_probs = torch.cat([batch.old_move_log_probs for batch in by_step])
-    advantages = torch.cat([batch.advantages for batch in by_step], dim=1)
-    tried = torch.cat([batch.tried for batch in by_step], dim=1)
+    advantages = torch.cat([batch.advantages.view_as(batch._tried) for batch in by_step], dim=1)
+    tried = torch.cat([batch._tried for batch in by_step], dim=1)
     counts = np.concatenate([turn.legal.counts for turn in turns])
     starts = counts.cumsum() - counts  # of each row's legal moves, in the list of all steps
     starts_in_step = np.concatenate([turn.legal.starts[:-1] for turn in turns])
@@ -84,12 +118,14 @@ def by_sequence(by_step: list[Batch], sequences: list[Array]) -> list[Batch]:
         new_starts = counts[rows].cumsum() - counts[rows]
         legal = np.repeat(starts[rows] - new_starts, counts[rows]) + np.arange(counts[rows].sum())
         batches.append(
-            batch._replace(
-                turns=[Decisions(observations, masks, each) for each in rows_by_turn],
-                memory=memory[rows_by_turn[0]],
+            replace(
+                batch,
+                _decisions=Decisions(states, masks, rows, rules),
+                _turns=[Decisions(states, masks, each, rules) for each in rows_by_turn],
+                _memory=memory[rows_by_turn[0]],
                 old_move_log_probs=old_move_log_probs[legal],
-                tried=tried[:, rows] + tried.new_tensor(new_starts - starts_in_step[rows]),
-                advantages=advantages[:, rows],
+                _tried=tried[:, rows] + tried.new_tensor(new_starts - starts_in_step[rows]),
+                advantages=advantages[:, rows].ravel(),
             )
         )
     return batches

@@ -1,10 +1,9 @@
 """The games that a learner plays, at all its tables as one batch, and its pool of past selves."""
 
 import copy
-import math
 from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate, pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,38 +12,46 @@ from zwijn_agents._gym.seat import Table
 from zwijn_agents._players.loading import AgentLike
 from zwijn_agents._players.neural import RecurrentAgent, network_agent
 from zwijn_agents._players.runner import Runner
-from zwijn_agents.features._decisions import Decisions, split_forced
+from zwijn_agents.features._decisions import Decisions, States, split_forced
+from zwijn_agents.features._facts import read_only
+from zwijn_agents.features._rules import encode_rules
 from zwijn_agents.networks import Policy
+from zwijn_agents.networks._base import TorchNetwork
 from zwijn_agents.networks._loading import frozen_copy
-from zwijn_agents.networks._policy import TorchNetwork
-from zwijn_env import BatchEnv, GameConfig, layout
-from zwijn_env._internal import Array
-
-
-class States(NamedTuple):
-    """Some `rows` of the games as they stood, with every hand."""
-
-    all_games: Array
-    rows: Array
-    sizes: Array
-    """[games, 1], each game's number of players."""
-    with_opponent: Array
-
-    def seats_from_mover(self) -> Array:
-        """[rows, seats]: the seat numbers in the order of play, that of the mover first."""
-        movers = self.all_games[self.rows, layout.SLICES["player"]].argmax(axis=1)[:, None]
-        places, sizes = np.arange(self.sizes.max()), self.sizes[self.rows]
-        return np.where(places < sizes, (movers + places) % sizes, places)
+from zwijn_agents.training._settings import SELF
+from zwijn_env import GameConfig, layout
+from zwijn_env._internal import Array, MixedBatch
 
 
 class Step:
-    """A move in all games. Its rewards are [games, seats], and can be read until the next move."""
+    """A move in all games. Read it before the next. Rewards are [games, seats], by seat number.
 
-    def __init__(self, tables: Sequence[Table], rows: Sequence[slice], state_before: Array) -> None:
-        self._parts, self.state_before = list(zip(tables, rows, strict=True)), state_before
-        self.round_done = np.concatenate([table.step.round_done for table in tables])
-        self.done = np.concatenate([table.step.done for table in tables])
-        self._shape = len(self.done), max(table.size for table in tables)
+    A game that the move ended has gone on to its next round or match.
+    """
+
+    actions: Array
+    """Each game's action id. In the copies of games, it is -1 where no move was made."""
+    state_before: Array
+    """[games, 350], read-only."""
+    round_done: Array
+    done: Array
+
+    def __init__(self, games: "TrainingGames", actions: Array, state_before: Array) -> None:
+        self._games, self._parts = games, list(zip(games._tables, games._rows, strict=True))
+        self.actions, self.state_before = read_only(actions), state_before
+        self.round_done = np.concatenate([table.step.round_done for table in games._tables])
+        self.done = np.concatenate([table.step.done for table in games._tables])
+
+    @property
+    def mover(self) -> Array:
+        """The seat that moved."""
+        seats: Array = self.state_before[:, layout.SLICES["player"]].argmax(axis=1)
+        return seats
+
+    @property
+    def state(self) -> Array:
+        """[games, 350], read-only. Like any state, it is seen from the seat that is now to move."""
+        return self._games.states().all_games
 
     @property
     def rewards(self) -> Array:
@@ -59,7 +66,7 @@ class Step:
     @property
     def win_progress(self) -> Array:
         """What each round that ended did for the match. They add up to the win reward."""
-        progress = np.zeros(self._shape)
+        progress = np.zeros(self._games._memory.shape[:2])
         for table, rows in self._parts:
             if len(ended := np.flatnonzero(table.step.round_done)):
                 after = table.step.scores[ended]
@@ -69,7 +76,7 @@ class Step:
         return progress
 
     def _by_seat(self, of_table: Callable[[Table], Any]) -> Array:
-        joined = np.zeros(self._shape)
+        joined = np.zeros(self._games._memory.shape[:2])
         for table, rows in self._parts:
             joined[rows, : table.size] = of_table(table)
         return joined
@@ -82,13 +89,12 @@ class TrainingGames:
     """
 
     def __init__(
-        self, configs: Sequence[GameConfig], counts: Sequence[int], seeds: Array, memory_size: int
+        self, tables: Sequence[Sequence[GameConfig]], seeds: Array, memory_size: int
     ) -> None:
-        self._seeds = seeds.tolist()
-        self._tables = [
-            Table(BatchEnv(count, seed, copy=False, config=config))
-            for config, count, seed in zip(configs, counts, self._seeds, strict=True)
-        ]
+        """`tables` has the rules of each game, by table size."""
+        self._configs, self._seeds, counts = tables, seeds.tolist(), list(map(len, tables))
+        self._tables = list(map(Table, map(MixedBatch, tables, self._seeds)))
+        self._rules = np.stack([encode_rules(config) for table in tables for config in table])
         for table in self._tables:
             table.step = table.batch.reset()
             table.batch.round_results()  # compiles now, and not on the run's clock
@@ -103,11 +109,16 @@ class TrainingGames:
     def __len__(self) -> int:
         return len(self._sizes)
 
-    def seat_opponent(self, opponent: AgentLike, share: float, sample: bool) -> None:
-        """In that share of each table's games."""
+    def seat_opponents(self, shares: Sequence[tuple[AgentLike, float]], sample: bool) -> None:
+        """Each in its share of every table's games. `SELF` stands for self-play."""
+        agents, totals = [agent for agent, _ in shares], np.cumsum([share for _, share in shares])
         for table, seed in zip(self._tables, self._seeds, strict=True):
-            count = math.ceil(table.batch.num_games * share)
-            table.seat_opponents(dict.fromkeys(range(count), opponent), seed, sample)
+            stops = np.ceil(table.batch.num_games * totals / totals[-1])
+            owners = stops.searchsorted(range(table.batch.num_games), side="right")
+            given = {game: agents[owner] for game, owner in enumerate(owners)}
+            table.seat_opponents(
+                {g: agent for g, agent in given.items() if agent != SELF}, seed, sample
+            )
         self._with_opponent = self._joined(lambda table: table.with_opponent)
 
     def start_rollout(self, generator: np.random.Generator) -> None:
@@ -120,9 +131,9 @@ class TrainingGames:
     def states(self, rows: Array | None = None) -> States:
         """Of those rows, or of all. Later moves do not change them."""
         if self._state is None:
-            self._state = self._joined(lambda table: table.batch.state())
+            self._state = read_only(self._joined(lambda table: table.batch.state()))
         rows = np.arange(len(self)) if rows is None else rows
-        return States(self._state, rows, self._sizes, self._with_opponent)
+        return States(self._state, rows, self._sizes, self._with_opponent, self._rules)
 
     def decisions(self, where: Array | bool = True) -> tuple[Array, Decisions]:
         """The forced actions, and the games in which the learner's policy is to be asked."""
@@ -130,7 +141,7 @@ class TrainingGames:
         states, masks = self.states().all_games, self._joined(lambda table: table.step.action_mask)
         actions, rows = split_forced(states, masks, ask_anyway=self._memory.size > 0)
         asked = ~self._joined(Table.opponents_to_move) & where
-        return actions, Decisions(states, masks, rows[asked[rows]])
+        return actions, Decisions(states, masks, rows[asked[rows]], self._rules)
 
     def recall(self, rows: Array) -> tuple[Array, Array]:
         """The movers' memories, and a number for each that stands for its game, match and seat."""
@@ -149,7 +160,7 @@ class TrainingGames:
                 table.ask_opponents(actions[rows], table.opponents_to_move())
             table.step = table.batch.step(actions[rows], None if where is None else where[rows])
             table.forget(table.step.done)
-        step = Step(self._tables, self._rows, before)
+        step = Step(self, actions, before)
         self._memory[step.done] = 0
         self._matches_ended += step.done
         return step
@@ -158,10 +169,7 @@ class TrainingGames:
         """The games as they stand, without an opponent. The next call overwrites them."""
         if self._copies is None:
             self._copies = copy.copy(self)
-            self._copies._tables = [
-                Table(BatchEnv(table.batch.num_games, 0, copy=False, config=table.batch.config))
-                for table in self._tables
-            ]
+            self._copies._tables = [Table(MixedBatch(table, 0)) for table in self._configs]
         copies = self._copies
         for blank, table in zip(copies._tables, self._tables, strict=True):
             blank.step = blank.batch.restore(table.batch.save())
@@ -192,9 +200,9 @@ class TrainingGames:
 
     def _recurrent_opponents(self) -> dict[str, Runner]:
         return {
-            f"opponent_{index}": runner
+            f"opponent_{index}" + f"_{number}" * (number > 0): runner
             for index, table in enumerate(self._tables)
-            for runner in table.runners
+            for number, runner in enumerate(table.runners)
             if isinstance(runner.player.agent, RecurrentAgent)
         }
 

@@ -92,3 +92,7 @@ def dense_gradients(weights: Iterable[Tensor]) -> list[Tensor]:
         weight.grad = torch.zeros_like(weight) if weight.grad is None else weight.grad.to_dense()
         gradients.append(weight.grad)
     return gradients
+
+
+def weights_of(optimiser: torch.optim.Optimizer) -> list[Tensor]:
+    return [weight for group in optimiser.param_groups for weight in group["params"]]

@@ -6,14 +6,13 @@ values) * (the difference of their log-probabilities' gradients). One such term,
 estimates that sum without bias, and gives it exactly where there are just two moves.
 """
 
-from concurrent.futures import Future
 from typing import NamedTuple
 
 import numpy as np
 
 from zwijn_agents.features._facts import LegalMoves
 from zwijn_agents.training._games import Step
-from zwijn_agents.training._ppo import PPO, Choice, Estimate, Rollout
+from zwijn_agents.training._ppo import PPO, Choice, Rollout
 from zwijn_env._internal import Array
 
 _LEAST_REST = 1e-9  # of 1 - p, for a move whose probability has rounded to 1
@@ -26,36 +25,36 @@ class Alternatives(NamedTuple):
     weights: Array
     rewards: Array
     episode_done: Array
-    estimate: Future[Estimate]
+    values: Array
 
 
-class PairedPPO(PPO):
+class PairedPPO(PPO, findable=False):
     _alternatives: list[Alternatives]
 
     def collect(self) -> Rollout:
         self._alternatives = []
         return super().collect()
 
-    def play(self, choice: Choice) -> Step:
+    def _play(self, choice: Choice) -> Step:
         """First the alternatives in the copies, with up to `lookahead` moves of the same round."""
-        rows, legal, generator = choice.decisions.rows, choice.decisions.legal, self.setup.generator
+        rows, legal, generator = choice.decisions.rows, choice.decisions.legal, self.generator
         log_probs = choice.move_log_probs.cpu().numpy()
         moves, weights = draw_alternatives(legal, log_probs, choice.chosen, generator)
         copies = self.setup.games.copies()
         actions = np.full(len(copies), -1)
         actions[rows] = legal.actions[moves]
         playing = actions >= 0
-        rewards, done, round_done = self.outcome(copies.step(actions, playing))
+        rewards, done, round_done = self._outcome(copies.step(actions, playing))
 
         steps_left = self.settings.rollout_steps - 1 - len(self._alternatives)
         for _ in range(min(self.settings.lookahead, steps_left)):
             playing &= ~round_done
-            step = copies.step(self.choose(copies, playing).actions, playing)
-            earned, ended, round_done = self.outcome(step)
+            step = copies.step(self._choose(copies, playing).actions, playing)
+            earned, ended, round_done = self._outcome(step)
             rewards, done = rewards + earned, done | ended
-        estimate = self._executor.submit(self.estimate, copies.states(rows))
-        self._alternatives.append(Alternatives(moves, weights, rewards[rows], done[rows], estimate))
-        return super().play(choice)
+        values = self._estimate(copies, rows).values
+        self._alternatives.append(Alternatives(moves, weights, rewards[rows], done[rows], values))
+        return super()._play(choice)
 
     def advantages(self, rollout: Rollout, gae: Array) -> list[tuple[Array, Array]]:
         """The chosen move gets its weighted lead over the alternative, and that the opposite."""
@@ -63,7 +62,7 @@ class PairedPPO(PPO):
         played, pairs = looked_ahead(rollout, values, self.settings.lookahead), []
         for t, (choice, other) in enumerate(zip(rollout.choices, self._alternatives, strict=True)):
             rows, movers = choice.decisions.rows, rollout.estimates[t].seats[:, 0]
-            instead = other.rewards + other.estimate.result().values * ~other.episode_done[:, None]
+            instead = other.rewards + other.values * ~other.episode_done[:, None]
             leads = other.weights * (played[t, rows] - instead)[np.arange(len(rows)), movers[rows]]
             pairs.append((np.stack([choice.chosen, other.moves]), np.stack([leads, -leads])))
         return pairs

@@ -5,8 +5,8 @@ Under torchrun every rank lives through this, and only rank 0 touches the folder
 
 import contextlib
 import copy
+import functools
 import logging
-import math
 import threading
 import time
 import warnings
@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from zwijn_agents._common.errors import AgentError, TrainingError, one_line
+from zwijn_agents._common.errors import TrainingError, one_line
 from zwijn_agents._common.progress import ProgressBar
 from zwijn_agents._common.seeds import Purpose, derive_seed
 from zwijn_agents._common.signals import deferred_stop
@@ -29,7 +29,7 @@ from zwijn_agents._storage import runs
 from zwijn_agents._storage.checkpoints import write_checkpoint
 from zwijn_agents._storage.files import read_path
 from zwijn_agents.networks import Policy
-from zwijn_agents.networks._policy import TorchNetwork
+from zwijn_agents.networks._base import TorchNetwork
 from zwijn_agents.training import _machine
 from zwijn_agents.training._algorithm import Algorithm
 from zwijn_agents.training._machine import ProcessGroup
@@ -154,21 +154,20 @@ class Run:
         self._settings, self._group = settings, group
         self._progress = saved.progress if saved else runs.Progress()
         self._clock = Clock(self._progress.seconds)
-        self._algorithm = self._make_algorithm(device)
+        self._algorithm = self._make_algorithm(device, is_new=not saved)
         if saved:
             self._restore(saved)
-        elif settings.init and isinstance(self._algorithm, SelfPlay):
-            self._algorithm.start_from(read_init(settings), settings.init)
         if group.rank == 0:
             self._evaluation = PeriodicEvaluation(settings, self._progress.seconds)
         self._standing = ""
 
-    def _make_algorithm(self, device: torch.device) -> Algorithm:
+    def _make_algorithm(self, device: torch.device, is_new: bool) -> Algorithm:
         settings, updates = self._settings, self._progress.updates
-        if settings.opponent:
-            settings = settings.replace(opponent=own_copy(settings, settings.opponent))
+        start = read_init(settings) if is_new and settings.init else None
+        copies = settings._renaming(functools.partial(own_copy, settings))
+        settings = settings._with(opponent=copies.opponent)
         if settings.algo != "sb3":
-            return SelfPlay(settings, device, self._group, self._timed, updates)
+            return SelfPlay(settings, device, self._group, self._timed, updates, start)
         if self._group.world_size > 1:
             raise InputError("algo sb3 runs in one process; use algo ppo under torchrun")
         from zwijn_agents.training._sb3 import Sb3SelfPlay  # slow to import
@@ -179,7 +178,7 @@ class Run:
         algorithm, rank = self._algorithm, self._group.rank
         try:
             algorithm.set_tensors(saved.tensors, saved.optimised)
-            if rank < len(saved.ranks):  # a rank that is new keeps its fresh games
+            if rank < len(saved.ranks):  # a rank that is new or was lost keeps its fresh games
                 algorithm.set_rank_state(saved.ranks[rank])
         except (LookupError, TypeError, ValueError, RuntimeError) as error:
             raise InputError(
@@ -198,7 +197,7 @@ class Run:
                 self._bar = stack.enter_context(ProgressBar("training", 1, show, self._share_done))
             self._save()
             stack.enter_context(self._clock.running())
-            last, failure, saved_at = self._share_done >= 1, None, progress.seconds
+            last, failure = self._share_done >= 1, None
             while not last:
                 metrics = self._update()
                 stopping, keeping = any(group.gather(stop.is_set())), self._passed("keep_steps")
@@ -211,10 +210,13 @@ class Run:
                 # With a clock or a decision of its own, a rank would keep the others waiting.
                 progress.seconds, stopping = group.broadcast((progress.seconds, stopping))
                 last = stopping or self._share_done >= 1
-                if last or keeping or progress.seconds - saved_at >= settings.save_seconds:
+                if (
+                    last
+                    or keeping
+                    or progress.seconds - self._saved.seconds >= settings.save_seconds
+                ):
                     with self._timed("saving"):
                         self._save(patience=_LAST_SAVE_SECONDS if last else 0)
-                    saved_at = progress.seconds
             stack.close()
             if show and group.rank == 0:
                 self._say_how_it_ended()
@@ -237,22 +239,34 @@ class Run:
         totals[task] = totals.get(task, 0.0) + self._clock.read() - started
 
     def _update(self) -> dict[str, float]:
-        progress = self._progress
+        algorithm, progress = self._algorithm, self._progress
         try:
-            steps, metrics = self._algorithm.update(progress.updates, self._share_done)
-        except AgentError:  # an opponent failed before any learning, so the weights are sound
-            if self._group.world_size == 1:  # other ranks would be waiting for a gradient
-                self._save()
-            raise
+            steps, metrics = algorithm.update(progress.updates, self._share_done)
+            if not algorithm.is_finite():
+                raise FloatingPointError
+            if not progress.updates:
+                algorithm.get_tensors()  # a state that cannot be saved shows now
+        except Exception as error:
+            if self._group.rank == 0:
+                self._keep_what_is_sound()
+            if type(error) is not FloatingPointError or error.args:
+                raise
+            advice = f"{self._name} keeps its last good checkpoint. Try a new run with --init "
+            advice = f"{advice}{self._name} and" if progress.updates else "try"
+            raise TrainingError(
+                f"the loss or the weights were not finite in update {progress.updates + 1}, so "
+                f"training stopped; {advice} a lower learning_rate"
+            ) from None
         self._steps_before, progress.steps = progress.steps, progress.steps + steps
         progress.updates, progress.seconds = progress.updates + 1, self._clock.read()
-        if not (self._algorithm.is_finite() and all(map(math.isfinite, metrics.values()))):
-            raise TrainingError(
-                f"the loss or the weights were not finite in update {progress.updates}, so "
-                f"training stopped; {self._name} keeps its last good checkpoint. Try a new run "
-                f"with --init {self._name} and a lower learning_rate"
-            )
         return metrics
+
+    def _keep_what_is_sound(self) -> None:
+        """After an update has failed. The other ranks' games are lost, so a resume is not exact."""
+        if not self._progress.updates:  # so that the same command can be given again
+            runs.unsave_run(self._folder)
+        elif self._progress.updates > self._saved.updates and self._algorithm.is_finite():
+            self._save(alone=True)
 
     def _record(
         self, metrics: Mapping[str, float], keeping: bool, stop: threading.Event
@@ -277,17 +291,18 @@ class Run:
         self._bar.set(self._share_done, speed + self._standing)
         return row
 
-    def _save(self, patience: float = 0) -> None:
+    def _save(self, patience: float = 0, alone: bool = False) -> None:
         """Windows cannot replace a file that is open elsewhere, so a later save may have to."""
         algorithm, progress = self._algorithm, self._progress
-        ranks = self._group.gather(algorithm.get_rank_state())
+        state, self._saved = algorithm.get_rank_state(), copy.copy(progress)
+        ranks = [state] if alone else self._group.gather(state)
         if self._group.rank != 0:
             return
         if not (self._folder / runs.SETTINGS_FILE).exists():  # the folder was renamed or removed
             write_run(self._folder, self._settings)
         tensors, settings = algorithm.get_tensors(), self._settings.to_dict()
-        state = runs.TrainerState(progress, tensors, algorithm.optimised, settings, ranks)
-        files = state, algorithm.checkpoint(progress.steps), algorithm.exports()
+        whole = runs.TrainerState(progress, tensors, algorithm.optimised, settings, ranks)
+        files = whole, algorithm.checkpoint(progress.steps), algorithm.exports()
         deadline = time.monotonic() + patience
         while True:
             try:

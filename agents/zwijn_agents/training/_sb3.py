@@ -17,15 +17,14 @@ from zwijn_agents._common.seeds import Purpose, derive_seed
 from zwijn_agents._gym.sb3 import ZwijnVecEnv
 from zwijn_agents._players.loading import load_player
 from zwijn_agents._storage.checkpoints import Checkpoint
+from zwijn_agents._storage.runs import MODEL_FILE
 from zwijn_agents.networks import Policy
+from zwijn_agents.networks._base import seeded_torch
 from zwijn_agents.networks._built_in import Perceptron
 from zwijn_agents.networks._loading import get_weights
-from zwijn_agents.networks._policy import seeded_torch
 from zwijn_agents.training._algorithm import Algorithm, Timer, linear_schedule
 from zwijn_agents.training._games import Pool
 from zwijn_agents.training._settings import TrainSettings
-
-MODEL_FILE = "model.zip"
 
 
 @contextlib.contextmanager
@@ -90,6 +89,9 @@ class Sb3SelfPlay(Algorithm):
             "value_loss": float(logged["train/value_loss"]),
             "entropy": -float(logged["train/entropy_loss"]),
             "kl": float(logged["train/approx_kl"]),
+            "clip_fraction": float(logged["train/clip_fraction"]),
+            "explained_variance": float(np.nan_to_num(logged["train/explained_variance"])),
+            "learning_rate": schedule["learning_rate"],
         }
 
     def checkpoint(self, steps: int) -> Checkpoint:

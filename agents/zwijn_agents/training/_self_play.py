@@ -1,43 +1,44 @@
 """Our own algorithm as a run sees it: PPO's parts are made here, averaged, and saved."""
 
-import copy
 from collections.abc import Mapping
 from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from zwijn_agents._common.seeds import Purpose, derive_seed, derive_seeds
-from zwijn_agents._storage.checkpoints import BUILT_IN, Checkpoint
-from zwijn_agents.networks import Policy, _fused
-from zwijn_agents.networks._built_in import make_critic
+from zwijn_agents._storage.checkpoints import ROUND_CRITIC, Checkpoint
+from zwijn_agents.networks import Critic, Policy, _fused
+from zwijn_agents.networks._base import Named, ask_critic, seeded_torch
 from zwijn_agents.networks._loading import (
     another_class,
+    check_storable,
     complete_options,
+    construct,
     distance,
     find_class,
     fingerprint,
     frozen_copy,
     get_weights,
-    load_critic,
-    make_policy,
+    is_built_in,
+    make_network,
     set_weights,
 )
-from zwijn_agents.networks._policy import seeded_torch
 from zwijn_agents.training._algorithm import Algorithm, ProcessGroup, Timer
 from zwijn_agents.training._games import Pool, TrainingGames
 from zwijn_agents.training._paired import PairedPPO
 from zwijn_agents.training._ppo import PPO, Setup
-from zwijn_agents.training._settings import TrainSettings
+from zwijn_agents.training._settings import SELF, TrainSettings
 from zwijn_agents.training._trial import try_network
+from zwijn_agents.training._variants import games_by_table
 
 
 class SelfPlay(Algorithm):
     """One rank's PPO, and the running averages of its networks, which are saved for play.
 
-    The run has had `updates` so far.
+    The run has had `updates` so far. A new one may `start` from a checkpoint's networks.
     """
 
     def __init__(
@@ -47,104 +48,153 @@ class SelfPlay(Algorithm):
         group: ProcessGroup,
         timed: Timer,
         updates: int = 0,
+        start: Checkpoint | None = None,
     ) -> None:
         self._settings, self._device, self._group = settings, device, group
-        assert settings.policy is not None
-        kind = find_class(settings.policy)
-        self._is_built_in = kind._architecture in BUILT_IN
-        self._options = options = complete_options(kind, settings._network_options)
-        if not self._is_built_in:
-            try_network(kind, options, settings.optimiser, device)
+        kinds = find_class(settings.policy, Policy), find_class(settings.critic, Critic)
+        algo = find_class(settings.algo, PPO)
+        self._is_built_in = all(map(is_built_in, (*kinds, algo)))
+        self._options = {
+            kind._setting: settings._options_of(kind._setting)
+            if is_built_in(kind)
+            else complete_options(kind, settings._options_of(kind._setting))
+            for kind in (*kinds, algo)
+        }
+        if not is_built_in(kinds[0]):
+            try_network(kinds[0], self._options["policy"], settings.optimiser, device)
         with seeded_torch(derive_seed(settings.seed, Purpose.WEIGHTS)):
-            policy = make_policy(kind, options).to(device)
-            critic = make_critic(**settings._critic_options).to(device)
-        self._average = frozen_copy(policy, options)
-        self._average_critic = copy.deepcopy(critic).requires_grad_(False)
-        self._spare = frozen_copy(policy, options).cpu()  # to take fingerprints with
-        stored: dict[str, nn.Module] = {"policy": policy, "critic": critic}
-        stored |= {"average": self._average, "average_critic": self._average_critic}
+            policy = make_network(kinds[0], self._options["policy"]).to(device)
+            critic = make_network(kinds[1], self._options["critic"]).to(device)
+        if start:
+            _take_over(policy, start, settings.init)
+            if start.critic_options and start.critic_kind == critic._architecture:
+                _take_over(critic, start, settings.init)
+        self._average = frozen_copy(policy, self._options["policy"])
+        self._average_critic = frozen_copy(critic, self._options["critic"])
+        stored: dict[str, nn.Module] = {"average": self._average}
+        stored["average_critic"] = self._average_critic
 
         # With the updates in it, a run that goes on with more ranks replays no deal.
-        stream, tables = (group.rank, updates), settings.tables
+        stream, tables = (group.rank, updates), games_by_table(settings, group.rank)
         seeds = derive_seeds(settings.seed, Purpose.TRAINING_DEALS, len(tables), *stream)
         self._generator = generator = np.random.default_rng(
             derive_seed(settings.seed, Purpose.TRAINING_CHOICES, *stream)
         )
-        games = TrainingGames(tables, settings.games_by_table, seeds, policy.memory_size)
-        self._games, self._pool = games, None
-        if settings.pool_share:
+        self._games, self._pool = TrainingGames(tables, seeds, policy.memory_size), None
+        shares: list[tuple[Any, float]] = [*settings._opponents.items()]
+        if share := settings.pool_share:
+            options = self._options["policy"]
             self._pool = Pool(policy, options, settings.pool_size, settings.pool_every)
-            games.seat_opponent(self._pool.agent, settings.pool_share, settings.sample)
+            shares = [(self._pool.agent, share), (SELF, 1 - share)]
             stored |= self._pool.stored
-        elif settings.opponent:
-            games.seat_opponent(settings.opponent, 1, settings.sample)
+        self._games.seat_opponents(shares, settings.sample)
 
         bfloat16 = _uses_bfloat16(settings.precision, device, self._is_built_in)
-        setup = Setup(settings, policy, critic, games, generator, group, timed, bfloat16)
-        self.ppo = PairedPPO(setup) if settings.advantages == "paired" else PPO(setup)
-        super().__init__(stored, self.ppo.optimiser)
+        setup = Setup(settings, policy, critic, self._games, generator, group, timed, bfloat16)
+        with seeded_torch(derive_seed(settings.seed, Purpose.WEIGHTS, 1), device):
+            self.ppo = construct(_with_additions(algo, settings), self._options["algo"], setup)
+        check_storable(self.ppo.to(device))
+        super().__init__({"": self.ppo} | stored, self.ppo.optimiser)
         self._warm_up()
 
     @property
     def policy(self) -> Policy:
         return self._average
 
-    def start_from(self, start: Checkpoint, source: object) -> None:
-        """The policy's weights must fit. A critic of the same kind is taken, for any table."""
-        failure = (
-            f"the weights of init {source}, a {start.architecture} with the options "
-            f"{start.options}, do not fit this {self.policy._architecture}"
-        )
-        for policy in self.ppo.policy, self._average:
-            set_weights({"policy": policy}, start.weights_of("policy"), failure)
-        if (critic := load_critic(start, source)) and type(critic) is type(self.ppo.critic):
-            for own in self.ppo.critic, self._average_critic:
-                own.copy_from(critic)
-
     def update(self, number: int, share_done: float) -> tuple[int, dict[str, float]]:
-        settings, ppo = self._settings, self.ppo
+        settings, ppo, group = self._settings, self.ppo, self._group
         if self._pool:
             self._pool.next_update(ppo.policy, number, self._generator)
         self._games.start_rollout(self._generator)
-        # A user's network may draw on torch's generator. A seed for each update resumes exactly.
-        seed = derive_seed(settings.seed, Purpose.DROPOUT, self._group.rank, number)
+        ppo.share_done = share_done
+        ppo._logged.clear()
+        # A user's code may draw on torch's generator. A seed for each update resumes exactly.
+        seed = derive_seed(settings.seed, Purpose.DROPOUT, group.rank, number)
         with nullcontext() if self._is_built_in else seeded_torch(seed, self._device):
-            metrics = ppo.update(share_done)
+            ppo._update()
+        # Averaged gradients do not keep buffers alike. Nor weights under SOAP, whose bases amplify
+        # the rounding of unlike processors.
+        tensors = ppo.state_dict(keep_vars=True).values()
+        if settings.optimiser == "soap":
+            group.average([weight.detach() for weight in tensors if weight.requires_grad])
+        group.copy_from_rank_0([tensor for tensor in tensors if not tensor.requires_grad])
         for average, trained in (self._average, ppo.policy), (self._average_critic, ppo.critic):
-            _move_towards(average, trained, 1 / (1 + settings.averaging * number))
-        return settings.games * settings.rollout_steps * self._group.world_size, metrics
+            move_towards(average, trained, 1 / (1 + settings.averaging * number))
+        logged = group.gather({name: _finite(values) for name, values in ppo._logged.items()})
+        joined = {
+            name: np.concatenate([rank.get(name, ()) for rank in logged])
+            for name in sorted({name for rank in logged for name in rank})
+        }
+        metrics = {name: float(values.mean()) for name, values in joined.items() if len(values)}
+        return settings.games * settings.rollout_steps * group.world_size, metrics
 
     def checkpoint(self, steps: int) -> Checkpoint:
+        settings, critic = self._settings, self._average_critic
+        critic_options = self._options["critic"]
+        if not is_built_in(critic):
+            critic_options = {"seats": max(settings.players), "options": critic_options}
+            critic_options["fingerprint"] = self._fingerprint(critic)
+        kind = {} if critic._architecture == ROUND_CRITIC else {"kind": critic._architecture}
         return Checkpoint(
             architecture=self.policy._architecture,
-            options=self._options,
-            critic_options=self._settings._critic_options,
-            weights=get_weights({"policy": self._average, "critic": self._average_critic}),
-            configs=self._settings.tables,
+            options=self._options["policy"],
+            critic_options=critic_options | kind,
+            weights=get_weights({"policy": self._average, "critic": critic}),
+            configs=settings._played_tables,
             steps=steps,
-            fingerprint=None if self._is_built_in else self._fingerprint(),
+            fingerprint=None if is_built_in(self.policy) else self._fingerprint(self.policy),
+            variants=settings._game_settings if settings.variants else None,
         )
 
     def get_rank_state(self) -> dict[str, Any]:
         state = self._games.get_state() | {"generator": self._generator.bit_generator.state}
-        return state if self._is_built_in else state | {"fingerprint": self._fingerprint()}
+        if not is_built_in(self.policy):
+            state["fingerprint"] = self._fingerprint(self.policy)
+        return state
 
     def set_rank_state(self, state: Mapping[str, Any]) -> None:
-        if "fingerprint" in state and distance(self._fingerprint(), state["fingerprint"]) > 1:
+        stored = state.get("fingerprint")
+        if stored and distance(self._fingerprint(self.policy), stored) > 1:
             raise another_class(self.policy._architecture)
         self._games.set_state(state)
         self._generator.bit_generator.state = state["generator"]
 
-    def _fingerprint(self) -> list[float]:
-        self._spare.load_state_dict(self._average.state_dict())
-        return fingerprint(self._spare)
+    def _fingerprint(self, network: Named) -> list[float]:
+        return fingerprint(frozen_copy(network, self._options[network._setting]).cpu())
 
     def _warm_up(self) -> None:
         """Compile the kernels now, and not on the run's clock."""
         decisions = self._games.decisions()[1]
         decisions.legal.best(decisions.moves()[:, 0])
-        self.ppo.estimate(self._games.states(np.arange(1)))
+        if is_built_in(self._average_critic):
+            ask_critic(self._average_critic, self._games.states(np.arange(1)))
         _fused.warm_up()
+
+
+def _with_additions(algo: type[PPO], settings: TrainSettings) -> type[PPO]:
+    """Ours go between a user's class and plain PPO, so that its `super()` reaches them."""
+    additions = [PairedPPO] if settings.advantages == "paired" else []
+    bases: tuple[type, ...] = (*additions, algo) if algo is PPO else (algo, *additions)
+    return type(algo.__name__, bases, {"_architecture": algo._architecture}, findable=False)
+
+
+def _take_over(network: Named, start: Checkpoint, source: object) -> None:
+    """The weights must fit. A built-in network may gain the rules, and a critic more seats."""
+    part, (name, options, _) = network._setting, start.class_of(network._setting)
+    weights = start.weights_of(part)
+    if is_built_in(network):
+        own = get_weights({part: network})
+        weights = {key: own[key] for key in own if key == f"{part}.rules.weight"} | weights
+        for key in own.keys() & weights.keys() if part == "critic" else ():
+            shared = tuple(map(slice, np.minimum(own[key].shape, weights[key].shape)))
+            own[key][shared], weights[key] = weights[key][shared], own[key]
+    failure = f"the weights of init {source}, a {name} with the options {options}, do not fit"
+    set_weights({part: network}, weights, f"{failure} this {network._architecture}")
+
+
+def _finite(values: list[Tensor]) -> Any:
+    joined = torch.cat([value.cpu() for value in values]).double()
+    return joined[joined.isfinite()].numpy()
 
 
 def _uses_bfloat16(precision: str, device: torch.device, is_built_in: bool) -> bool:
@@ -163,7 +213,7 @@ def _uses_bfloat16(precision: str, device: torch.device, is_built_in: bool) -> b
 
 
 @torch.no_grad()
-def _move_towards(average: nn.Module, trained: nn.Module, share: float) -> None:
+def move_towards(average: nn.Module, trained: nn.Module, share: float) -> None:
     """Each weight that learns goes that share of the way. The rest is copied."""
     for old, new in zip(average.parameters(), trained.parameters(), strict=True):
         old.copy_(old.lerp(new, share) if new.requires_grad else new)

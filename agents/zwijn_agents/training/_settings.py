@@ -1,13 +1,14 @@
 """Every setting of a run, declared once. The flags, the TOML file and the manual follow from it."""
 
 import ast
+import contextlib
 import copy
 import dataclasses
 import json
 import os
 import re
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Set
 from decimal import Decimal
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -29,6 +30,8 @@ from pydantic import (
 from zwijn_agents._common.numbers import as_integer, as_list, read_integer, read_number, read_range
 from zwijn_agents._players.game import (
     GAME_OPTIONS,
+    change_counts,
+    checkpoint_of,
     choose_game,
     named_games,
     read_option,
@@ -36,23 +39,40 @@ from zwijn_agents._players.game import (
 )
 from zwijn_agents._storage.checkpoints import (
     BUILT_IN,
+    CRITICS,
     LAYERS,
     MATCH_CRITIC,
     MOVE_LAYERS,
     MOVE_SCORER,
     PERCEPTRON,
     RECURRENT,
+    ROUND_CRITIC,
     SCORERS,
     SITUATION_LAYERS,
 )
 from zwijn_agents._storage.files import PathLike, check_decoded, read_path, read_text
 from zwijn_env import GameConfig, InputError
-from zwijn_env._internal import MAX_PLAYERS, MAX_SEED, MIN_PLAYERS, as_scalar, check_keys, shown
+from zwijn_env._internal import (
+    MAX_PLAYERS,
+    MAX_SEED,
+    MIN_PLAYERS,
+    as_scalar,
+    check_keys,
+    shown,
+    suggest,
+)
 
 SETTINGS_FORMAT = 1
 DEFAULT_MINUTES = 2.0
 WIDTHS = ("situation_layers", "move_layers", "critic_layers", "layers")
 BASELINES = (PERCEPTRON, RECURRENT)
+SELF, RANDOM = "self", "random"  # among the opponents, and among the variants
+# The settings that may name a class of the user's, and our own names for each.
+CLASSES: Mapping[str, Collection[str]] = {
+    "algo": ("ppo", "sb3"),
+    "policy": tuple(BUILT_IN),
+    "critic": CRITICS,
+}
 
 # Where a run's defaults differ from the fields' own.
 _SB3_DEFAULTS = {
@@ -70,7 +90,8 @@ _ALGO_OF = dict.fromkeys(("batch_size", "gamma"), "sb3") | dict.fromkeys(
     (
         *("init", "shares", "points_weight", "policy", "policy_options", "situation_layers"),
         *("move_layers", "critic", "critic_layers", "advantages", "lookahead", "optimiser"),
-        *("kl_penalty", "prune", "averaging", "pool_share", "precision"),
+        *("kl_penalty", "prune", "averaging", "pool_share", "precision", "variants"),
+        *("algo_options", "critic_options", "reads_rules"),
     ),
     "ppo",
 )
@@ -124,18 +145,62 @@ def _read_table_sizes(name: str, value: Any) -> tuple[int, ...]:
     return tuple(sorted(set().union(*ranges)))
 
 
-def _read_policy(name: str, value: Any) -> str | type:
-    """A built-in network's name, "module:Class" or a class. Finding the class needs torch."""
+def _read_class(name: str, value: Any) -> str | type:
+    """A built-in's name, "module:Class" or a class. Finding the class needs torch."""
     if isinstance(value, type):
         architecture = vars(value).get("_architecture")
-        return str(architecture) if architecture in BUILT_IN else value
+        return str(architecture) if architecture in CLASSES[name] else value
     if not isinstance(value, str):
         raise InputError(
-            f"{name} must be a network's name, module:Class, or a subclass of Policy (the class, "
-            f"and not an instance), not {shown(value)}"
+            f"{name} must be a built-in's name, module:Class, or a class (and not an instance), not "
+            f"{shown(value)}"
         )
-    plain = value.strip().lower().replace("_", "-")
-    return plain if plain in BUILT_IN else _read_name(name, value.strip())
+    if (plain := value.strip().lower().replace("_", "-")) in CLASSES[name]:
+        return plain
+    if ":" not in plain:
+        what, advice = name.replace("policy", "network"), suggest(plain, CLASSES[name])
+        raise InputError(f"{name}: no {what} is called {value!r}; {advice} (or give module:Class)")
+    return _read_name(name, value.strip())
+
+
+def _read_opponent(name: str, value: Any) -> str | dict[str, float] | None:
+    """One agent, or agents with their shares, also from a flag's "self=2,greedy=1"."""
+    if isinstance(value, str) and "=" in value and not os.path.exists(value):
+        entries = [entry.strip().rpartition("=") for entry in value.split(",")]
+        if all(agent and re.fullmatch(r"\s*[-+\d.e]+", share) for agent, _, share in entries):
+            value = {agent.strip(): share for agent, _, share in entries}
+            if len(value) < len(entries):
+                raise InputError(f"{name} must name each agent once")
+    if not isinstance(value, Mapping):
+        return None if value == SELF else _read_name(name, value)
+    shares = {
+        _read_name(name, agent): read_number(f"the share of {agent}", share, above=True)
+        for agent, share in value.items()
+    }
+    return shares if len(shares) > 1 else _read_opponent(name, next(iter(shares), SELF))
+
+
+def _read_variants(name: str, value: Any) -> str | list[str | dict[str, Any]] | None:
+    """From a list, or from a flag's "random", JSON or TOML."""
+    if isinstance(value, str) and value.strip().lower() == RANDOM:
+        return RANDOM
+    for parse in (json.loads, lambda text: tomllib.loads(f"all = {text}")["all"]):
+        with contextlib.suppress(ValueError):
+            value = parse(value) if isinstance(value, str) else value
+    if not isinstance(value, list | tuple) or not all(
+        each == RANDOM or isinstance(each, Mapping) for each in value
+    ):
+        raise InputError(
+            f"{name} must be random, or a list of changes to the game, as "
+            f'[{{}}, {{boar_pig = "match"}}], not {shown(value)}'
+        )
+    variants: list[Any] = []
+    for each in value:
+        changes = {} if each == RANDOM else {k.replace("-", "_"): v for k, v in each.items()}
+        check_keys("option of a variant", changes, GAME_OPTIONS)
+        changes = {option: read_option(option, given) for option, given in changes.items()}
+        variants.append(each if each == RANDOM else json.loads(json.dumps(changes)))
+    return variants if any(variants) else None
 
 
 def read_options(name: str, value: Any) -> dict[str, Any] | None:
@@ -180,6 +245,7 @@ Number = Annotated[float, BeforeValidator(_named(read_number))]
 Switch = Annotated[StrictBool, BeforeValidator(as_scalar)]
 Name = Annotated[str, PlainValidator(_named(_read_name))]
 Options = Annotated[dict[str, Any] | None, PlainValidator(_named(read_options))]
+Class = Annotated[Any, PlainValidator(_named(_read_class))]
 TableSizes = Annotated[tuple[int, ...], PlainValidator(_named(_read_table_sizes))]
 Counts = Annotated[
     tuple[Annotated[Integer, Field(ge=1, le=8192)], ...],
@@ -228,12 +294,20 @@ class TrainSettings(_GameOptions):
     shares: Counts | None = _setting(
         None, "each table size's share of the games, the smallest first, as 3,1; equal if unset"
     )
+    variants: Annotated[Any, PlainValidator(_named(_read_variants))] = _setting(
+        None,
+        'changes to the game, as [{}, {boar_pig = "match"}], over which the games are divided; or '
+        "random, for random house rules and decks",
+    )
     points_weight: Number = _setting(0.0, "with reward win, adds the points reward at this weight")
 
     # The run.
-    algo: Annotated[Literal["ppo", "sb3"], _ANY_CASE] = _setting(
-        "ppo", "ppo: our own; sb3: MaskablePPO against its earlier selves"
+    algo: Class = _setting(
+        "ppo",
+        "ppo: our own; your subclass of it, as module:Class; or sb3: MaskablePPO against its "
+        "earlier selves",
     )
+    algo_options: Options = _setting(None, "keywords for your own algorithm's class")
     out: Name | None = _setting(None, "the run's folder, new or empty; runs/DATE-TIME if unset")
     minutes: Number | None = _setting(
         None, "minutes of learning, without start-up; 2 unless steps is set", gt=0
@@ -245,15 +319,17 @@ class TrainSettings(_GameOptions):
     init: Name | None = _setting(
         None, "a checkpoint, a run or champion, whose networks to start from"
     )
-    opponent: Name | None = _setting(
-        None, "an agent that takes all seats but one; self-play if unset"
+    opponent: Annotated[Any, PlainValidator(_named(_read_opponent))] = _setting(
+        None,
+        "an agent that takes all seats but one, or several with their shares of the games, as "
+        "self=2,greedy=1; self-play if unset",
     )
     sample: Switch = _setting(
         False, "a run or checkpoint given as opponent or check_against draws from its softmax"
     )
 
     # The networks.
-    policy: Annotated[Any, PlainValidator(_named(_read_policy))] = _setting(
+    policy: Class = _setting(
         None,
         "move-scorer, race-scorer, perceptron, recurrent, or your own as module:Class; if unset, "
         "that of init or else move-scorer",
@@ -267,10 +343,16 @@ class TrainSettings(_GameOptions):
     move_layers: Counts = _setting(
         MOVE_LAYERS, "hidden widths of the move scorer's part that scores each move"
     )
-    critic: Annotated[Literal["round", "match"] | None, _ANY_CASE] = _setting(
+    critic: Class = _setting(
         None,
-        "round: it values the rest of a round; match: it learns the chance of the match; if unset, "
-        "that of init or else round",
+        "round: it values the rest of a round; perceptron: the same from the raw state; match: it "
+        "learns the chance of the match; or your own as module:Class. If unset, that of init or "
+        "else round",
+    )
+    critic_options: Options = _setting(None, "keywords for your own critic's class")
+    reads_rules: Switch = _setting(
+        False,
+        "the built-in networks read the rules; if unset, with variants or if those of init do",
     )
     critic_layers: Counts = _setting(
         (128, 64), "hidden widths of the critic, which sees every hand"
@@ -358,14 +440,16 @@ class TrainSettings(_GameOptions):
     )
 
     _folder: Path | None = None  # of its file. A run's has copies of the weights that it names
+    _inherited: Set[str] = frozenset()  # the options that came with a run that is named
 
     def __init__(self, **settings: Any) -> None:
         given = {name: v for name, v in by_our_names(settings).items() if v is not None}
         given = spell_out_mini(given)
         try:
-            super().__init__(**_named_game(given) | given)
+            super().__init__(**(named := _named_game(given)) | given)
         except ValidationError as error:
             raise _first_mistake(error) from None
+        self._inherited = named.keys() - given.keys()
         self._fill_in_defaults()
         self._check_together()
 
@@ -375,7 +459,8 @@ class TrainSettings(_GameOptions):
         defaults |= _SB3_DEFAULTS if self.algo == "sb3" else {}
         defaults |= _BASELINE_DEFAULTS if self.policy in BASELINES else {}
         defaults |= {} if self.steps else {"minutes": DEFAULT_MINUTES}
-        defaults |= {} if self.init else {"policy": MOVE_SCORER}
+        defaults |= {} if self.init else {"policy": MOVE_SCORER, "critic": ROUND_CRITIC}
+        defaults |= {"reads_rules": bool(self.variants)}
         values = self.__dict__  # the model is frozen
         values |= {name: defaults[name] for name in defaults.keys() - self.model_fields_set}
         if "final_entropy" not in self.model_fields_set:  # the bonus rises only if asked to
@@ -384,7 +469,7 @@ class TrainSettings(_GameOptions):
 
     def _check_together(self) -> None:
         for name, field in _FIELDS.items():
-            is_changed = getattr(self, name) not in (field.default, MOVE_SCORER)
+            is_changed = getattr(self, name) not in (field.default, MOVE_SCORER, ROUND_CRITIC)
             if is_changed and (reason := self._unused_because(name)):
                 raise InputError(reason)
         if self.algo == "sb3" and len(self.players) > 1:
@@ -394,8 +479,15 @@ class TrainSettings(_GameOptions):
                 f"shares must list one number for each of the {len(self.players)} table sizes, "
                 f"not {len(self.shares)}"
             )
-        if 0 in self.games_by_table:
-            raise InputError(f"games must be at least one for each table size, not {self.games}")
+        variants = [len(self._variants_at(table)) for table in self.tables]  # which checks them
+        shares = self._opponents.values()
+        if min(self.games_by_table) * min(shares) < variants[0] * sum(shares):
+            each = ", variant and opponent" if self.variants or len(shares) > 1 else ""
+            raise InputError(
+                f"games must be at least one for each table size{each}, not {self.games}"
+            )
+        if self.algo == "sb3" and len(shares) > 1:
+            raise InputError("algo sb3 takes one opponent, and no shares")
         if self.opponent and self.pool_share:
             raise InputError("give opponent or pool_share, not both")
         if self.lookahead and (self.advantages != "paired" or self.opponent or self.pool_share):
@@ -408,13 +500,18 @@ class TrainSettings(_GameOptions):
             raise InputError("critic 'match' goes with reward 'win', and no points_weight")
 
     def _unused_because(self, name: str) -> str | None:
-        if _ALGO_OF.get(name, self.algo) != self.algo:
-            return f"{name} is a setting of algo {_ALGO_OF[name]}, not {self.algo}"
+        family = "sb3" if self.algo == "sb3" else "ppo"
+        if _ALGO_OF.get(name, family) != family:
+            return f"{name} is a setting of algo {_ALGO_OF[name]}, not {family}"
+        if (part := name.removesuffix("_options")) != name and self._is_ours(part):
+            chosen = getattr(self, part)
+            sized_by = BUILT_IN[chosen] if part == "policy" else ["critic_layers"]
+            advice = f"; {chosen} is sized by {' and '.join(sized_by)}" * (part != "algo")
+            return f"{name} are for your own {'network' if part == 'policy' else part}{advice}"
+        if name == "critic_layers" and self.critic and not self._is_ours("critic"):
+            return "critic_layers sizes a built-in critic; give yours critic_options"
         if self.algo == "sb3" or self.policy is None:
             return None
-        if name == "policy_options" and self.policy in BUILT_IN:
-            sized_by = " and ".join(BUILT_IN[self.policy])
-            return f"policy_options are for your own network; {self.policy} is sized by {sized_by}"
         takers = SCORERS if name == "prune" else [p for p in BUILT_IN if name in BUILT_IN[p]]
         if takers and self.policy not in takers:
             policy = self.to_dict()["policy"]
@@ -438,18 +535,63 @@ class TrainSettings(_GameOptions):
     def _aims_at_the_match(self) -> bool:
         return self.reward == "win" and not self.points_weight
 
-    @property
-    def _network_options(self) -> dict[str, Any]:
-        """The keywords of the policy's class."""
-        if self.policy not in BUILT_IN:
-            return copy.deepcopy(self.policy_options or {})
-        return {name: list(getattr(self, name)) for name in BUILT_IN[self.policy]}
+    def _variants_at(self, table: GameConfig) -> list[Any]:
+        """Each is that table's game with its changes, or `RANDOM`."""
+        games: list[Any] = []
+        for changes in as_list(self.variants or [{}]):
+            if changes == RANDOM:
+                games.append(RANDOM)
+                continue
+            deck = change_counts(table.deck or {}, changes.get("deck"))
+            try:
+                games.append(dataclasses.replace(table, **changes | {"deck": deck}))
+            except InputError as error:
+                raise InputError(f"the variant {changes}: {error}") from None
+        return games
 
     @property
-    def _critic_options(self) -> dict[str, Any]:
-        """The keywords of `make_critic`."""
-        options = {"layers": list(self.critic_layers), "seats": max(self.players)}
-        return options | ({"kind": MATCH_CRITIC} if self.critic == MATCH_CRITIC else {})
+    def _played_tables(self) -> list[GameConfig]:
+        """The run's game as others take it: `tables`, unless it trains only on other variants."""
+        every = zip(self.tables, map(self._variants_at, self.tables), strict=True)
+        return [table if {table, RANDOM} & {*games} else games[0] for table, games in every]
+
+    @property
+    def _game_settings(self) -> dict[str, Any]:
+        data = self.to_dict() | {"deck": self.deck or {}}
+        return {name: data[name] for name in (*GAME_OPTIONS, "variants")}
+
+    @property
+    def _opponents(self) -> dict[str, float]:
+        """Each with its share."""
+        return self.opponent if isinstance(self.opponent, dict) else {self.opponent or SELF: 1}
+
+    @property
+    def _agents(self) -> list[str]:
+        """All that the settings name."""
+        names = self.init, *self._opponents, self.check_against
+        return [name for name in dict.fromkeys(names) if name and name != SELF]
+
+    def _renaming(self, rename: Callable[[str], Any]) -> Self:
+        """With those agents under other names."""
+        opponents: dict[str, float] = {}
+        for name, share in self._opponents.items():
+            key = name if name == SELF else rename(name)
+            opponents[key] = opponents.get(key, 0) + share
+        init, against = self.init and rename(self.init), rename(self.check_against)
+        return self._with(init=init, opponent=opponents, check_against=against)
+
+    def _is_ours(self, part: str) -> bool:
+        """Whether that one of `CLASSES` names a built-in."""
+        return getattr(self, part) in CLASSES[part]
+
+    def _options_of(self, part: str) -> dict[str, Any]:
+        """The keywords for the class that it names."""
+        if not self._is_ours(part) or part == "algo":
+            return copy.deepcopy(getattr(self, f"{part}_options") or {})
+        options: dict[str, Any] = {"layers": list(self.critic_layers), "seats": max(self.players)}
+        if part == "policy":
+            options = {name: list(getattr(self, name)) for name in BUILT_IN[self.policy]}
+        return options | ({"reads_rules": True} if self.reads_rules else {})
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, TrainSettings) and self.__dict__ == other.__dict__
@@ -459,10 +601,18 @@ class TrainSettings(_GameOptions):
 
     def replace(self, **changes: Any) -> Self:
         """A copy with these changes. The defaults that depend on them follow."""
+        changes = _overruling(changes)
+        names_anew = changes.keys() & {"init", "opponent", "check_against"}
+        return self._with(**dict.fromkeys(self._inherited if names_anew else ()) | changes)
+
+    def _with(self, **changes: Any) -> Self:
+        """Unlike `replace`, this keeps the game whatever is named."""
         given = {name: getattr(self, name) for name in self.model_fields_set}
+        given |= {"variants": self.variants or []} if "variants" in given else {}
         given |= {"deck": self.deck or {}} if "deck" in given else {}
-        changed = type(self)(**given | _overruling(changes))
+        changed = type(self)(**given | changes)
         changed._folder = self._folder
+        changed._inherited = changed._inherited | self._inherited - changes.keys()
         return changed
 
     def _in(self, folder: Path) -> Self:
@@ -479,14 +629,17 @@ class TrainSettings(_GameOptions):
 
     def to_toml(self) -> str:
         """A file for `from_toml`. It leaves out `out`, so that it starts a run elsewhere."""
+        stated = {"deck": self.deck or {}}  # also where it is the standard one, to overrule init's
+        stated |= {"variants": []} if self.init and not self.variants else {}
         from_init = set(WIDTHS if self.init else ()) - self.model_fields_set
         values = {
             name: value
-            for name, value in (self.to_dict() | {"deck": self.deck or {}}).items()
+            for name, value in (self.to_dict() | stated).items()
             if not (value is None or name in from_init or self._unused_because(name))
         }
-        if "null" in (options := json.dumps(self.policy_options or {})):  # TOML has no None
-            values["policy_options"] = options
+        for name in values.keys() & {f"{part}_options" for part in CLASSES}:
+            if "null" in (options := json.dumps(values[name])):  # TOML has no None
+                values[name] = options
         return tomli_w.dumps({"format": SETTINGS_FORMAT, **values})
 
     @classmethod
@@ -500,10 +653,14 @@ class TrainSettings(_GameOptions):
             values = _parse(text)
             if changes.keys() & {"minutes", "steps"}:
                 values |= {"minutes": None, "steps": None}
-            if changes.get("policy") in BUILT_IN:  # a run stores the defaults of its class too
-                values["policy_options"] = None
+            for part, ours in CLASSES.items():  # a run stores the defaults of its classes too
+                values |= {f"{part}_options": None} if changes.get(part) in ours else {}
+            if changes.get("critic", ROUND_CRITIC) not in CRITICS:
+                values["critic_layers"] = None
             settings = cls(**values | changes)
-            if str(values.get("algo", settings.algo)).strip().lower() != settings.algo:
+            if "algo" in values and (str(values["algo"]).lower() == "sb3") != (
+                settings.algo == "sb3"
+            ):
                 raise InputError(f"its settings are for algo {values['algo']}")
         except InputError as error:
             if getattr(error, "setting", None) in changes:
@@ -567,9 +724,14 @@ def _overruling(changes: Mapping[str, Any]) -> dict[str, Any]:
 
 def _named_game(given: Mapping[str, Any]) -> dict[str, Any]:
     """The game of the first run that the settings name. `init` brings all its table sizes."""
-    if tables := named_games([given.get("init")]):
+    opponent = _read_opponent("opponent", given.get("opponent", SELF))
+    opponents = opponent if isinstance(opponent, dict) else [opponent]
+    if start := checkpoint_of(given.get("init")):
+        tables = start.configs
         settings = {"players": [table.num_players for table in tables], "reward": tables[0].reward}
-    elif named_games(agents := [given.get("opponent"), given.get("check_against")]):
+        if start.variants:
+            return settings | start.variants
+    elif named_games(agents := [*opponents, given.get("check_against")]):
         tables = [choose_game(agents)]
         settings = {"players": [tables[0].num_players]}
     else:

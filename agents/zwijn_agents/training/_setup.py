@@ -1,7 +1,7 @@
 """What makes a run's folder whole: its settings, fixed for good, and the weights that they name.
 
 A folder with only those is a run that has not started. Nothing here imports torch unless a
-network of the user's own is named.
+class of the user's own is named.
 """
 
 import contextlib
@@ -18,7 +18,6 @@ from zwijn_agents._players.game import GAME_OPTIONS
 from zwijn_agents._players.loading import is_built_in, lasting_name, sb3_files, sb3_name
 from zwijn_agents._storage import runs
 from zwijn_agents._storage.checkpoints import (
-    BUILT_IN,
     MATCH_CRITIC,
     POLICY_FILE,
     ROUND_CRITIC,
@@ -27,11 +26,15 @@ from zwijn_agents._storage.checkpoints import (
 )
 from zwijn_agents._storage.files import read_text, write_atomically
 from zwijn_agents._weights import find_checkpoint
-from zwijn_agents.training._settings import WIDTHS, TrainSettings, by_our_names, read_options
+from zwijn_agents.training._settings import (
+    CLASSES,
+    WIDTHS,
+    TrainSettings,
+    by_our_names,
+    read_options,
+)
 from zwijn_env import InputError
 from zwijn_env._internal import check_memory
-
-NAMED_AGENTS = ("init", "opponent", "check_against")
 
 _SB3_FILES = ("model.zip", "statistics.pkl")
 
@@ -46,20 +49,35 @@ _BYTES_PER_GAME, _BYTES_PER_STEP, _BYTES_PER_WEIGHT = 8_000, 2_500, 12
 
 def settle(settings: TrainSettings) -> TrainSettings:
     """The settings with nothing left that a later release, an edit or another folder can change."""
-    settings = settings.replace(**_lasting_names(dict(settings)))
+    settings = settings._renaming(lasting_name)
     if settings.init:
         settings = _with_networks_of(read_init(settings), settings)
-    if settings.policy not in BUILT_IN:
+    for part in (
+        part for part in CLASSES if not settings._is_ours(part) and settings.algo != "sb3"
+    ):
         from zwijn_agents.networks._loading import complete_options, find_class
 
-        options = complete_options(find_class(settings.policy), settings._network_options)
-        settings = settings.replace(policy_options=options)
+        kind = find_class(getattr(settings, part), _base_of(part))
+        options = complete_options(kind, settings._options_of(part))
+        settings = settings.replace(**{f"{part}_options": options})
     _check_memory(settings)
     return settings
 
 
-def _lasting_names(settings: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: lasting_name(settings[name]) for name in NAMED_AGENTS if settings.get(name)}
+def _base_of(part: str) -> Any:
+    from zwijn_agents.networks import Critic, Policy
+    from zwijn_agents.training._ppo import PPO
+
+    return {"algo": PPO, "policy": Policy, "critic": Critic}[part]
+
+
+def _has_the_win_reward(settings: TrainSettings) -> bool:
+    if settings._is_ours("algo"):
+        return settings._aims_at_the_match
+    from zwijn_agents.networks._loading import find_class
+
+    ppo = _base_of("algo")
+    return settings._aims_at_the_match and find_class(settings.algo, ppo).rewards is ppo.rewards
 
 
 def read_init(settings: TrainSettings) -> Checkpoint:
@@ -69,24 +87,25 @@ def read_init(settings: TrainSettings) -> Checkpoint:
 
 def _with_networks_of(start: Checkpoint, settings: TrainSettings) -> TrainSettings:
     """A checkpoint's policy, critic and widths, where the settings name none."""
-    policy = settings.policy or start.architecture
-    if not settings.policy and policy not in BUILT_IN:
-        from zwijn_agents.networks._loading import defined_class
+    changes: dict[str, Any] = {}
+    for part in ("policy", "critic"):
+        (name, options, _), chosen = start.class_of(part), getattr(settings, part)
+        if part == "critic" and not chosen and name == MATCH_CRITIC:
+            chosen = name if _has_the_win_reward(settings) else ROUND_CRITIC
+        elif not chosen and name not in CLASSES[part]:
+            from zwijn_agents.networks._loading import load_network
 
-        try:  # as a class, since a name in a checkpoint must never cause an import
-            policy = defined_class(start.architecture)
-        except InputError as error:
-            raise InputError(f"init {settings.init}: {error}") from None
-    changes: dict[str, Any] = {"policy": policy}
-    if getattr(policy, "_architecture", policy) == start.architecture:
-        if policy in BUILT_IN:
-            changes |= {name: start.options[name] for name in start.options.keys() & WIDTHS}
-        else:
-            changes["policy_options"] = start.options | settings._network_options
-    takes_match = start.critic_kind == MATCH_CRITIC and settings._aims_at_the_match
-    changes["critic"] = settings.critic or (MATCH_CRITIC if takes_match else None)
-    if start.critic_options and start.critic_kind == (changes["critic"] or ROUND_CRITIC):
-        changes["critic_layers"] = start.critic_options["layers"]
+            # As a class, since a name in a checkpoint must never cause an import.
+            chosen = type(load_network(start, part, f"init {settings.init}"))
+        changes[part] = chosen = chosen or name
+        if getattr(chosen, "_architecture", chosen) != name:
+            continue
+        if name not in CLASSES[part]:
+            changes[f"{part}_options"] = options | (getattr(settings, f"{part}_options") or {})
+            continue
+        sizes = {"critic_layers": options.get("layers")} if part == "critic" else options
+        changes |= {key: sizes[key] for key in sizes.keys() & WIDTHS if sizes[key]}
+        changes |= {"reads_rules": True} if options.get("reads_rules") else {}
     for name in settings.model_fields_set & changes.keys() & set(WIDTHS):
         if getattr(settings, name) != tuple(widths := changes[name]):
             raise InputError(f"init {settings.init} has {name} {widths}; leave that setting out")
@@ -134,10 +153,9 @@ def write_run(folder: Path, settings: TrainSettings) -> None:
             runs.set_aside(file, "has changes of yours, and must now hold other settings")
         write_atomically(file, settings.to_toml().encode(errors="surrogateescape"))
     has_started = (folder / runs.TRAINER_FILE).exists()
-    for role in NAMED_AGENTS:
-        name = getattr(settings, role)
-        is_needed = name and not (role == "init" and has_started)
-        if is_needed and not _copy_in(copies := runs.copy_folder(folder, name)):
+    for name in settings._agents:
+        is_spent = has_started and name not in (*settings._opponents, settings.check_against)
+        if not is_spent and not _copy_in(copies := runs.copy_folder(folder, name)):
             for file_name, source in _files_of(own_copy(settings, name)).items():
                 write_atomically(copies / file_name, source.read_bytes())
 
@@ -150,17 +168,21 @@ def read_run(
     if changes.get("out") is not None:
         raise InputError(f"a resumed run keeps its out, which is {folder}")
     saved, stored = runs.load_trainer_state(folder), TrainSettings.from_toml(file)
-    if changes.get("policy_options"):  # the stored ones have the class's defaults too
-        given = read_options("policy_options", changes["policy_options"])
-        changes["policy_options"] = (stored.policy_options or {}) | (given or {})
+    for name in (f"{part}_options" for part in CLASSES):
+        if changes.get(name):  # the stored ones have the class's defaults too
+            changes[name] = (getattr(stored, name) or {}) | (
+                read_options(name, changes[name]) or {}
+            )
     asked = TrainSettings.from_toml(file, **changes)
-    before, now = (each.to_dict() | _lasting_names(dict(each)) for each in (stored, asked))
+    before, now = (each._renaming(lasting_name).to_dict() for each in (stored, asked))
     if changed := _changed(before, now):
         raise InputError(
             f"a resumed run keeps its {changed}; only {', '.join(_FREE)} may change. "
             f"For other settings, start a new run with --init {folder}"
         )
-    settings = asked.replace(**{role: getattr(stored, role) for role in NAMED_AGENTS})
+    settings = asked._with(
+        **{name: getattr(stored, name) for name in ("init", "opponent", "check_against")}
+    )
     if saved:
         _check_against_checkpoint(folder, stored.to_dict(), settings, saved)
     _check_memory(settings)
@@ -176,7 +198,8 @@ def _check_against_checkpoint(
     folder: Path, in_file: Mapping[str, Any], settings: TrainSettings, saved: runs.TrainerState
 ) -> None:
     standard = {name: option.default for name, option in GAME_OPTIONS.items()}  # once left out
-    trained = standard | saved.settings if saved.settings else in_file
+    trained = standard | saved.settings if saved.settings else dict(in_file)
+    trained["critic"] = trained.get("critic") or in_file["critic"]  # once left unset
     if name := _changed(trained, in_file):
         raise InputError(
             f"{folder / runs.SETTINGS_FILE} has {name} = {in_file[name]}, and the run trained "

@@ -4,6 +4,7 @@ import contextlib
 import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -15,7 +16,7 @@ from zwijn_agents._storage import runs
 from zwijn_agents._storage.files import PathLike, read_path
 from zwijn_agents.training._settings import TrainSettings
 from zwijn_agents.training._setup import read_run, settle, write_run
-from zwijn_agents.training._workers import train_side_by_side
+from zwijn_agents.training._workers import classes_of, train_side_by_side
 from zwijn_env import InputError
 from zwijn_env._internal import shown
 
@@ -53,7 +54,7 @@ def train_seeds(
     """Train one run for each seed, and return the folder that holds `seed-0` and so on.
 
     The runs go side by side, as far as the cores allow. With a `callback` they run in this
-    process, one after another.
+    process, one after another, and its metrics also hold the `seed`.
     """
     with _training(progress, callback):
         settings, chosen = settle(_checked(settings)), runs.read_seeds(seeds)
@@ -153,7 +154,8 @@ def _finish_seeds(
     try:
         if callback or not train_side_by_side(waiting, _resume_here, progress):
             for run, settings in waiting.items():
-                _resume_here(run, settings.policy, callback, progress)
+                told = callback and partial(_with_seed, callback, settings.seed)
+                _resume_here(run, classes_of(settings), told, progress)
         first = next(iter(runs.runs_in(folder).values())) / runs.SETTINGS_FILE
         module = str(TrainSettings.from_toml(first).policy).rpartition(":")[0]
         advice = "Evaluate them with: zwijn compare"
@@ -164,8 +166,11 @@ def _finish_seeds(
             _log.info(f"The runs are saved. {advice} {arguments}")
 
 
+def _with_seed(callback: Callback, seed: int, metrics: dict[str, float]) -> object:
+    return callback(metrics | {"seed": seed})
+
+
 def _resume_here(
-    run: Path, policy: object, callback: Callback | None, progress: bool = False
+    run: Path, classes: Mapping[str, type], callback: Callback | None, progress: bool = False
 ) -> None:
-    classes = {"policy": policy} if isinstance(policy, type) else {}
     _import_run().resume(run, classes, progress, callback)

@@ -11,15 +11,15 @@ import torch
 from zwijn_agents._common.errors import is_from_users_code, one_line
 from zwijn_agents.features._decisions import Decisions
 from zwijn_agents.networks import Policy
+from zwijn_agents.networks._base import TorchNetwork, seeded_torch
 from zwijn_agents.networks._loading import (
+    answers_in_fixed_turns,
     distance,
     fingerprint,
     get_weights,
-    logits_in_fixed_turns,
-    make_policy,
+    make_network,
     rebuild,
 )
-from zwijn_agents.networks._policy import TorchNetwork, seeded_torch
 from zwijn_agents.training._optimisers import OPTIMISERS, dense_gradients
 from zwijn_env import BatchEnv, InputError
 
@@ -30,7 +30,7 @@ def try_network(
     """Learn, save, load and play, with a network and random numbers that the run does not use."""
     name = kind._architecture
     with seeded_torch(1, device):  # `rebuild` has another seed, which shows what was not saved
-        policy = make_policy(kind, options).to(device)
+        policy = make_network(kind, options).to(device)
         with _stage(f"{name} cannot learn"):
             _learn(policy, optimiser)
         with _stage(f"{name} cannot be saved"):
@@ -55,7 +55,7 @@ def _learn(policy: Policy, optimiser_name: str) -> None:
     optimiser = OPTIMISERS[optimiser_name](list(weights.values()))
     policy.train()
     for _ in range(2):  # the second fails if the network has kept a part of the first one's graph
-        turns = logits_in_fixed_turns(policy)
+        turns = answers_in_fixed_turns(policy)
         logits = torch.cat(list(turns)) if policy.memory_size else next(turns)
         if not logits.requires_grad:
             raise InputError("its logits carry no gradient")

@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import os
 import pickle
+import re
 import sys
 import threading
 import warnings
@@ -22,8 +23,8 @@ from zwijn_agents._common.progress import ProgressBar
 from zwijn_agents._common.signals import deferred_stop, ignore_ending_signals
 from zwijn_agents._storage.checkpoints import read_checkpoint
 from zwijn_agents._storage.runs import Progress, read_metrics
-from zwijn_agents.training._settings import TrainSettings
-from zwijn_agents.training._setup import NAMED_AGENTS, own_copy
+from zwijn_agents.training._settings import CLASSES, TrainSettings
+from zwijn_agents.training._setup import own_copy
 from zwijn_env import InputError
 
 _POLL_SECONDS = 0.5
@@ -89,28 +90,35 @@ def _report(jobs: Mapping[Future[list[str]], Path]) -> None:
         raise first
 
 
+def classes_of(settings: TrainSettings) -> dict[str, type]:
+    """The settings that were given as a class, which its name may not tell from others."""
+    return {part: kind for part in CLASSES if isinstance(kind := getattr(settings, part), type)}
+
+
 def _pack_code(settings: TrainSettings) -> tuple[list[str], bytes] | None:
     """The modules that a worker imports, and the classes and factories that the run names.
 
-    Those go by value, so they need no file, and an edit of their file does not reach the worker.
+    Those go by value, so they need no file, and an edit does not reach the worker. So does what
+    they use from their own package, or from the user's other modules.
     """
     named = dict(_named_code(settings))
-    homes = {sys.modules.get(name.partition(":")[0]) for name in named} - {None}
+    packages = {re.split("[.:]", name)[0] for name in (*named, *_users_modules())}
+    homes = {sys.modules.get(name) for name in packages - {"zwijn_agents"}} - {None}
     with contextlib.ExitStack() as stack:
         for module in homes:
             cloudpickle.register_pickle_by_value(module)
             stack.callback(cloudpickle.unregister_pickle_by_value, module)
         try:
-            return _users_modules(), cloudpickle.dumps((named, settings.policy))
+            return _users_modules(), cloudpickle.dumps((named, classes_of(settings)))
         except (pickle.PicklingError, TypeError, RuntimeError):  # it holds a lock, say
             return None
 
 
 def _named_code(settings: TrainSettings) -> Iterable[tuple[str, object]]:
-    networks = sys.modules.get("zwijn_agents.networks._policy")  # or no class is defined
+    networks = sys.modules.get("zwijn_agents.networks._base")  # or no class is defined
     classes = {kind._architecture: kind for kind in networks.DEFINED} if networks else {}
-    names = [settings.to_dict()["policy"]]
-    for agent in filter(None, (getattr(settings, role) for role in NAMED_AGENTS)):
+    names = [str(settings.to_dict()[part]) for part in CLASSES]
+    for agent in settings._agents:
         names.append(agent)
         with contextlib.suppress(InputError):
             names.append(read_checkpoint(Path(own_copy(settings, agent))).architecture)
@@ -157,11 +165,11 @@ def _work(resume: Callable[..., None], run: Path, code: tuple[list[str], bytes])
 
 
 def _unpack_code(modules: list[str], pickled: bytes) -> Any:
-    """Put each class and factory where its name says, and return the policy."""
+    """Put each class and factory where its name says, and return `classes_of` the settings."""
     for module in modules:
         importlib.import_module(module)
-    named, policy = pickle.loads(pickled)
+    named, classes = pickle.loads(pickled)
     for name, value in named.items():
         module, _, attribute = name.partition(":")
         setattr(sys.modules.setdefault(module, ModuleType(module)), attribute, value)
-    return policy
+    return classes

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from zwijn_agents import TrainSettings, exploit, resume, train
+from zwijn_agents import TrainSettings, evaluate, exploit, load_agent, resume, train
 from zwijn_agents._cli import train as train_command
 from zwijn_agents._storage.checkpoints import read_checkpoint
+from zwijn_agents._storage.runs import read_metrics
 from zwijn_env import MINI_GAME, GameConfig, InputError
 
 RULES = {
@@ -120,8 +121,7 @@ def test_the_mini_game_is_learned_checked_and_spelled_out(zwijn, tmp_path):
     stored = tomllib.loads((tmp_path / "r" / "settings.toml").read_text())
     options = {name: stored.get(name) for name in ("mini", "players", "hand_size", "deck")}
     assert options == {"mini": None, "players": [2], "hand_size": 3, "deck": MINI_DECK}
-    last_row = (tmp_path / "r" / "metrics.csv").read_text().splitlines()[-1]
-    assert float(last_row.split(",")[-2]) > 0.65  # the low end of the check's interval
+    assert read_metrics(tmp_path / "r")[-1]["win_rate_low"] > 0.65
     assert zwijn("train", "--resume=r", "--mini", "--steps=110000").status == 0
     assert played(zwijn, "evaluate", "r") == MINI_GAME
 
@@ -201,3 +201,12 @@ def test_an_opponent_brings_its_game_and_a_runs_own_file_keeps_its(house_run, tm
         TrainSettings.from_toml(stored, init=house_run).tables
         == read_checkpoint(RELEASED_RUN).configs
     )
+
+
+@pytest.mark.slow
+def test_a_loaded_run_and_a_runs_model_bring_its_game_and_a_new_init_its_own(tiny, run, tmp_path):
+    folder = train(tiny(algo="sb3", players=3, hand_size=5, steps=1, out=tmp_path))
+    for agent in load_agent(folder), f"sb3:{folder / 'model.zip'}":
+        assert evaluate([agent, "greedy"], matches=3).config.hand_size == 5
+    assert evaluate([load_agent("champion"), "greedy"], matches=4).num_players == 4
+    assert TrainSettings(init=folder).replace(init=run) == TrainSettings(init=run)

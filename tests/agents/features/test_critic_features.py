@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from zwijn_agents.features._critic import CRITIC, encode_states
+from zwijn_agents.features._decisions import States
 from zwijn_env import BatchEnv, GameConfig, View
 from zwijn_env.actions import Kind
 
@@ -13,7 +14,10 @@ CONFIG = GameConfig(num_players=3)
 def described(positions, with_opponent=None):
     batch = BatchEnv(len(positions), seed=0, config=CONFIG)
     step = batch.reset(positions=positions)
-    matrix = encode_states(batch.state(), np.arange(len(positions)), 6, with_opponent)
+    games = States.of(batch.state())
+    if with_opponent is not None:
+        games = games._replace(with_opponent=with_opponent)
+    matrix = encode_states(games, 6)
     views = map(View.of, step.observation, step.action_mask)
     return matrix.view(CRITIC)[:, 0], list(views)
 

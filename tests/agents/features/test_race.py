@@ -4,18 +4,15 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 import pytest
-import torch
 
 from zwijn_agents import load_agent, resume, train
-from zwijn_agents._players.numpy_networks import NumpyMatchCritic
 from zwijn_agents._storage.checkpoints import read_checkpoint
-from zwijn_agents.features import describe
-from zwijn_agents.features._decisions import Decisions
+from zwijn_agents.features import RACE_MOVE_NAMES, RACE_SITUATION_NAMES, describe
+from zwijn_agents.features._decisions import Decisions, States
 from zwijn_agents.features._match_critic import encode_matches
 from zwijn_agents.features._race import MOST_CARDS, OUT, SAVED, race_index, race_table
-from zwijn_agents.networks._loading import load_critic, load_policy
-from zwijn_agents.networks._policy import TorchNetwork
-from zwijn_agents.training._batches import Batch, pruned
+from zwijn_agents.networks._base import TorchNetwork
+from zwijn_agents.networks._loading import load_network
 from zwijn_env import CARDS, BatchEnv, InputError, actions
 from zwijn_env._internal import kernel
 
@@ -82,48 +79,39 @@ def test_every_feature_is_finite_in_a_lopsided_position():
     batch = BatchEnv(2, num_players=3, rounds=1)
     step = batch.reset(positions=[position, position | {"pending": "boar", "player": 1}])
     found = Decisions(step.observation, step.action_mask, np.arange(2)).race()
-    for features in (*found, encode_matches(batch.state(), np.arange(2), hide_deals=False)):
+    for features in (*found, encode_matches(States.of(batch.state(), hide_deals=False))):
         assert np.abs(features).max() < 100
 
 
 def test_the_match_critic_sees_a_new_deal_only_if_asked():
     batch = BatchEnv(5, seed=0)
     batch.reset()
-    hidden, shown = (encode_matches(batch.state(), np.arange(5), None, h) for h in (True, False))
+    hidden, shown = (encode_matches(States.of(batch.state(), hide_deals=h)) for h in (True, False))
     assert (len(np.unique(hidden, axis=0)), len(np.unique(shown, axis=0))) == (1, 5)
-
-
-def test_pruning_keeps_the_likely_moves_and_those_that_were_tried():
-    step = BatchEnv(1, num_players=2).reset(positions=[{"hands": [[3, 5, 8], [1]], "top": 8}])
-    turn = Decisions(step.observation, step.action_mask, np.arange(1))
-    all_moves = turn.race()[1]
-    log_probs = torch.tensor([0.01, 0.02, 0.9, 0.07]).log()
-    batch = Batch([turn], None, log_probs, torch.tensor([[2], [0]]), None, None, None)
-    fewer = pruned(batch, 0.05)
-    assert fewer.turns[0].legal.actions.tolist() == turn.legal.actions[[0, 2, 3]].tolist()
-    np.testing.assert_array_equal(fewer.turns[0].race()[1], all_moves[[0, 2, 3]])
-    assert fewer.tried.tolist() == [[1], [0]]
-    assert (0.98 * fewer.old_log_probs.exp()).tolist() == pytest.approx([0.01, 0.9, 0.07])
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("players", [2, 5])
-def test_both_play_without_torch_as_they_do_in_it(trained, players):
-    stored, agent, (batch, step) = read_checkpoint(trained), load_agent(trained), played(players)
+def test_it_plays_without_torch_as_it_does_in_it(trained, players):
+    stored, agent, (_, step) = read_checkpoint(trained), load_agent(trained), played(players)
     rows = np.arange(60)
     turn, memory = Decisions(step.observation, step.action_mask, rows), np.zeros((60, 0), "f4")
-    logits, _ = TorchNetwork(load_policy(stored, "")).logits(turn, memory)
+    logits, _ = TorchNetwork(load_network(stored, "policy", "")).logits(turn, memory)
     np.testing.assert_allclose(agent._network.logits(turn, memory)[0], logits, atol=1e-4)
     seen = step.observation, step.action_mask
     alone = [agent.act({"observation": o, "action_mask": m}) for o, m in zip(*seen, strict=True)]
     assert alone == agent.act_batch(*seen).tolist()
 
-    values = load_critic(stored, "")(torch.from_numpy(encode_matches(batch.state(), rows)))
-    chances = NumpyMatchCritic(stored, "").chances(batch.state(), rows, players, hide_deals=True)
-    np.testing.assert_allclose(
-        values[:, :players], (players * chances - 1) / (players - 1), atol=1e-4
-    )
-    assert not values[:, players:].any()
+
+def test_the_public_features_have_a_name_for_each_column():
+    step = BatchEnv(1, num_players=2).reset(positions=[{"hands": [[3, 5, "dung"], [1]], "top": 8}])
+    basic, race = (describe(*step[:2], race=race) for race in (False, True))
+    np.testing.assert_array_equal(race.moves[:, : basic.moves.shape[1]], basic.moves)
+    situation = dict(zip(RACE_SITUATION_NAMES, race.situation[0], strict=True))
+    pair = dict(zip(RACE_MOVE_NAMES, race.moves[-1], strict=True))
+    assert (len(situation), len(pair)) == (race.situation.shape[1], race.moves.shape[1])
+    assert [situation[name] for name in ("dung_1", "dung_2", "place_1_size")] == [1, 0, 0.5]
+    assert (pair["any_top_out"], pair["too_large"]) == (2, 0)
 
 
 @pytest.mark.slow

@@ -17,8 +17,8 @@ from torch import nn
 from zwijn_agents import TrainSettings, evaluate, load_agent, resume, train
 from zwijn_agents.features import MOVE_NAMES, SITUATION_NAMES, describe
 from zwijn_agents.networks import MoveScorer, Perceptron, Policy
+from zwijn_agents.networks._base import DEFINED
 from zwijn_agents.networks._loading import frozen_copy
-from zwijn_agents.networks._policy import DEFINED
 from zwijn_env import BatchEnv, GameConfig
 
 pytestmark = pytest.mark.slow

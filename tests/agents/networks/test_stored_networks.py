@@ -152,6 +152,12 @@ def test_each_run_of_one_factory_plays_with_its_own_class(other, start):
     np.testing.assert_equal([answers(first), answers(second)], [before, others])
 
 
+def test_init_goes_on_with_its_own_class_of_a_factory(start, tiny, tmp_path):
+    first, _ = start(factory(nn.ReLU()), "first"), start(factory(nn.Tanh()), "second")
+    again = train(tiny(init=first, steps=1, learning_rate=1e-9, out=tmp_path / "again"))
+    np.testing.assert_allclose(answers(again), answers(first), atol=1e-5)
+
+
 def test_a_run_never_resumes_with_another_class_of_its_name(start, weights, contents):
     own = factory(nn.ELU())
     whole, part = start(own, "whole", whole=True), start(own, "part")

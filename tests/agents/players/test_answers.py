@@ -27,6 +27,9 @@ def read(answer, observation, config=None):
     [
         # Nothing but a move
         "3 under 5",
+        "<final-answer>Move: 3 under 5</final-answer>",
+        "[ANSWER]Move: 3 under 5[/ANSWER]",
+        "[b]Move:[/b] 3 under 5",
         "  3 under 5 (3 + 5 = 8)\n",
         "**3 under 5**",
         '"3 under 5".',

@@ -98,11 +98,11 @@ def test_its_products_use_one_thread_and_leave_the_callers_setting(positions, ob
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["champion-v0", "champion-v1"])
 def test_the_champion_in_numpy_makes_the_moves_that_it_makes_in_torch(name):
-    from zwijn_agents.networks._loading import load_policy
-    from zwijn_agents.networks._policy import TorchNetwork
+    from zwijn_agents.networks._base import TorchNetwork
+    from zwijn_agents.networks._loading import load_network
 
     stored, champion, games = read_checkpoint(CHAMPIONS[name]), load_agent(name), BatchEnv(120, 0)
-    in_torch = network_agent(TorchNetwork(load_policy(stored, "")))
+    in_torch = network_agent(TorchNetwork(load_network(stored, "policy", "")))
     step, differing = games.reset(), 0
     for _ in range(60):
         batch = step.observation, step.action_mask

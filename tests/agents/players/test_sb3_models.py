@@ -333,3 +333,11 @@ def test_a_subclass_with_a_method_act_plays_by_it():
 
     ranked = hint({"hands": [[5, 6], [9]], "top": 5}, Drawing("MlpPolicy", games())).moves
     assert (ranked[0].move.action, ranked[0].probability) == (0, 1)
+
+
+def test_statistics_that_another_model_may_own_are_not_taken(save):
+    save("model.zip", "vec_normalize.pkl")
+    maskable(VecNormalize(games())).learn(64).save("other.zip")
+    load_agent("sb3:model.zip")
+    with pytest.raises(InputError, match="needs the statistics"):
+        load_agent("sb3:other.zip")

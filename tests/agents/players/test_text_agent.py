@@ -82,7 +82,7 @@ def test_in_ones_own_loop_it_reads_the_options_that_an_observation_shows(positio
 def test_in_ones_own_loop_config_gives_the_house_rules():
     TextAgent(script := Script("draw"), config=HOUSE).act(observe(config=HOUSE))
     assert notation.rules(HOUSE) in script.prompts[0]
-    with pytest.raises(InputError, match="give the TextAgent this game's options as config"):
+    with pytest.raises(InputError, match="give the game's options as config"):
         TextAgent(script).act(observe(config=MINI_GAME))
 
 

@@ -38,19 +38,24 @@ def records():
     return [play(config, seed, most) for seed, most in cases for config in CONFIGS]
 
 
+def following(seen):
+    return {f"next_{name}": array for name, array in seen.items()}
+
+
 def plain_rows(record, match):
     """A move's reward and end are what `last()` tells its seat the next time."""
     env, rows, latest = zwijn_v0.raw_env(config=record.config), [], {}
     env.reset(seed=record.seed)
     for action in record.actions:
         name, (seen, reward, *_) = env.agent_selection, env.last()
-        latest.get(name, {})["reward"] = reward
+        latest.get(name, {}).update(following(seen), reward=reward)
         latest[name] = seen | {"action": action, "player": env.possible_agents.index(name)}
         latest[name] |= {"done": False, "match": match, "seed": record.seed}
         rows.append(latest[name])
         env.step(action)
     for name, row in latest.items():
         row |= {"reward": env._cumulative_rewards[name], "done": env.terminations[name]}
+        row |= following(env.observe(name))
     return rows
 
 
@@ -89,6 +94,8 @@ def test_one_record_and_none_have_the_same_columns(records):
             "player": ("int64", (rows,)),
             "reward": ("float32", (rows,)),
             "done": ("bool", (rows,)),
+            "next_observation": ("float32", (rows, 260)),
+            "next_action_mask": ("int8", (rows, 276)),
             "match": ("int64", (rows,)),
             "seed": ("uint64", (rows,)),
         }

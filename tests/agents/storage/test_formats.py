@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
-from zwijn_agents import load_agent, read_records, resume
-from zwijn_agents._players.search import Lookahead
+from zwijn_agents import load_agent, load_critic, read_records, resume
+from zwijn_agents._storage.runs import read_metrics
 from zwijn_env import BatchEnv, GameConfig
 
 FORMATS = Path(__file__).parents[2] / "data" / "formats"
@@ -36,15 +36,8 @@ def answers(agent):
 
 
 def critics_answers(path):
-    import torch
-
-    from zwijn_agents._storage.checkpoints import read_checkpoint
-    from zwijn_agents.features._critic import encode_states
-    from zwijn_agents.networks._loading import load_critic
-
-    critic = load_critic(read_checkpoint(path), path)
-    inputs = [encode_states(games.state(), np.arange(1), 4) for games, _, _ in fixed_match()]
-    return critic(torch.from_numpy(np.concatenate(inputs)))[:, 0].tolist()
+    critic = load_critic(path)
+    return [critic.values(games.state())[0, step.player[0]] for games, step, _ in fixed_match()]
 
 
 def test_a_format_1_policy_still_gives_the_same_probabilities():
@@ -60,8 +53,8 @@ def test_a_format_1_critic_still_gives_the_same_values():
 
 
 def champion_v1_answers():
-    judge = Lookahead("the judge", None)
-    chances = [float(judge.win_chances(games, step)[0, 0]) for games, step, _ in fixed_match()]
+    critic = load_critic("champion-v1")
+    chances = [critic.values(games.state())[0, 0] for games, _, _ in fixed_match()]
     return {"policy": answers(load_agent("champion-v1")), "critic": chances}
 
 
@@ -118,10 +111,10 @@ def test_a_stored_run_still_plays_and_goes_on_learning(name, tmp_path):
     folder = shutil.copytree(FORMATS / name, tmp_path / name)
     assert all(0 < chance <= 1 for chance in answers(load_agent(folder)))
     before = json.loads((folder / "run.json").read_text())
-    rows = (folder / "metrics.csv").read_text().splitlines()
+    rows = read_metrics(folder)
     resume(folder, steps=before["steps"] + 1)
     assert json.loads((folder / "run.json").read_text())["updates"] == before["updates"] + 1
-    assert (folder / "metrics.csv").read_text().splitlines()[:-1] == rows
+    assert read_metrics(folder)[:-1] == rows
     (old, _), (new, _) = stored_tensors(FORMATS / name), stored_tensors(folder)
     assert new.keys() == old.keys()
     counts = [key for key in old if key.endswith(".step")]

@@ -245,3 +245,13 @@ def test_every_output_names_the_house_rules_and_the_settings(study, tmp_path):
 
 def test_an_agent_that_is_no_run_is_not_called_one_seed():
     assert compare([load_agent("expert")], config=TWO, matches=4).warnings == ()
+
+
+@pytest.mark.slow
+def test_a_folder_of_seeds_says_what_it_has_lost(tiny, tmp_path):
+    folder = train_seeds(tiny(steps=1, out=tmp_path), "0-2", callback=print)
+    shutil.rmtree(folder / "seed-2")
+    assert compare([folder], matches=4).warnings == (f"{folder} has lost seed-2.",)
+    (folder / "seed-1" / "settings.toml").unlink()
+    with pytest.raises(InputError, match=r"seed-1 has lost its settings\.toml"):
+        compare([folder], matches=4)

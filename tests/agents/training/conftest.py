@@ -1,5 +1,4 @@
 import contextlib
-from types import SimpleNamespace
 
 import pytest
 
@@ -9,10 +8,13 @@ def self_play(tiny):
     """Makes the algorithm of a tiny run, without the run."""
     import torch
 
+    from zwijn_agents.training._machine import ProcessGroup
     from zwijn_agents.training._self_play import SelfPlay
-    from zwijn_agents.training._setup import settle
+    from zwijn_agents.training._setup import read_init, settle
 
-    alone = SimpleNamespace(rank=0, world_size=1, average=list, copy_from_rank_0=list)
-    return lambda **changes: SelfPlay(
-        settle(tiny(**changes)), torch.device("cpu"), alone, lambda _: contextlib.nullcontext()
-    )
+    def make(**changes):
+        settings = settle(tiny(**changes))
+        start, device = settings.init and read_init(settings), torch.device("cpu")
+        return SelfPlay(settings, device, ProcessGroup(), contextlib.nullcontext, 0, start)
+
+    return make

@@ -10,8 +10,6 @@ import torch
 from safetensors.numpy import load_file
 
 from zwijn_agents import TrainingError, load_agent, train
-from zwijn_agents._storage.checkpoints import read_checkpoint
-from zwijn_agents._weights import CHAMPIONS
 from zwijn_agents.networks import Perceptron
 from zwijn_agents.training._machine import torch_for_training
 from zwijn_env import BatchEnv
@@ -44,10 +42,10 @@ def fails_with(message):
 def test_bfloat16_computes_with_the_present_weights(self_play):
     with torch_for_training(1, torch.device("cpu")):
         ppo = self_play(precision="bfloat16").ppo
-        states = ppo.setup.games.states()
-        before = ppo.estimate(states).values
+        states = ppo.setup.games
+        before = ppo._estimate(states).values
         next(ppo.critic.parameters()).data.neg_()
-        assert (ppo.estimate(states).values != before).any()
+        assert (ppo._estimate(states).values != before).any()
 
 
 def test_bfloat16_can_be_forced_and_saves_float32(tiny, weights, tmp_path):
@@ -84,15 +82,6 @@ def test_auto_means_float32_on_a_processor(tiny, weights, tmp_path):
     assert weights(auto) == weights(full)
 
 
-@pytest.mark.parametrize("settings", [{}, {"advantages": "paired", "players": "2,3"}])
-def test_the_critics_own_thread_changes_no_weight(settings, tiny, weights, tmp_path):
-    """From given weights, since the rounding of the first ones depends on the threads."""
-    one, two = (
-        train(tiny(out=tmp_path / f"{n}", threads=n, init="champion", **settings)) for n in (1, 2)
-    )
-    assert weights(one) == weights(two)
-
-
 @pytest.mark.parametrize("settings", [{}, {"policy": WithDropout}, {"algo": "sb3"}])
 def test_runs_in_threads_end_as_a_lone_run_does(settings, tiny, weights, tmp_path):
     def learned(name):
@@ -123,17 +112,16 @@ def test_the_callers_torch_modes_change_nothing(habit, run, tiny, weights, tmp_p
 
 
 def test_in_bfloat16_the_logits_and_the_values_are_float32(self_play):
-    start, found = read_checkpoint(CHAMPIONS["champion-v1"]), []
+    found = []
     for precision in ("float32", "bfloat16"):
         run = self_play(precision=precision, init="champion-v1")
-        run.start_from(start, "the champion")
         games = run.ppo.setup.games
         with torch.no_grad():
-            found.append(run.ppo.choose(games).move_log_probs)
+            found.append(run.ppo._choose(games).move_log_probs)
     np.testing.assert_allclose(*found, atol=1e-4)
     with torch.no_grad():
-        games.step(run.ppo.choose(games).actions)
-    values = torch.from_numpy(run.ppo.estimate(games.states()).values)
+        games.step(run.ppo._choose(games).actions)
+    values = torch.from_numpy(run.ppo._estimate(games).values)
     assert (values != values.bfloat16()).float().mean() > 0.9  # they have float32's digits
 
 

@@ -180,8 +180,8 @@ def test_metrics_that_a_spreadsheet_has_sorted_and_saved_read_the_same(
 def test_metrics_that_cannot_be_right_are_named_and_set_aside(checked, tmp_path):
     file = shutil.copytree(checked, tmp_path / "run") / "metrics.csv"
     file.write_text(text := file.read_text().replace(".", ""))  # points, taken for thousands
-    with pytest.warns(UserWarning, match=r"metrics\.csv"):
-        assert curve(file.parent) is None
+    assert curve(file.parent) is None
+    assert "metrics.csv is not as" in compare([file.parent], matches=4).warnings[0]
     with pytest.warns(UserWarning, match=r"kept as metrics-1\.csv"):
         resume(file.parent, steps=2560)
     assert (file.parent / "metrics-1.csv").read_text() == text
@@ -197,3 +197,16 @@ def test_a_folder_that_is_renamed_meanwhile_leaves_a_whole_run(run, tiny, weight
     folder = resume(train(tiny(out=tmp_path / "run"), callback=rename))
     assert (weights(folder), len(read_metrics(folder))) == (weights(run), 4)
     assert "Traceback" not in capfd.readouterr().err
+
+
+def test_the_metrics_that_show_why_ppo_fails(tiny, tmp_path):
+    rows = []
+    settings = tiny(max_turns=3, learning_rate=0.004, max_grad_norm=1e-6, out=tmp_path)
+    stored = read_metrics(train(settings, callback=rows.append))
+    assert stored == [pytest.approx(row, rel=1e-5) for row in rows]
+    assert [row["learning_rate"] for row in rows] == pytest.approx([0.004, 0.003, 0.002, 0.001])
+    assert {row["round_length"] for row in rows} == {3}
+    for row in rows:
+        assert 0 <= row["clip_fraction"] < 1
+        assert row["grad_norm"] > 1e-3  # before clipping
+        assert row["explained_variance"] < 1

@@ -45,10 +45,10 @@ def test_copies_play_as_the_games_would_and_leave_them_alone(self_play):
     ppo.requires_grad_(False)
     games, playing, paid = ppo.setup.games, np.arange(16) % 2 == 0, 0
     for _ in range(40):
-        before, actions, copies = games.get_state(), ppo.choose(games).actions, games.copies()
-        foreseen = *ppo.outcome(copies.step(actions, playing)), copies.states().all_games
+        before, actions, copies = games.get_state(), ppo._choose(games).actions, games.copies()
+        foreseen = *ppo._outcome(copies.step(actions, playing)), copies.states().all_games
         assert games.get_state() == before
-        found = *ppo.outcome(games.step(actions)), games.states().all_games
+        found = *ppo._outcome(games.step(actions)), games.states().all_games
         np.testing.assert_equal(*([array[playing] for array in one] for one in (foreseen, found)))
         paid += np.count_nonzero(foreseen[0])
     assert paid > 50

@@ -1,6 +1,5 @@
 """PPO's loss and advantages, against cases that are small enough to work out on paper."""
 
-from concurrent.futures import Future
 from math import log
 
 import numpy as np
@@ -8,8 +7,6 @@ import pytest
 import torch
 
 from zwijn_agents import seat_returns
-from zwijn_agents._storage.checkpoints import read_checkpoint
-from zwijn_agents._weights import CHAMPION
 from zwijn_agents.features._decisions import Decisions
 from zwijn_agents.training._batches import Batch, pruned
 from zwijn_agents.training._paired import Alternatives
@@ -29,13 +26,13 @@ def decisions(*counts):
 def loss_terms(self_play):
     """Gives the loss and its terms, and the policy loss's gradient by the log-probabilities."""
     ppo, terms = self_play(clip=0.2, kl_penalty=3, entropy=0.5).ppo, {}
-    ppo.critic, ppo.log = torch.nn.Identity(), terms.__setitem__
+    ppo._values, ppo.log = lambda values, learning: values, terms.__setitem__
 
     def work_out(chosen, advantages):
         log_probs = torch.tensor(NEW).log().requires_grad_()
-        given = torch.tensor(OLD).log(), torch.tensor([chosen]), torch.tensor([advantages])
+        given = torch.tensor([chosen]), torch.tensor(OLD).log(), torch.tensor(advantages)
         values, returns = torch.tensor([[[0.5, -0.5], [0, 0]], [[1, -1], [0.1, -0.3]]])
-        batch = Batch([decisions(2, 3)], None, *given, values, returns, log_probs)
+        batch = Batch(decisions(2, 3), None, None, *given, values, returns, log_probs)
         loss, _ = ppo.loss(batch), ppo.value_loss(batch)
         terms["policy_loss"].backward()
         return [term.item() for term in (*terms.values(), loss)], log_probs.grad.tolist()
@@ -59,7 +56,8 @@ def test_the_clipped_policy_loss_and_its_gradient(chosen, advantages, loss, grad
 
 
 def test_the_value_loss_the_entropy_and_the_kl_are_per_decision(loss_terms):
-    (policy_loss, entropy, kl, value_loss, loss), _ = loss_terms([0, 3], [1.0, 1.0])
+    (policy_loss, entropy, kl, clipped, value_loss, loss), _ = loss_terms([0, 3], [1.0, 1.0])
+    assert clipped == 0.5
     assert value_loss == pytest.approx((0.25 + 0.25 + 0.01 + 0.09) / 2)
     assert entropy == pytest.approx((0.562335 + 0.916525) / 2, abs=1e-5)
     first = 0.5 * log(0.5 / 0.75) + 0.5 * log(0.5 / 0.25)
@@ -88,20 +86,22 @@ def test_a_rollout_becomes_normalised_advantages_and_targets_from_the_mover_on(p
     done, first = rewards.any(axis=2), np.array([0])
     choices = [Choice(None, decisions(count), None, None, None, first) for count in (2, 3, 1)]
     estimates = [Estimate(None, *state) for state in zip(seats, values, strict=True)]
-    ppo, instead = self_play(gae_lambda=0.5, advantages="paired" if paired else "gae").ppo, Future()
-    instead.set_result(Estimate(None, None, np.full((1, 2), 0.2)))
+    ppo = self_play(gae_lambda=0.5, advantages="paired" if paired else "gae", prune=0).ppo
+    instead = np.full((1, 2), 0.2)
     ppo._alternatives = [
         Alternatives(np.array([move]), np.array([0.25]), rewards[0], done[0], instead)
         for move in (1, 2, 0)
     ]
-    minibatches = ppo.make_batches(Rollout(choices, estimates, rewards, done, done))
+    minibatches = ppo._make_batches(Rollout(choices, estimates, rewards, done, done))
     mean, std = -1 / 30, 0.634210  # of -0.9, 0.6 and 0.2
     expected = [[-0.9 - mean], [0.6 - mean], [0]]
     if paired:  # the moves led to -0.4 and to 1, and their alternatives to 0.2
         expected = [[-0.15, 0.15], [0.2, -0.2], [0, 0]]
-        assert [batch.tried.tolist() for batch in minibatches[:2]] == [[[0], [1]], [[0], [2]]]
-    found = [batch.advantages[:, 0] * std for batch in minibatches]
+        assert [batch._tried.tolist() for batch in minibatches[:2]] == [[[0], [1]], [[0], [2]]]
+    found = [batch.advantages * std for batch in minibatches]
     np.testing.assert_allclose(found, expected, atol=1e-5)
+    explained = 1 - std**2 / np.var([-0.7, 1, 0.3])
+    assert ppo._logged["explained_variance"][0].item() == pytest.approx(explained, abs=1e-5)
     targets = [batch.returns[0] for batch in minibatches]
     np.testing.assert_allclose(targets, [[-0.7, 0.7], [1, -1], [0.3, -0.3]], atol=1e-6)
 
@@ -110,10 +110,12 @@ def test_pruning_keeps_the_likely_moves_and_those_that_were_tried():
     step = BatchEnv(1, num_players=2).reset(positions=[{"hands": [[3, 5, 8], [1]], "top": 8}])
     turn = Decisions(step.observation, step.action_mask, np.arange(1))
     all_moves, log_probs = turn.race()[1], torch.tensor([0.01, 0.02, 0.9, 0.07]).log()
-    fewer = pruned(Batch([turn], None, log_probs, torch.tensor([[2], [0]]), None, None, None), 0.05)
-    assert fewer.turns[0].legal.actions.tolist() == turn.legal.actions[[0, 2, 3]].tolist()
-    np.testing.assert_array_equal(fewer.turns[0].race()[1], all_moves[[0, 2, 3]])
-    assert fewer.tried.tolist() == [[1], [0]]
+    fewer = pruned(
+        Batch(turn, [], None, torch.tensor([[2], [0]]), log_probs, None, None, None), 0.05
+    )
+    assert fewer._decisions.legal.actions.tolist() == turn.legal.actions[[0, 2, 3]].tolist()
+    np.testing.assert_array_equal(fewer._decisions.race()[1], all_moves[[0, 2, 3]])
+    assert fewer._tried.tolist() == [[1], [0]]
     assert (0.98 * fewer.old_move_log_probs.exp()).tolist() == pytest.approx([0.01, 0.9, 0.07])
 
 
@@ -125,8 +127,8 @@ def test_the_rewards_of_a_match_add_up_to_its_result(rounds, critic, points_weig
     games, outcomes, points = ppo.setup.games, [], 0
     for _ in range(6 * rounds):
         with torch.no_grad():
-            step = games.step(ppo.choose(games).actions)
-        outcomes.append(ppo.outcome(step))
+            step = games.step(ppo._choose(games).actions)
+        outcomes.append(ppo._outcome(step))
         points += step.points
     rewards, episode_done, round_done = map(np.array, zip(*outcomes, strict=True))
     assert step.done.all()
@@ -142,18 +144,3 @@ def test_the_reward_is_changed_in_one_place_for_the_copies_too(self_play, monkey
     ppo = self_play(advantages="paired").ppo
     assert (ppo.collect().rewards == 7).all()
     assert {reward for other in ppo._alternatives for reward in other.rewards.flat} == {7}
-
-
-def test_in_bfloat16_the_logits_and_the_values_are_float32(self_play):
-    start, found = read_checkpoint(CHAMPION), []
-    network = {"policy": start.architecture, **start.options, "critic": "match"}
-    for precision in ("float32", "bfloat16"):
-        run = self_play(
-            precision=precision, critic_layers=start.critic_options["layers"], **network
-        )
-        run.start_from(start, "champion")
-        rollout = run.ppo.collect()
-        found.append(torch.cat([choice.move_log_probs for choice in rollout.choices]))
-    np.testing.assert_allclose(*found, atol=1e-4)
-    values = torch.from_numpy(rollout.estimates[-1].values)
-    assert (values != values.bfloat16()).float().mean() > 0.9  # they have float32's digits

@@ -1,5 +1,7 @@
 """A recurrent policy's memory: whose it is, how long it lasts, and how far its gradient goes."""
 
+from dataclasses import replace
+
 import gymnasium
 import numpy as np
 import pytest
@@ -83,11 +85,11 @@ class Writer(Policy):
 
 def test_the_gradient_reaches_an_earlier_turn_through_a_whole_rollout(self_play):
     ppo = self_play(policy=Writer, rollout_steps=16, entropy=0).ppo
-    batch = ppo.make_batches(ppo.collect())[0]
-    assert len(batch.turns) == 8
-    batch.advantages[:, : -len(batch.turns[-1])] = 0  # only the eighth turns count
+    batch = ppo._make_batches(ppo.collect())[0]
+    assert len(batch._turns) == 8
+    batch.advantages[: -len(batch._turns[-1])] = 0  # only the eighth turns count
     assert batch.advantages.any()
-    ppo.loss(batch._replace(move_log_probs=ppo.move_log_probs(ppo.policy, batch))).backward()
+    ppo.loss(replace(batch, move_log_probs=ppo.move_log_probs(ppo.policy, batch))).backward()
     assert ppo.policy.write.weight.grad.abs().max() > 1e-4
 
 
@@ -98,17 +100,20 @@ def test_sequences_hold_each_move_once_with_its_own_advantage(advantages, self_p
     nn.init.normal_(ppo.policy.head[0].weight)
     ppo.collect()  # so that the next rollout starts with memories
     rollout = ppo.collect()
-    regrouped = ppo.make_batches(rollout)
+    regrouped = ppo._make_batches(rollout)
     for batch in regrouped:
         log_probs = ppo.move_log_probs(ppo.policy, batch)
         np.testing.assert_allclose(log_probs.detach(), batch.old_move_log_probs, atol=1e-4)
 
     def listed(minibatches):
-        parts = [torch.cat([b.old_move_log_probs[b.tried], b.advantages]).T for b in minibatches]
+        parts = [
+            torch.cat([b.old_move_log_probs[b._tried], b.advantages.view_as(b._tried)]).T
+            for b in minibatches
+        ]
         return sorted(torch.cat(parts).tolist())
 
     monkeypatch.setattr("zwijn_agents.training._ppo.by_sequence", lambda by_step, _: by_step)
-    assert listed(regrouped) == listed(ppo.make_batches(rollout))
+    assert listed(regrouped) == listed(ppo._make_batches(rollout))
     assert len(listed(regrouped)) == 64 * 12
 
 

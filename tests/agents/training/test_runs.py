@@ -118,7 +118,7 @@ def test_the_payments_of_a_match_add_up_to_the_win_reward(
     matches = advances = 0
     for _ in range(200):
         with torch.no_grad():
-            moved = games.step(ppo.choose(games).actions)
+            moved = games.step(ppo._choose(games).actions)
         rewards, round_done = ppo.rewards(moved), moved.round_done
         assert not rewards[~round_done].any()
         paid += rewards

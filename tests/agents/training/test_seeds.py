@@ -148,6 +148,19 @@ class Net(Policy):
     def forward(self, inputs):
         return self.layer(inputs.observation)
 """
+CRITIC = """
+import torch
+from nets import helper
+from zwijn_agents.networks import Critic
+
+class Mine(Critic):
+    def __init__(self):
+        super().__init__()
+        self.layer = torch.nn.Linear(350, helper.WIDTH)
+
+    def forward(self, inputs):
+        return self.layer(inputs.state)
+"""
 # It notes each process that imports it.
 PATCH = """
 import os, pathlib
@@ -162,6 +175,8 @@ spec = importlib.util.spec_from_file_location("by_path", "nets/mine.py")
 sys.modules["by_path"] = module = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(module)
 pathlib.Path("nets/mine.py").write_text("raise SystemExit('edited')")
+import nets.critic
+pathlib.Path("nets/helper.py").write_text("WIDTH = 1")
 
 class Opponent:
     def __init__(self, config, seed): pass
@@ -169,6 +184,7 @@ class Opponent:
 
 sys.modules["__main__"].Opponent = Opponent
 small = dict(players=2, games=64, rollout_steps=8, steps=1024, check_matches=0, out="runs")
+small["critic"] = "nets.critic:Mine"
 train_seeds(TrainSettings(policy=module.Net, opponent="__main__:Opponent", **small), "0-2")
 """
 two_cores = pytest.mark.skipif(
@@ -181,6 +197,8 @@ two_cores = pytest.mark.skipif(
 def test_workers_get_the_code_that_their_parent_had(tmp_path):
     (tmp_path / "nets").mkdir()
     (tmp_path / "nets" / "mine.py").write_text(NETWORK)
+    (tmp_path / "nets" / "critic.py").write_text(CRITIC)
+    (tmp_path / "nets" / "helper.py").write_text("WIDTH = 6")
     (tmp_path / "patch.py").write_text(PATCH)
     status, said = forked.Program(BY_PATH, cwd=tmp_path).finish()
     assert (status, "Traceback" in said, "Warning" in said) == (0, False, False), said

@@ -142,7 +142,12 @@ def test_a_bad_file_is_named_with_its_fault(text, message, file):
 @pytest.mark.parametrize("name", TrainSettings.model_fields)
 @pytest.mark.parametrize("value", [-1, True, []])
 def test_every_setting_is_checked(name, value):
-    valid = (name, value) in (("three_dung_score", -1), ("farmer_passes", True))
+    valid = (name, value) in (
+        ("three_dung_score", -1),
+        ("farmer_passes", True),
+        ("reads_rules", True),
+        ("variants", []),
+    )
     with pytest.raises(ValueError, match=name):
         TrainSettings(**{name: 46 if valid else value})
 

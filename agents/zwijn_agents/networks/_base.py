@@ -1,19 +1,20 @@
-"""What a policy is, what it reads, and the one way to call it."""
+"""What a policy and a critic are, what each reads, and the one way to call each."""
 
 import contextlib
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from zwijn_agents._common.errors import users_code
 from zwijn_agents._common.threads import survive_fork
-from zwijn_agents._storage.checkpoints import BUILT_IN
-from zwijn_agents.features._decisions import Decisions
+from zwijn_agents._storage.checkpoints import BUILT_IN, CRITICS
+from zwijn_agents.features._decisions import Decisions, States
 from zwijn_env import InputError
-from zwijn_env._internal import Array
+from zwijn_env._internal import MAX_PLAYERS, Array
 from zwijn_env.actions import NUM_ACTIONS
 
 _IN_USE = threading.RLock()  # runs in several threads take turns
@@ -30,11 +31,24 @@ def seeded_torch(seed: int, device: torch.device | None = None) -> Iterator[None
         yield
 
 
-# Every subclass of `Policy`, the latest last. A checkpoint looks here, and never imports.
-DEFINED: list[type["Policy"]] = []
+# Every subclass of `Named`, the latest last. A checkpoint looks here, and never imports.
+DEFINED: list[type["Named"]] = []
 
 
-class Policy(nn.Module):
+class Named(nn.Module):
+    """A run stores the name of such a class, and the options of its constructor."""
+
+    _architecture: ClassVar[str]
+    _setting: ClassVar[str]  # that names a class of its kind
+
+    def __init_subclass__(cls, findable: bool = True, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls._architecture = vars(cls).get("_architecture", f"{cls.__module__}:{cls.__qualname__}")
+        if findable:
+            DEFINED.append(cls)
+
+
+class Policy(Named):
     """A network that chooses moves. Its options are the keyword arguments of its constructor.
 
     `forward(inputs)` takes `Inputs`, and returns logits: `[rows, 276]`, or one for each legal
@@ -43,20 +57,59 @@ class Policy(nn.Module):
     """
 
     memory_size: int = 0
-    _architecture: ClassVar[str]
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        cls._architecture = vars(cls).get("_architecture", f"{cls.__module__}:{cls.__qualname__}")
-        DEFINED.append(cls)
+    _setting = "policy"
 
 
-class Inputs:
+class Critic(Named):
+    """A network that values games. Its options are the keyword arguments of its constructor.
+
+    `forward(inputs)` takes `CriticInputs`, and returns `[rows, 6]` values: the reward that is still
+    to come in this round, for each seat from the mover on. Columns beyond the table are ignored.
+    """
+
+    _setting = "critic"
+    _whole_match = False  # whether an episode is a match, and not a round
+
+
+class _Tensors:
+    def __init__(self, device: torch.device, copy: bool) -> None:
+        self._device, self._copy = device, copy
+        self._tensors: dict[str, Tensor] = {}
+
+    def _tensor(self, name: str, make: Callable[[], Array]) -> Tensor:
+        if name not in self._tensors:
+            self._tensors[name] = torch.from_numpy(make()).to(self._device, copy=self._copy)
+        return self._tensors[name]
+
+
+class CriticInputs(_Tensors):
+    """What a critic may read about a batch of games. Each tensor is made when it is first read."""
+
+    def __init__(self, games: States, device: torch.device) -> None:
+        super().__init__(device, copy=False)
+        self._games = games
+
+    @property
+    def state(self) -> Tensor:
+        """float32 [rows, 350]: the mover's observation, and then every hand."""
+        # Anew each time, since a user's critic may change it in place.
+        return torch.from_numpy(self._games.all_games[self._games.rows]).to(self._device)
+
+    @property
+    def rules(self) -> Tensor:
+        """float32 [rows, len(RULE_NAMES)]"""
+        return torch.from_numpy(self._games.rules()).to(self._device)
+
+
+class Inputs(_Tensors):
     """What a policy may read about a batch of turns. Each tensor is made when it is first read."""
 
+    outputs: dict[str, Tensor]
+    """A policy may put tensors here, by row. An algorithm gets them as `batch.outputs`."""
+
     def __init__(self, decisions: Decisions, device: torch.device, copy: bool = True) -> None:
-        self._decisions, self._device, self._copy = decisions, device, copy
-        self._tensors: dict[str, Tensor] = {}
+        super().__init__(device, copy)
+        self._decisions, self.outputs = decisions, {}
 
     @property
     def observation(self) -> Tensor:
@@ -88,22 +141,54 @@ class Inputs:
         """int64 [legal moves], the action id of each."""
         return self._tensor("move_actions", lambda: self._decisions.legal.actions)
 
-    def _race(self) -> tuple[Tensor, Tensor]:
-        situation, moves = self._decisions.race()
-        return self._tensor("race", lambda: situation), self._tensor("race_moves", lambda: moves)
+    @property
+    def race_situation(self) -> Tensor:
+        """float32 [rows, len(RACE_SITUATION_NAMES)]"""
+        return self._tensor("race_situation", lambda: self._decisions.race()[0])
 
-    def _tensor(self, name: str, make: Callable[[], Array]) -> Tensor:
-        if name not in self._tensors:
-            self._tensors[name] = torch.from_numpy(make()).to(self._device, copy=self._copy)
-        return self._tensors[name]
+    @property
+    def race_moves(self) -> Tensor:
+        """float32 [legal moves, len(RACE_MOVE_NAMES)]"""
+        return self._tensor("race_moves", lambda: self._decisions.race()[1])
+
+    @property
+    def rules(self) -> Tensor:
+        """float32 [rows, len(RULE_NAMES)]"""
+        return self._tensor("rules", self._decisions.rules)
 
 
 def device_of(network: nn.Module) -> torch.device:
     return next(network.parameters()).device
 
 
-def call_policy(policy: Policy, decisions: Decisions, memory: Tensor) -> tuple[Tensor, Tensor]:
-    """A float32 logit for each legal move, and the new memory.
+def call_critic(critic: Critic, inputs: CriticInputs) -> Tensor:
+    """float32 [rows, seats of the largest table], from the mover on."""
+    name, (_, rows, sizes, *_) = critic._architecture, inputs._games
+    if name in CRITICS or not len(rows):
+        values: Tensor = critic(inputs) if len(rows) else torch.zeros(0, MAX_PLAYERS)
+        return values[:, : sizes.max()]
+    with users_code(f"the critic {name}"):
+        values = critic(inputs)
+    if _shape(values) != [len(rows), MAX_PLAYERS]:
+        raise InputError(
+            f"{name} must return values of shape [rows, {MAX_PLAYERS}], here "
+            f"[{len(rows)}, {MAX_PLAYERS}], not {format_shape(values)}"
+        )
+    is_seated = torch.from_numpy(np.arange(sizes.max()) < sizes[rows]).to(values.device)
+    return torch.where(is_seated, values[:, : sizes.max()].float(), 0)
+
+
+def ask_critic(critic: Critic, games: States) -> Array:
+    """`call_critic` outside training, with arrays."""
+    survive_fork()
+    with torch.no_grad(), torch.autocast("cpu", enabled=False):
+        return call_critic(critic, CriticInputs(games, device_of(critic))).detach().cpu().numpy()
+
+
+def call_policy(
+    policy: Policy, decisions: Decisions, memory: Tensor, outputs: dict[str, Tensor] | None = None
+) -> tuple[Tensor, Tensor]:
+    """A float32 logit for each legal move, and the new memory. It adds to the `outputs`.
 
     `memory` is [rows, memory_size] on the policy's device, so without columns for most policies.
     """
@@ -114,10 +199,12 @@ def call_policy(policy: Policy, decisions: Decisions, memory: Tensor) -> tuple[T
     inputs = Inputs(decisions, memory.device, copy=name not in BUILT_IN)
     with users_code(f"the network {name}"):
         logits = policy(inputs, memory.clone()) if policy.memory_size else policy(inputs)
+    if outputs is not None:
+        outputs |= inputs.outputs
     if policy.memory_size:
         is_pair = isinstance(logits, tuple | list) and len(logits) == 2
         if not is_pair or _shape(logits[1]) != list(memory.shape):
-            found = f"a memory of {_format(logits[1])}" if is_pair else _format(logits)
+            found = f"a memory of {format_shape(logits[1])}" if is_pair else format_shape(logits)
             raise InputError(
                 f"{name} has a memory_size, so its forward must return the logits and the new "
                 f"memory of shape [rows, memory_size], here {list(memory.shape)}, not {found}. "
@@ -133,7 +220,7 @@ def call_policy(policy: Policy, decisions: Decisions, memory: Tensor) -> tuple[T
     elif shape not in ([moves], [moves, 1]) and (moves, shape) != (1, []):
         raise InputError(
             f"{name} must return logits of shape [rows, {NUM_ACTIONS}], or one for each legal "
-            f"move: here [{rows}, {NUM_ACTIONS}] or [{moves}], not {_format(logits)}"
+            f"move: here [{rows}, {NUM_ACTIONS}] or [{moves}], not {format_shape(logits)}"
         )
     return logits.reshape(-1).float(), memory.float()
 
@@ -142,7 +229,7 @@ def _shape(value: object) -> list[int] | None:
     return list(value.shape) if isinstance(value, Tensor) and value.is_floating_point() else None
 
 
-def _format(value: object) -> str:
+def format_shape(value: object) -> str:
     if isinstance(value, Tensor):
         return f"shape {list(value.shape)}" if _shape(value) is not None else f"{value.dtype}"
     return f"a {type(value).__name__}"

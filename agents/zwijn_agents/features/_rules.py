@@ -1,0 +1,35 @@
+"""The rules as a network's input, since no observation shows them.
+
+Each column is zero in the standard game. Checkpoints depend on every number here.
+"""
+
+import functools
+
+import numpy as np
+from numpy.typing import NDArray
+
+from zwijn_agents.features._facts import read_only
+from zwijn_env import CARDS, GameConfig
+
+RULE_NAMES = (
+    *("hand_size", "lucky_alone_any", "farmer_passes", "boar_pig_match", "three_dung_score"),
+    *(f"deck_{card}" for card in CARDS),
+)
+
+
+@functools.lru_cache(2**14)
+def encode_rules(config: GameConfig) -> NDArray[np.float32]:
+    """A game's row of `inputs.rules`, which is read-only."""
+    standard = GameConfig()
+    columns = [
+        (config.hand_size - standard.hand_size) / 4,
+        config.lucky_alone == "any",
+        config.farmer_passes,
+        config.boar_pig == "match",
+        (config.three_dung_score - standard.three_dung_score) / 64,
+        *np.subtract(config.card_counts, standard.card_counts) / 8,
+    ]
+    return read_only(np.array(columns, np.float32))
+
+
+STANDARD_RULES = encode_rules(GameConfig())
