@@ -152,8 +152,8 @@ def _read_class(name: str, value: Any) -> str | type:
         return str(architecture) if architecture in CLASSES[name] else value
     if not isinstance(value, str):
         raise InputError(
-            f"{name} must be a built-in's name, module:Class, or a class (and not an instance), not "
-            f"{shown(value)}"
+            f"{name} must be a built-in's name, module:Class, or a class (and not an instance), "
+            f"not {shown(value)}"
         )
     if (plain := value.strip().lower().replace("_", "-")) in CLASSES[name]:
         return plain

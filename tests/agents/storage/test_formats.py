@@ -54,8 +54,11 @@ def test_a_format_1_critic_still_gives_the_same_values():
 
 def champion_v1_answers():
     critic = load_critic("champion-v1")
-    chances = [critic.values(games.state())[0, 0] for games, _, _ in fixed_match()]
-    return {"policy": answers(load_agent("champion-v1")), "critic": chances}
+    chances = [
+        step.rewards[0, 0] > 0 if step.done[0] else critic.values(games.state())[0, 0]
+        for games, step, _ in fixed_match()
+    ]
+    return {"policy": answers(load_agent("champion-v1")), "critic": np.array(chances, float)}
 
 
 def test_a_format_1_race_scorer_and_match_critic_still_give_the_same_answers():
