@@ -2,6 +2,7 @@
 
 import contextlib
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -43,6 +44,19 @@ def ignore_ending_signals() -> None:
     """For a worker between its tasks. Its parent gets them too, and ends it in good order."""
     for number in list(_ending_signals()):
         signal.signal(number, lambda *_: None)
+
+
+@contextlib.contextmanager
+def signals_blocked() -> Iterator[None]:
+    """A process that is started within the block never gets the ending signals."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, _ending_signals())
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def raising_on_signals() -> contextlib.AbstractContextManager[None]:

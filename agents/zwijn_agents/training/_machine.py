@@ -1,11 +1,15 @@
-"""Where a run learns: its device, torch's threads, and the processes that `torchrun` starts."""
+"""Where a run learns: its device, torch's threads, and the processes that learn together."""
 
 import contextlib
+import multiprocessing
 import os
 from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
+from multiprocessing.connection import Connection
 from typing import Any, TypeVar, cast
 
+import loky
+import numpy as np
 import torch
 import torch.distributed as dist
 from torch import Tensor
@@ -13,13 +17,18 @@ from torch.distributed.rendezvous import rendezvous
 
 from zwijn_agents._common.errors import TrainingError, one_line
 from zwijn_agents._common.threads import survive_fork
+from zwijn_agents._storage.runs import Progress, TrainerState
+from zwijn_agents.networks._loading import as_array
+from zwijn_agents.training._settings import TrainSettings
 from zwijn_env import InputError
 
 _Value = TypeVar("_Value")
 # A rank that dies closes its sockets, which the others notice at once. This is for a lost host.
 _TIMEOUT = timedelta(minutes=5)
 _WAIT_FOR_RANK_0 = timedelta(days=7)  # its checks and the user's callback may take any time
-_MOST_DEFAULT_THREADS = 4  # the matrices are too small for more
+_MOST_TORCH_THREADS = 4  # the matrices are too small for more
+_LEAST_GAMES = 256  # for each process: with fewer, it would mostly wait for the others
+_SHORT_STEPS, _SHORT_SECONDS = 250_000, 4  # such a run ends before a second process pays
 # One for each run under way. A thread that starts meanwhile inherits that run's number from torch.
 _CALLERS_THREADS: list[int] = []
 
@@ -50,16 +59,46 @@ def choose_device(name: str) -> torch.device:
     raise InputError(f"device {name} is not available: {cause}")
 
 
+def divide_cores(
+    settings: TrainSettings, saved: TrainerState | None, device: torch.device
+) -> tuple[int, int]:
+    """The processes that share this rank's games, and torch's threads in each.
+
+    The matrices are small, so a core gives much more as a process than as a thread.
+    """
+    is_short = (
+        Progress(_SHORT_STEPS, seconds=_SHORT_SECONDS).share_of(settings.steps, settings.minutes)
+        >= 1
+    )
+    found = min(_callers_threads(), loky.cpu_count())
+    cores = settings.threads or (1 if is_short or world_size() > 1 else found)
+    games = settings.games
+    counts = [n for n in range(1, min(cores, games // _LEAST_GAMES) + 1) if games % n == 0]
+    count = 1 if is_short else max(counts, default=1)
+    if saved and all(
+        (saved.settings or {}).get(name, value) == value
+        for name, value in settings.to_dict().items()
+        if name in ("threads", "steps", "minutes")
+    ):  # so that it goes on exactly
+        count = max(games // sum(map(len, saved.ranks[0]["positions"])), 1)
+    is_alone = settings.algo == "sb3" or device.type != "cpu" or world_size() > 1
+    count = 1 if is_alone or multiprocessing.current_process().daemon else count
+    threads = max(cores // count, 1)
+    return count, threads if settings.threads else min(threads, _MOST_TORCH_THREADS)
+
+
+def _callers_threads() -> int:
+    return next(iter(_CALLERS_THREADS), torch.get_num_threads())
+
+
 @contextlib.contextmanager
-def torch_for_training(threads: int | None, device: torch.device) -> Iterator[None]:
+def torch_for_training(threads: int, device: torch.device) -> Iterator[None]:
     """Set aside the caller's threads, default type and device, autocast and `no_grad`."""
     with contextlib.ExitStack() as stack:
-        own = torch.get_num_threads()
-        _CALLERS_THREADS.append(before := next(iter(_CALLERS_THREADS), own))
+        _CALLERS_THREADS.append(before := _callers_threads())
         stack.callback(_CALLERS_THREADS.pop)
         stack.callback(torch.set_num_threads, before)
-        default = 1 if world_size() > 1 else min(before, _MOST_DEFAULT_THREADS)
-        torch.set_num_threads(threads or default)
+        torch.set_num_threads(threads)
         survive_fork()
         if torch.get_default_dtype() != torch.float32:
             stack.callback(torch.set_default_dtype, torch.get_default_dtype())
@@ -114,9 +153,7 @@ class ProcessGroup:
             flat = torch.cat([tensor.reshape(-1) for tensor in tensors])
             with _losing_a_rank():
                 dist.all_reduce(flat, group=self._for_tensors)
-            parts = flat.div_(self.world_size).split([tensor.numel() for tensor in tensors])
-            for tensor, part in zip(tensors, parts, strict=True):
-                tensor.copy_(part.view_as(tensor))
+            _copy_into(tensors, flat.div_(self.world_size))
 
     def copy_from_rank_0(self, tensors: Sequence[Tensor]) -> None:
         for tensor in tensors if self.world_size > 1 else ():
@@ -153,6 +190,52 @@ class ProcessGroup:
         if isinstance(answer := self.broadcast(answer), Exception):
             raise answer
         return cast(_Value, answer)
+
+
+class LocalGroup(ProcessGroup):
+    """Processes of one machine. Rank 0 has a pipe to each of the others."""
+
+    def __init__(self, rank: int, world_size: int, pipes: Sequence[Connection]) -> None:
+        self.rank, self.world_size, self._pipes = rank, world_size, pipes
+
+    def average(self, tensors: Sequence[Tensor]) -> None:
+        flats = self.gather(as_array(torch.cat([tensor.reshape(-1) for tensor in tensors])))
+        _copy_into(
+            tensors, torch.from_numpy(self.broadcast(np.sum(flats, axis=0) / self.world_size))
+        )
+
+    def copy_from_rank_0(self, tensors: Sequence[Tensor]) -> None:
+        arrays = self.broadcast(list(map(as_array, tensors))) if tensors else []
+        for tensor, array in zip(tensors, arrays if self.rank else (), strict=False):
+            tensor.copy_(torch.from_numpy(array))
+
+    def gather(self, value: _Value) -> list[_Value]:
+        if self.rank == 0:
+            return [value, *map(self._receive, self._pipes)]
+        self._pipes[0].send(value)
+        return []
+
+    def broadcast(self, value: _Value) -> _Value:
+        if self.rank:
+            return cast(_Value, self._pipes[0].recv())
+        for pipe in self._pipes:
+            with contextlib.suppress(OSError):  # the next `gather` finds out why
+                pipe.send(value)
+        return value
+
+    def _receive(self, pipe: Connection) -> Any:
+        try:
+            value = pipe.recv()
+        except (EOFError, OSError):
+            raise TrainingError("a worker process died, perhaps for lack of memory") from None
+        if isinstance(value, Exception):
+            raise value
+        return value
+
+
+def _copy_into(tensors: Sequence[Tensor], flat: Tensor) -> None:
+    for tensor, part in zip(tensors, flat.split([each.numel() for each in tensors]), strict=True):
+        tensor.copy_(part.view_as(tensor))
 
 
 @contextlib.contextmanager

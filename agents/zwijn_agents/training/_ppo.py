@@ -48,6 +48,7 @@ class Setup(NamedTuple):
     group: ProcessGroup
     timed: Timer
     bfloat16: bool
+    average: Policy
 
 
 class Choice(NamedTuple):

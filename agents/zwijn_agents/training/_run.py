@@ -1,6 +1,6 @@
 """A run's life: lock its folder, build the learner, and then update, evaluate and save.
 
-Under torchrun every rank lives through this, and only rank 0 touches the folder.
+Every process of a run, or rank, lives through this, and only rank 0 touches the folder.
 """
 
 import contextlib
@@ -11,6 +11,7 @@ import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -35,8 +36,9 @@ from zwijn_agents.training._algorithm import Algorithm
 from zwijn_agents.training._machine import ProcessGroup
 from zwijn_agents.training._metrics import MetricsLog
 from zwijn_agents.training._self_play import SelfPlay
-from zwijn_agents.training._settings import TrainSettings
+from zwijn_agents.training._settings import CLASSES, TrainSettings
 from zwijn_agents.training._setup import own_copy, read_init, read_run, settle, write_run
+from zwijn_agents.training._workers import helpers
 from zwijn_env import InputError
 from zwijn_env._internal import as_scalar
 
@@ -99,14 +101,32 @@ def _live(
     callback: Callable[..., object] | None,
 ) -> None:
     device = _machine.choose_device(settings.device)
-    with _machine.torch_for_training(settings.threads, device):
+    count, threads = _machine.divide_cores(settings, saved, device)
+    with _machine.torch_for_training(threads, device), contextlib.ExitStack() as stack:
         group.use(device)
+        write = functools.partial(group.ask_rank_0, lambda: write_run(folder, settings))
         if not saved:  # now, so that it starts from its own copies
-            group.ask_rank_0(lambda: write_run(folder, settings))
+            write()
+        if pipes := stack.enter_context(helpers(count - 1, settings, _help)):
+            group = _machine.LocalGroup(0, count, pipes)
+            names = {part: settings.to_dict()[part] for part in CLASSES}  # the classes went ahead
+            group.broadcast(
+                (count, threads, folder, settings._in(folder).model_copy(update=names), saved)
+            )
         run = Run(folder, settings._in(folder), saved, device, group)
         if saved:  # only now, so that a resume that is refused changes nothing
-            group.ask_rank_0(lambda: write_run(folder, settings))
+            write()
         run.learn(show, callback)
+
+
+def _help(rank: int, pipe: Connection, classes: Mapping[str, type]) -> None:
+    """The life of a further process on this machine."""
+    count, threads, folder, settings, saved = pipe.recv()
+    settings = settings.model_copy(update=classes)
+    with _machine.torch_for_training(threads, device := torch.device("cpu")):
+        Run(folder, settings, saved, device, _machine.LocalGroup(rank, count, [pipe])).learn(
+            False, None
+        )
 
 
 class Clock:
@@ -165,7 +185,8 @@ class Run:
         settings, updates = self._settings, self._progress.updates
         start = read_init(settings) if is_new and settings.init else None
         copies = settings._renaming(functools.partial(own_copy, settings))
-        settings = settings._with(opponent=copies.opponent)
+        sharing = self._group.world_size if isinstance(self._group, _machine.LocalGroup) else 1
+        settings = settings._with(opponent=copies.opponent, games=settings.games // sharing)
         if settings.algo != "sb3":
             return SelfPlay(settings, device, self._group, self._timed, updates, start)
         if self._group.world_size > 1:
@@ -195,7 +216,7 @@ class Run:
                 self._metrics = MetricsLog(self._folder, progress.steps)
                 stack.callback(self._metrics.close)
                 self._bar = stack.enter_context(ProgressBar("training", 1, show, self._share_done))
-            self._save()
+            self._save()  # which also waits for the other ranks
             stack.enter_context(self._clock.running())
             last, failure = self._share_done >= 1, None
             while not last:

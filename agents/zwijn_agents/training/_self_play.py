@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from zwijn_agents._common.seeds import Purpose, derive_seed, derive_seeds
 from zwijn_agents._storage.checkpoints import ROUND_CRITIC, Checkpoint
-from zwijn_agents.networks import Critic, Policy, _fused
+from zwijn_agents.networks import Critic, Policy, RaceScorer, _fused
 from zwijn_agents.networks._base import Named, ask_critic, seeded_torch
 from zwijn_agents.networks._loading import (
     another_class,
@@ -28,6 +28,7 @@ from zwijn_agents.networks._loading import (
 )
 from zwijn_agents.training._algorithm import Algorithm, ProcessGroup, Timer
 from zwijn_agents.training._games import Pool, TrainingGames
+from zwijn_agents.training._magnet import MagneticPPO
 from zwijn_agents.training._paired import PairedPPO
 from zwijn_agents.training._ppo import PPO, Setup
 from zwijn_agents.training._settings import SELF, TrainSettings
@@ -90,7 +91,9 @@ class SelfPlay(Algorithm):
         self._games.seat_opponents(shares, settings.sample)
 
         bfloat16 = _uses_bfloat16(settings.precision, device, self._is_built_in)
-        setup = Setup(settings, policy, critic, self._games, generator, group, timed, bfloat16)
+        setup = Setup(
+            settings, policy, critic, self._games, generator, group, timed, bfloat16, self._average
+        )
         with seeded_torch(derive_seed(settings.seed, Purpose.WEIGHTS, 1), device):
             self.ppo = construct(_with_additions(algo, settings), self._options["algo"], setup)
         check_storable(self.ppo.to(device))
@@ -156,8 +159,9 @@ class SelfPlay(Algorithm):
         stored = state.get("fingerprint")
         if stored and distance(self._fingerprint(self.policy), stored) > 1:
             raise another_class(self.policy._architecture)
-        self._games.set_state(state)
-        self._generator.bit_generator.state = state["generator"]
+        if sum(map(len, state["positions"])) == len(self._games):  # or they are divided otherwise
+            self._games.set_state(state)
+            self._generator.bit_generator.state = state["generator"]
 
     def _fingerprint(self, network: Named) -> list[float]:
         return fingerprint(frozen_copy(network, self._options[network._setting]).cpu())
@@ -166,6 +170,8 @@ class SelfPlay(Algorithm):
         """Compile the kernels now, and not on the run's clock."""
         decisions = self._games.decisions()[1]
         decisions.legal.best(decisions.moves()[:, 0])
+        if isinstance(self.policy, RaceScorer):
+            decisions.race()
         if is_built_in(self._average_critic):
             ask_critic(self._average_critic, self._games.states(np.arange(1)))
         _fused.warm_up()
@@ -173,7 +179,8 @@ class SelfPlay(Algorithm):
 
 def _with_additions(algo: type[PPO], settings: TrainSettings) -> type[PPO]:
     """Ours go between a user's class and plain PPO, so that its `super()` reaches them."""
-    additions = [PairedPPO] if settings.advantages == "paired" else []
+    wanted = {PairedPPO: settings.advantages == "paired", MagneticPPO: settings.magnet}
+    additions = [addition for addition, is_wanted in wanted.items() if is_wanted]
     bases: tuple[type, ...] = (*additions, algo) if algo is PPO else (algo, *additions)
     return type(algo.__name__, bases, {"_architecture": algo._architecture}, findable=False)
 

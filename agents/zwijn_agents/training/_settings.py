@@ -90,7 +90,7 @@ _ALGO_OF = dict.fromkeys(("batch_size", "gamma"), "sb3") | dict.fromkeys(
     (
         *("init", "shares", "points_weight", "policy", "policy_options", "situation_layers"),
         *("move_layers", "critic", "critic_layers", "advantages", "lookahead", "optimiser"),
-        *("kl_penalty", "prune", "averaging", "pool_share", "precision", "variants"),
+        *("kl_penalty", "magnet", "prune", "averaging", "pool_share", "precision", "variants"),
         *("algo_options", "critic_options", "reads_rules"),
     ),
     "ppo",
@@ -394,6 +394,7 @@ class TrainSettings(_GameOptions):
         0.01, "the entropy bonus at the end, reached linearly; if unset, it is at most entropy"
     )
     kl_penalty: Number = _setting(0.0, "the weight of the KL divergence from the previous policy")
+    magnet: Number = _setting(0.0, "the weight of the KL divergence from the averaged policy")
     prune: Number = _setting(
         0.0, "to save time, a scorer does not learn about untried moves that are less likely", le=1
     )

@@ -1,14 +1,16 @@
-"""Several runs at once, in worker processes that have the user's code as this process has it."""
+"""Worker processes, for several runs or for one. They have the user's code as this one has it."""
 
 import contextlib
 import importlib
 import os
 import pickle
 import re
+import signal
 import sys
 import threading
+import traceback
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor, Future, wait
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
@@ -20,7 +22,7 @@ import loky
 
 from zwijn_agents._common.errors import IMPORT_FLAGS, TrainingError
 from zwijn_agents._common.progress import ProgressBar
-from zwijn_agents._common.signals import deferred_stop, ignore_ending_signals
+from zwijn_agents._common.signals import deferred_stop, ignore_ending_signals, signals_blocked
 from zwijn_agents._storage.checkpoints import read_checkpoint
 from zwijn_agents._storage.runs import Progress, read_metrics
 from zwijn_agents.training._settings import CLASSES, TrainSettings
@@ -53,7 +55,7 @@ def train_side_by_side(
         workers,
         initializer=_start_worker,
         initargs=(stopped, ended),
-        env={"OMP_NUM_THREADS": str(min(cores // workers, 2))},
+        env={"OMP_NUM_THREADS": str(cores // workers)},
     )
     bar = ProgressBar("training", len(waiting), progress)
     with deferred_stop() as stop, ender, executor, stopper, bar:
@@ -66,6 +68,48 @@ def train_side_by_side(
             bar.set(len(done) + sum(shares), f"{len(done)} of {len(jobs)} runs ended")
     _report(jobs)
     return True
+
+
+@contextlib.contextmanager
+def helpers(
+    count: int, settings: TrainSettings, work: Callable[..., None]
+) -> Iterator[list[Connection]]:
+    """Pipes to that many processes, or to none if the user's code cannot be sent.
+
+    Each calls `work(its number from 1, its pipe, classes)`, and sends any error down that pipe.
+    """
+    code = _pack_code(settings) if count else None
+    with contextlib.ExitStack() as stack:
+        pipes = []
+        for number in range(1, count + 1) if code else ():
+            own, theirs = Pipe()
+            process = loky.backend.get_context("loky").Process(
+                target=_help, args=(work, number, theirs, code), env={"OMP_NUM_THREADS": "1"}
+            )
+            with theirs, signals_blocked():  # Ctrl-C is for this process to deal with
+                process.start()
+            stack.callback(_kill, process)  # it has nothing to save
+            pipes.append(stack.enter_context(own))
+        yield pipes
+
+
+def _kill(process: Any) -> None:
+    with contextlib.suppress(OSError):  # on Windows, if it has ended
+        os.kill(process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+    process.join()
+
+
+def _help(
+    work: Callable[..., None], number: int, pipe: Connection, code: tuple[list[str], bytes]
+) -> None:
+    ignore_ending_signals()
+    warnings.simplefilter("ignore")  # the first process gives the same ones
+    try:
+        work(number, pipe, _unpack_code(*code))
+    except BaseException as error:
+        error.add_note(f"In a worker process:\n{traceback.format_exc()}")
+        with contextlib.suppress(Exception):  # the first process may be gone
+            pipe.send(error if isinstance(error, Exception) else None)
 
 
 def _share_done(run: Path, settings: TrainSettings) -> float:
