@@ -32,7 +32,7 @@ _log = logging.getLogger(__name__)
 
 # Each is a module beside this one, with `add_arguments` and `run`.
 COMMANDS = (
-    *("train", "evaluate", "compare", "tournament", "exploit"),
+    *("train", "evaluate", "compare", "tournament", "bot", "exploit"),
     *("play", "hint", "replay", "review", "serve"),
 )
 _FAILED, _MISTAKE = 1, 2

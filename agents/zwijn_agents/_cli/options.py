@@ -21,7 +21,10 @@ from zwijn_agents._storage.files import Output
 from zwijn_env import GameConfig, InputError
 from zwijn_env._internal import MAX_PLAYERS, MIN_PLAYERS
 
-AGENT_HELP = "a built-in's name, a run's folder, a checkpoint file, module:factory or sb3:model.zip"
+AGENT_HELP = (
+    "a built-in's name, a run's folder, a checkpoint, ann.py, module:factory, sb3:model.zip or "
+    "exec:COMMAND"
+)
 GAME_FLAGS = ("mini", *GAME_OPTIONS)
 MATCHES = 4000
 

@@ -22,6 +22,7 @@ class Purpose(IntEnum):
     DROPOUT = 9
     REVIEW = 10
     RULES = 11
+    TOURNAMENT = 12
 
 
 def derive_seeds(seed: int, purpose: Purpose, count: int, *parts: int) -> NDArray[np.uint64]:

@@ -11,9 +11,10 @@ import numpy as np
 from zwijn_agents._players.runner import Runner
 from zwijn_agents._storage.files import PathLike
 from zwijn_agents._storage.records import Record, RecordFile
+from zwijn_agents.features._facts import DRAWS, KIND
 from zwijn_env import BatchEnv, GameConfig, Step
-from zwijn_env._internal import Array
-from zwijn_env.actions import NUM_ACTIONS
+from zwijn_env._internal import MAX_DUNG, Array
+from zwijn_env.actions import NUM_ACTIONS, Kind
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
@@ -73,10 +74,9 @@ def play_deals(
     for deals in _batches(len(seeds), players, few_at_once):
         seats = (places[deals, None, :] + np.arange(players)[:, None]) % players
         seating = lineup[seats.argsort(axis=2)].reshape(-1, players)
-        batch = BatchEnv(len(seating), copy=False, autoreset=False, config=config)
-        step = batch.reset(seeds=np.repeat(seeds[deals], players))
-        _play_out(batch, step, runners, seating, on_progress, callbacks)
-        yield np.take_along_axis(step.scores.reshape(seats.shape), seats, axis=2)
+        by_match = np.repeat(seeds[deals], players)
+        scores = play_seated(runners, seating, config, by_match, on_progress, callbacks)
+        yield np.take_along_axis(scores.reshape(seats.shape), seats, axis=2)
 
 
 def _batches(deals: int, players: int, few_at_once: bool) -> Iterator[slice]:
@@ -89,15 +89,17 @@ def _batches(deals: int, players: int, few_at_once: bool) -> Iterator[slice]:
         first += size
 
 
-def _play_out(
-    batch: BatchEnv,
-    step: Step,
+def play_seated(
     runners: Sequence[Runner],
     seating: Array,
+    config: GameConfig,
+    seeds: Array,
     on_progress: Callable[[float], object],
     callbacks: Sequence[Callback],
-) -> None:
-    playing = np.arange(batch.num_games)
+) -> Array:
+    """The final scores by seat. `seating` is [matches, seats]: the index of each seat's runner."""
+    batch = BatchEnv(len(seating), copy=False, autoreset=False, config=config)
+    step, playing = batch.reset(seeds=seeds), np.arange(batch.num_games)
     for runner in runners:
         runner.forget(playing)
     while len(playing):
@@ -114,6 +116,9 @@ def _play_out(
         # By rounds, since the matches run side by side and all end at about the same time.
         on_progress(step.round_done[playing].sum() / batch.config.rounds)
         playing = playing[~step.done[playing]]
+    for runner in runners:
+        runner.forget(np.arange(batch.num_games), step.scores)
+    return step.scores
 
 
 def play_all(parts: Iterable[Part], summarise: Callable[[list[Part], bool], Result]) -> Result:
@@ -133,6 +138,32 @@ def play_all(parts: Iterable[Part], summarise: Callable[[list[Part], bool], Resu
 
 
 _log = logging.getLogger(__name__)
+
+
+class StyleCounter:
+    """A callback of one table. `counts` has a row for each runner, and a column for each `Kind`."""
+
+    # The columns after those.
+    DRAWS_BY_CHOICE, BONUSES, ROUNDS = range(len(Kind), len(Kind) + 3)
+
+    def __init__(self, runners: int) -> None:
+        self.counts = np.zeros((runners, self.ROUNDS + 1), np.int64)
+
+    def before(self, batch: BatchEnv, step: Step, seating: Array, actions: Array) -> None:
+        games = np.flatnonzero(~step.done)
+        movers, kinds = seating[games, step.player[games]], KIND[actions[games]]
+        np.add.at(self.counts, (movers, kinds), 1)
+        drew = kinds == DRAWS
+        had_a_choice = step.action_mask[games[drew]].sum(axis=1) > 1
+        np.add.at(self.counts[:, self.DRAWS_BY_CHOICE], movers[drew], had_a_choice)
+        self._batch, self._seating = batch, seating
+
+    def after(self, step: Step) -> None:
+        if step.round_done.any():
+            seats = self._seating[step.round_done]
+            heaps = self._batch.round_results().dung_heaps[step.round_done]
+            np.add.at(self.counts[:, self.ROUNDS], seats, 1)
+            np.add.at(self.counts[:, self.BONUSES], seats, heaps == MAX_DUNG)
 
 
 class Recorder:

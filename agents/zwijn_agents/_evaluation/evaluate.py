@@ -108,7 +108,7 @@ class Evaluation:
         )
 
 
-def marks(**given: int) -> dict[str, int]:
+def marks(**given: Any) -> dict[str, Any]:
     """For JSON and CSV: what only a result that is out of the ordinary says about itself."""
     return {name: value for name, value in given.items() if value}
 

@@ -161,6 +161,52 @@ def fit_ratings(win_rates: Array, matches: int) -> Array:
     return strengths * _ELO_PER_LOGIT
 
 
+def table_ratings(tables: Sequence[Array], wins: Sequence[Array], agents: int) -> Array:
+    """[agents, 3]: Elo ratings with their 95% intervals, from matches with deals of their own.
+
+    `tables` has each table's agents, and `wins` the sum of their shares of its wins. In this model,
+    Luce's, each wins in proportion to its strength. An end that no match bounds is infinite.
+    """
+    from scipy.optimize import minimize  # slow to import
+
+    seated, won = np.array(tables), np.array(wins)
+    decided, beats = won.sum(axis=1, keepdims=True), np.eye(agents, dtype=bool)
+    np.logical_or.at(beats, (seated[..., None], seated[:, None]), won[..., None] > 0)
+
+    # Each also ties one match with an agent of strength 0, so that every rating is finite.
+    def chances(logits: Array) -> tuple[Array, Array]:
+        odds = np.exp(logits[seated])
+        return odds / odds.sum(axis=1, keepdims=True), 1 / (1 + np.exp(-logits))
+
+    def misfit(logits: Array) -> tuple[float, Array]:
+        at_tables, alone = chances(logits)
+        value = -(won * np.log(at_tables)).sum() - np.log(alone * (1 - alone)).sum() / 2
+        errors = np.bincount(seated.ravel(), (decided * at_tables - won).ravel(), agents)
+        return value, errors + alone - 0.5
+
+    def information(logits: Array) -> Array:
+        at_tables, alone = chances(logits)
+        matrix = np.diag(alone * (1 - alone))
+        own = np.eye(seated.shape[1]) - at_tables[:, None]
+        np.add.at(
+            matrix, (seated[..., None], seated[:, None]), (decided * at_tables)[..., None] * own
+        )
+        return matrix
+
+    logits = minimize(misfit, np.zeros(agents), jac=True, hess=information, method="trust-exact").x
+    # The mean of 0 is over the most agents among which wins lead from each to every other.
+    leads_to = np.linalg.matrix_power(beats, agents)
+    core = max(leads_to & leads_to.T, key=np.sum)
+    core = core if core.sum() > 1 else np.ones(agents, bool)
+    centring = np.eye(agents) - core / core.sum()
+    variances = np.diag(centring @ np.linalg.inv(information(logits)) @ centring.T)
+    best, margin = centring @ logits, NormalDist().inv_cdf(0.975) * np.sqrt(variances)
+    low = np.where(leads_to[:, core].all(axis=1), best - margin, -np.inf)
+    high = np.where(leads_to[core].all(axis=0), best + margin, np.inf)
+    ratings: Array = np.stack([best, low, high], axis=1) * _ELO_PER_LOGIT
+    return ratings
+
+
 def rating_intervals(deal_wins: Array, generator: np.random.Generator) -> Array:
     """[agents, 2]: 95% intervals, from [agents, agents, deals] win rates. Ends may be infinite."""
     agents, _, deals = deal_wins.shape

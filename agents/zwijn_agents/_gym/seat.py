@@ -107,10 +107,10 @@ class Table(OwnsArrays):
                 actions[own] = runner.choose(self.batch, self.step, own)
         return actions
 
-    def forget(self, where: Array) -> None:
+    def forget(self, where: Array, scores: Array | None = None) -> None:
         """The opponents start afresh in those games, whose matches are new."""
         for runner in self.runners:
-            runner.forget(np.flatnonzero(where))
+            runner.forget(np.flatnonzero(where), scores)
 
     def positions(self) -> list[dict[str, Any]]:
         """For a run's checkpoint, which holds the game's options only once."""
@@ -234,6 +234,7 @@ class Seat(Table):
             self._forfeit(offenders)
         self._move(checked, moving & legal)
         self._let_opponents_move()
+        self.forget(self.step.done, self.step.scores)
         rewards = np.where(stepping, self.unpaid, 0)
         self.unpaid[stepping] = 0
         return rewards, stepping & (self.step.done | self.forfeited)

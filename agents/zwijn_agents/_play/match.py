@@ -56,7 +56,9 @@ class Match:
     def play(self, action: int) -> None:
         """The action must be legal."""
         self.actions.append(action)
-        self._arrive(self._batch.step([action]))
+        self._arrive(step := self._batch.step([action]))
+        for runner in self._runners.values():
+            runner.forget(np.flatnonzero(step.done), step.scores)
 
     def hint(self) -> Hint:
         """The champion's ranking for the seat to move."""

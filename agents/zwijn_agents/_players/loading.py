@@ -1,20 +1,28 @@
 """One way to load any agent."""
 
 import importlib
+import inspect
 import os
 import re
+import sys
 import warnings
+import zlib
 from collections.abc import Callable, Iterable
+from functools import partial
+from operator import attrgetter
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeAlias
 
 from zwijn_agents._common.errors import require
 from zwijn_agents._common.numbers import read_integer
+from zwijn_agents._common.signals import Signalled
 from zwijn_agents._common.threads import survive_fork
 from zwijn_agents._players.base import Agent, MemoryAgent
 from zwijn_agents._players.neural import Network, network_agent
 from zwijn_agents._players.numpy_networks import NumpyScorer
-from zwijn_agents._players.runner import Player, Sb3Model, is_sb3_model
+from zwijn_agents._players.programs import ProgramAgent, command_of
+from zwijn_agents._players.runner import Player, Sb3Model, can_act, is_sb3_model
 from zwijn_agents._players.scripted import ExpertAgent, GreedyAgent, RandomAgent
 from zwijn_agents._players.search import DEFAULT_SAMPLES, MAX_SAMPLES, Lookahead, SearchAgent
 from zwijn_agents._storage.checkpoints import POLICY_FILE, SCORERS, Checkpoint, read_checkpoint
@@ -36,7 +44,7 @@ _LATEST = {"expert": "expert-v0", "champion": LATEST_CHAMPION}
 _BUILT_IN = (*_SCRIPTED, *CHAMPIONS, "search")
 _SEARCH = re.compile(r"search(?::(.*))?", re.IGNORECASE)
 _SB3_PREFIX, _SB3_JOIN = "sb3:", "+"  # as sb3:model.zip+statistics.pkl
-_SOURCE_FILE = re.compile(r"(.+)\.(?:py|ipynb)(?::+(\w+))?", re.IGNORECASE)
+_SOURCE_FILE = re.compile(r"(.+\.py)(?::+(\w+))?", re.IGNORECASE)
 _FACTORY = re.compile(r"([^\W\d]\w*(?:\.\w+)*):([^\W\d]\w*(?:\.\w+)*)")
 
 
@@ -49,6 +57,7 @@ def load_agent(
 ) -> Any:
     """An agent, from a built-in's name, a checkpoint file, a run's folder or "module:factory".
 
+    "ann.py" or "ann.py:Class" runs that file, and "exec:COMMAND" starts a program.
     "sb3:model.zip" loads a Stable-Baselines3 model, which runs any code in that file. If it needs
     the statistics of `VecNormalize`, they are found beside it, or named as "sb3:model.zip+FILE".
     Such a model in memory is taken too, and its agent follows it as it trains.
@@ -79,8 +88,10 @@ def load_agent(
         from zwijn_agents._players.sb3 import saved_agent
 
         return saved_agent(files, sample, seed)
-    if (source := _SOURCE_FILE.fullmatch(name)) and not os.path.isdir(name):
-        raise InputError(_how_to_name(name, Path(source[1]), source[2] or "MyAgent"))
+    if command_of(name):
+        return ProgramAgent(name, full_config, seed)
+    if file := agent_file(name):
+        return _call_factory(name, partial(_find_in_file, *file), full_config, seed, sample)
     if name.lower().endswith(".zip") and read_path("the agent", name).is_file():
         raise InputError(
             f"{name} is not a checkpoint of ours. If it is a Stable-Baselines3 model that you "
@@ -97,10 +108,12 @@ def load_agent(
         agent._games = () if is_built_in(spec) else games
         return agent
     if factory := _FACTORY.fullmatch(name):
-        return _call_factory(factory[1], factory[2], full_config, seed, sample)
+        return _call_factory(
+            name, partial(_find_in_module, *factory.groups()), full_config, seed, sample
+        )
     raise InputError(
         f"no agent, file or folder is called {name!r}; {suggest(name, _BUILT_IN)} "
-        "(or give a run's folder, a checkpoint file or module:factory)"
+        "(or give a run's folder, a checkpoint, a Python file, module:factory or exec:COMMAND)"
     )
 
 
@@ -111,7 +124,11 @@ def is_built_in(name: object) -> bool:
 def lasting_name(name: PathLike) -> PathLike:
     """A name that means the same agent from another folder, and in later releases."""
     if is_built_in(name):
-        return _LATEST.get(str(name).lower(), name)
+        return _LATEST.get(str(name).lower(), str(name).lower())
+    if command_of(name):
+        return name
+    if file := agent_file(name):
+        return ":".join(filter(None, [os.path.abspath(file[0]), file[1]]))
     if paths := sb3_paths(str(name)):
         return sb3_name(map(os.path.abspath, paths))
     path = read_path("the agent", name)
@@ -172,16 +189,6 @@ def _as_agent(given: object, sample: bool, seed: int | None) -> Any:
     return live_agent(given, sample, seed)
 
 
-def _how_to_name(name: str, stem: Path, factory: str) -> str:
-    is_importable = all(part.isidentifier() for part in stem.parts)
-    module = ".".join(stem.parts) if is_importable else re.sub(r"\W|^(?=\d)", "_", stem.name)
-    where = "" if is_importable and ".ipynb" not in name else f"save it here as {module}.py, and "
-    return (
-        f"{name} is Python code. Name an agent in it as module:name, with its class or function: "
-        f"{where}write {module}:{factory}"
-    )
-
-
 def _load_network(checkpoint: Checkpoint, path: Path) -> Network:
     if checkpoint.architecture in SCORERS:
         return NumpyScorer(checkpoint, path)
@@ -194,17 +201,53 @@ def _load_network(checkpoint: Checkpoint, path: Path) -> Network:
 
 
 def _call_factory(
-    module: str, attribute: str, config: GameConfig, seed: int | None, sample: bool
+    name: str, find: Callable[[], Any], config: GameConfig, seed: int | None, sample: bool
 ) -> Any:
-    name = f"{module}:{attribute}"
+    """It gets those of the two keywords that it takes."""
+    given = {"config": config, "seed": seed}
     try:
-        factory: Any = importlib.import_module(module)
-        for part in attribute.split("."):
-            factory = getattr(factory, part)
-        agent = factory(config=config, seed=seed)
-    except Exception as error:
-        raise InputError(
-            f"cannot load the agent {name}, which is called as {attribute}(config=..., seed=...): "
-            f"{type(error).__name__}: {error} (--traceback shows where)"
-        ) from error
+        parameters = inspect.signature(factory := find()).parameters.values()
+        takes_all = any(each.kind == each.VAR_KEYWORD for each in parameters)
+        names = given if takes_all else given.keys() & (each.name for each in parameters)
+        agent = factory(**{key: given[key] for key in names})
+    except (Exception, SystemExit) as error:
+        if isinstance(error, Signalled):
+            raise
+        cause = f"{type(error).__name__}: {error} (--traceback shows where)"
+        cause = str(error) if isinstance(error, InputError) else cause
+        raise InputError(f"cannot load the agent {name}: {cause}") from error
     return Player(name, _as_agent(agent, sample, seed), f"what {name} returned").completed()
+
+
+def _find_in_module(module: str, attribute: str) -> Any:
+    return attrgetter(attribute)(importlib.import_module(module))
+
+
+def _find_in_file(path: Path, attribute: str | None) -> Any:
+    """The file is run anew each time, as a module of its own, and may import those beside it."""
+    name = f"zwijn_agent_{zlib.crc32(os.fsencode(path.absolute()))}"
+    sys.modules[name] = module = ModuleType(name)
+    module.__file__ = str(path.absolute())
+    if (folder := str(path.absolute().parent)) not in sys.path:
+        sys.path.append(folder)
+    exec(compile(path.read_bytes(), module.__file__, "exec"), vars(module))
+    own = {k: v for k, v in vars(module).items() if getattr(v, "__module__", None) == name}
+    agents = [key for key, value in own.items() if isinstance(value, type) and can_act(value)]
+    if attribute is None and len(agents) != 1:
+        raise InputError(
+            f"it defines {' and '.join(agents)}; name one, as {path}:{agents[0]}"
+            if agents
+            else "it defines no class with a method act(observation)"
+        )
+    return getattr(module, attribute or agents[0])
+
+
+def agent_file(name: object) -> tuple[Path, str | None] | None:
+    """The path and any class of a name such as "ann.py:Class"."""
+    if not isinstance(name, str | os.PathLike) or command_of(name) or os.path.isdir(name):
+        return None
+    if not (found := _SOURCE_FILE.fullmatch(os.fspath(name))):
+        return None
+    if not (path := read_path("the agent", found[1])).is_file():
+        raise InputError(f"there is no file {path}")
+    return path, found[2]

@@ -11,6 +11,7 @@ import numpy as np
 from zwijn_agents._common.errors import AgentError
 from zwijn_agents._common.signals import Signalled
 from zwijn_agents._players.base import Context, SeededAgent, Tally, Turn
+from zwijn_agents._players.programs import ProgramAgent, ProgramError
 from zwijn_env import BatchEnv, InputError, Step, View
 from zwijn_env._internal import (
     MAX_PLAYERS,
@@ -34,10 +35,10 @@ class Sb3Model(Protocol):
 def is_sb3_model(given: object) -> TypeGuard[Sb3Model]:
     """A subclass that is an agent by itself plays by its own methods."""
     is_model = hasattr(given, "get_vec_normalize_env") and not isinstance(given, type)
-    return is_model and not _can_act(given)
+    return is_model and not can_act(given)
 
 
-def _can_act(agent: object) -> bool:
+def can_act(agent: object) -> bool:
     return any(hasattr(agent, method) for method in ("act", "act_batch", *_WITH_MEMORY))
 
 
@@ -47,7 +48,7 @@ class Player:
     def __init__(self, name: str, agent: Any, role: str) -> None:
         if isinstance(agent, type):
             raise InputError(f"{agent.__name__} is a class; give an instance of it as the agent")
-        if not _can_act(agent):
+        if not can_act(agent):
             raise InputError(f"{role} is not an agent: it needs a method act(observation)")
         self.remembers = hasattr(agent, "new_memory")
         if any(hasattr(agent, method) for method in _WITH_MEMORY) != self.remembers:
@@ -121,6 +122,8 @@ def check_actions(actions: Any, masks: Array, games: Array) -> tuple[Array, Arra
 
 
 def _format_error(error: BaseException) -> str:
+    if isinstance(error, ProgramError):
+        return str(error)
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames[2:] if "site-packages" not in frame.filename] or frames
     return f"raised {type(error).__name__}: {error} (at {own[-1].filename}:{own[-1].lineno})"
@@ -134,17 +137,14 @@ class Runner:
         self.memories: dict[tuple[int, int], Any] = {}  # by game and seat
         self.tally = Tally()  # stays empty, unless the agent answers in words
         self.rules: Array | None = None  # by game, if the batch's games differ in them
-        self._seconds, self._timed_moves, self._warm = 0.0, 0, False
+        self.seconds, self.timed_moves, self._warm = 0.0, 0, False
 
-    @property
-    def seconds_per_move(self) -> float:
-        return self._seconds / max(self._timed_moves, 1)
-
-    def forget(self, games: Array) -> None:
-        """Start afresh in these games, whose matches are new."""
-        if self.memories:
-            for key in product(games.tolist(), range(MAX_PLAYERS)):
-                self.memories.pop(key, None)
+    def forget(self, games: Array, scores: Array | None = None) -> None:
+        """Start afresh in these games. If their matches have ended, give the batch's `scores`."""
+        for game, seat in product(games.tolist() if self.memories else (), range(MAX_PLAYERS)):
+            memory = self.memories.pop((game, seat), None)
+            if isinstance(self.player.agent, ProgramAgent) and memory and scores is not None:
+                self.player.agent.end_match(memory, np.roll(scores[game], -seat).tolist())
 
     def choose(self, batch: BatchEnv, step: Step, games: Array) -> Array:
         """The agent's action in each of these games, for the seat to move."""
@@ -154,8 +154,8 @@ class Runner:
         else:
             actions = [self._ask(batch, step, game)[0] for game in games[:, None]]
         if self._warm:  # the first call may compile
-            self._seconds += time.perf_counter() - started
-            self._timed_moves += len(games)
+            self.seconds += time.perf_counter() - started
+            self.timed_moves += len(games)
         self._warm = True
         return self._check(batch, step, games, actions)
 

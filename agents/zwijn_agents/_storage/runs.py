@@ -156,7 +156,7 @@ def lock(path: Path) -> Iterator[None]:
             held = filelock.SoftFileLock(file).acquire(blocking=False)  # the disk cannot lock
     except filelock.Timeout:
         raise InputError(
-            f"{path} is in use by another training process; if none is running, delete {file}"
+            f"{path} is in use by another process; if none is running, delete {file}"
         ) from None
     with held:
         for leftover in path.glob(f".*{PARTIAL}"):  # of a kill

@@ -12,6 +12,7 @@ import numpy as np
 
 from zwijn_agents._evaluation.statistics import Band, mean_curve
 from zwijn_agents._players.loading import AgentLike, is_built_in, lasting_name, name_of
+from zwijn_agents._players.programs import command_of
 from zwijn_agents._storage.checkpoints import POLICY_FILE, read_checkpoint
 from zwijn_agents._storage.files import read_path, read_text
 from zwijn_agents._storage.runs import (
@@ -126,7 +127,7 @@ def _find_group(name: str | None, group: Any) -> Group:
 
 
 def _as_path(agent: AgentLike) -> Path | None:
-    if not isinstance(agent, str | os.PathLike) or is_built_in(agent):
+    if not isinstance(agent, str | os.PathLike) or is_built_in(agent) or command_of(agent):
         return None
     return read_path("a group", agent)
 
@@ -146,7 +147,7 @@ def _runs_in(agent: AgentLike) -> list[Path]:
 def _read_member(agent: AgentLike) -> tuple[object, Member]:
     """With what tells it from the others. A run is its weights, wherever it was copied to."""
     if not (path := _as_path(agent)):
-        return lasting_name(agent.lower()) if isinstance(agent, str) else id(agent), Member(agent)
+        return lasting_name(agent) if isinstance(agent, str) else id(agent), Member(agent)
     try:
         checkpoint = read_checkpoint(path)
     except InputError:  # another kind of agent, or one whose loading will say what is wrong

@@ -159,7 +159,7 @@ class TrainingGames:
             if table.runners:
                 table.ask_opponents(actions[rows], table.opponents_to_move())
             table.step = table.batch.step(actions[rows], None if where is None else where[rows])
-            table.forget(table.step.done)
+            table.forget(table.step.done, table.step.scores)
         step = Step(self, actions, before)
         self._memory[step.done] = 0
         self._matches_ended += step.done

@@ -26,6 +26,7 @@ from zwijn_agents._evaluation.evaluate import deal_seeds, run_table
 from zwijn_agents._players.loading import load_player
 from zwijn_agents._players.neural import network_agent
 from zwijn_agents._players.runner import Player, Runner
+from zwijn_agents._players.workers import helpers
 from zwijn_agents._storage import runs
 from zwijn_agents._storage.checkpoints import write_checkpoint
 from zwijn_agents._storage.files import read_path
@@ -37,8 +38,7 @@ from zwijn_agents.training._machine import ProcessGroup
 from zwijn_agents.training._metrics import MetricsLog
 from zwijn_agents.training._self_play import SelfPlay
 from zwijn_agents.training._settings import CLASSES, TrainSettings
-from zwijn_agents.training._setup import own_copy, read_init, read_run, settle, write_run
-from zwijn_agents.training._workers import helpers
+from zwijn_agents.training._setup import code_of, own_copy, read_init, read_run, settle, write_run
 from zwijn_env import InputError
 from zwijn_env._internal import as_scalar
 
@@ -107,8 +107,10 @@ def _live(
         write = functools.partial(group.ask_rank_0, lambda: write_run(folder, settings))
         if not saved:  # now, so that it starts from its own copies
             write()
-        if pipes := stack.enter_context(helpers(count - 1, settings, _help)):
-            group = _machine.LocalGroup(0, count, pipes)
+        if count > 1 and (code := code_of(settings._in(folder))):
+            group = _machine.LocalGroup(
+                0, count, stack.enter_context(helpers(count - 1, code, _help))
+            )
             names = {part: settings.to_dict()[part] for part in CLASSES}  # the classes went ahead
             group.broadcast(
                 (count, threads, folder, settings._in(folder).model_copy(update=names), saved)

@@ -581,6 +581,11 @@ class TrainSettings(_GameOptions):
         init, against = self.init and rename(self.init), rename(self.check_against)
         return self._with(init=init, opponent=opponents, check_against=against)
 
+    @property
+    def _classes(self) -> dict[str, type]:
+        """The settings that were given as a class, which its name may not tell from others."""
+        return {part: kind for part in CLASSES if isinstance(kind := getattr(self, part), type)}
+
     def _is_ours(self, part: str) -> bool:
         """Whether that one of `CLASSES` names a built-in."""
         return getattr(self, part) in CLASSES[part]

@@ -16,6 +16,7 @@ import tomli_w
 
 from zwijn_agents._players.game import GAME_OPTIONS
 from zwijn_agents._players.loading import is_built_in, lasting_name, sb3_files, sb3_name
+from zwijn_agents._players.workers import Code, pack_code
 from zwijn_agents._storage import runs
 from zwijn_agents._storage.checkpoints import (
     MATCH_CRITIC,
@@ -126,6 +127,14 @@ def own_copy(settings: TrainSettings, name: str) -> str:
     """An agent as the run that these settings came from has kept it, or else as it is named."""
     copy = settings._folder and _copy_in(runs.copy_folder(settings._folder, name))
     return copy or name
+
+
+def code_of(settings: TrainSettings) -> Code | None:
+    """All of the user's that the run needs, for another process."""
+    agents = [own_copy(settings, name) for name in settings._agents]
+    return pack_code(
+        [*(str(settings.to_dict()[part]) for part in CLASSES), *agents], settings._classes
+    )
 
 
 def _copy_in(folder: Path) -> str | None:
