@@ -34,6 +34,9 @@ from zwijn_agents.training._ppo import PPO, Setup
 from zwijn_agents.training._settings import SELF, TrainSettings
 from zwijn_agents.training._trial import try_network
 from zwijn_agents.training._variants import games_by_table
+from zwijn_env._internal import Array
+
+_JOINED = {"near": 3, "shared": 2}  # the match critic's layers that read several seats side by side
 
 
 class SelfPlay(Algorithm):
@@ -186,17 +189,25 @@ def _with_additions(algo: type[PPO], settings: TrainSettings) -> type[PPO]:
 
 
 def _take_over(network: Named, start: Checkpoint, source: object) -> None:
-    """The weights must fit. A built-in network may gain the rules, and a critic more seats."""
+    """The weights must fit. A built-in network may gain the rules, seats and wider layers."""
     part, (name, options, _) = network._setting, start.class_of(network._setting)
     weights = start.weights_of(part)
     if is_built_in(network):
         own = get_weights({part: network})
         weights = {key: own[key] for key in own if key == f"{part}.rules.weight"} | weights
-        for key in own.keys() & weights.keys() if part == "critic" else ():
-            shared = tuple(map(slice, np.minimum(own[key].shape, weights[key].shape)))
-            own[key][shared], weights[key] = weights[key][shared], own[key]
+        for key in own.keys() & weights.keys() if name == network._architecture else ():
+            weights[key] = _grown(weights[key], own[key], _JOINED.get(key.split(".")[1], 1))
     failure = f"the weights of init {source}, a {name} with the options {options}, do not fit"
     set_weights({part: network}, weights, f"{failure} this {network._architecture}")
+
+
+def _grown(old: Array, new: Array, joined: int) -> Array:
+    """The old units keep their answers, since they ignore the new ones at first."""
+    before, after = (w.reshape(len(w), joined if w.ndim > 1 else 1, -1) for w in (old, new.copy()))
+    rows, _, columns = np.minimum(before.shape, after.shape)
+    after[:rows] = 0
+    after[:rows, :, :columns] = before[:rows, :, :columns]
+    return after.reshape(new.shape)
 
 
 def _finite(values: list[Tensor]) -> Any:

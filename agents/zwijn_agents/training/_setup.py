@@ -9,6 +9,7 @@ import os
 import tomllib
 from collections.abc import Mapping
 from itertools import pairwise
+from operator import lt, ne
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from zwijn_agents._storage import runs
 from zwijn_agents._storage.checkpoints import (
     MATCH_CRITIC,
     POLICY_FILE,
+    RECURRENT,
     ROUND_CRITIC,
     Checkpoint,
     read_checkpoint,
@@ -108,8 +110,11 @@ def _with_networks_of(start: Checkpoint, settings: TrainSettings) -> TrainSettin
         changes |= {key: sizes[key] for key in sizes.keys() & WIDTHS if sizes[key]}
         changes |= {"reads_rules": True} if options.get("reads_rules") else {}
     for name in settings.model_fields_set & changes.keys() & set(WIDTHS):
-        if getattr(settings, name) != tuple(widths := changes[name]):
-            raise InputError(f"init {settings.init} has {name} {widths}; leave that setting out")
+        asked, widths = getattr(settings, name), changes.pop(name)
+        is_recurrent = (name, changes["policy"]) == ("layers", RECURRENT)
+        if len(asked) != len(widths) or any(map(ne if is_recurrent else lt, asked, widths)):
+            advice = "leave that setting out" + ", or widen them" * (not is_recurrent)
+            raise InputError(f"init {settings.init} has {name} {widths}; {advice}")
     return settings.replace(**changes)
 
 

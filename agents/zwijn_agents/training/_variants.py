@@ -34,6 +34,7 @@ def random_game(base: GameConfig, generator: np.random.Generator) -> GameConfig:
 
     while True:
         rules = {
+            "rounds": between(1, 8),
             "hand_size": between(1, MAX_HAND_SIZE),
             "lucky_alone": "any" if base.lucky_alone == "match" else "match",
             "farmer_passes": not base.farmer_passes,
