@@ -22,10 +22,10 @@ boundscheck: .venv/.installed-dev
 # MoviePy holds the tests' Pillow back, so the pictures are also tested with the one that users get.
 test-pillow: .venv/.installed-dev
 	$(BIN)/pip install --quiet --upgrade --no-deps --target .venv-pillow pillow
-	PYTHONPATH=.venv-pillow $(BIN)/pytest $(SPREAD) tests/env/test_picture.py tests/agents/test_records.py
+	PYTHONPATH=.venv-pillow $(BIN)/pytest $(SPREAD) tests/env/test_picture.py tests/agents/play/test_replay.py
 
 # What the tests need beside the project. Those that need more are skipped.
-TEST_TOOLS := pytest pytest-xdist pexpect hypothesis playwright moviepy build 'setuptools>=77'
+TEST_TOOLS := pytest pytest-xdist pexpect psutil hypothesis playwright moviepy build 'setuptools>=77'
 
 # The tests with the lowest version of each dependency that pyproject.toml allows.
 test-oldest:

@@ -168,3 +168,12 @@ def send():
     yield signal.raise_signal
     handlers = [signal.signal(number, handler) for number, handler in before.items()]
     assert handlers == [untaken, untaken]
+
+
+@pytest.fixture(scope="module")
+def dask():
+    """The executor of a local cluster of two processes."""
+    distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with distributed.Client(n_workers=2, **options) as client:
+        yield client.get_executor(pure=False)

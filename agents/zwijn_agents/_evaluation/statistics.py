@@ -161,7 +161,7 @@ def fit_ratings(win_rates: Array, matches: int) -> Array:
     return strengths * _ELO_PER_LOGIT
 
 
-def table_ratings(tables: Sequence[Array], wins: Sequence[Array], agents: int) -> Array:
+def table_ratings(tables: Sequence[Sequence[int]], wins: Sequence[Array], agents: int) -> Array:
     """[agents, 3]: Elo ratings with their 95% intervals, from matches with deals of their own.
 
     `tables` has each table's agents, and `wins` the sum of their shares of its wins. In this model,

@@ -26,7 +26,7 @@ from zwijn_env._internal import Array, illegal_action_message
 from zwijn_env.actions import NUM_ACTIONS
 
 _MOST_TABLES = 120  # for each agent at mixed tables: enough to balance its neighbours
-_ISOLATED_MATCHES = 48  # of a pairing, in one table; whole turns of the seats at any size but 5
+_ISOLATED_MATCHES = 60  # of a pairing, in one table: whole turns of the seats at any size
 _ONLY_GAME = np.arange(1)
 
 
@@ -125,7 +125,8 @@ def play(
         key = zlib.crc32("\n".join(table.names).encode(errors="surrogateescape")), table.number
         deals = derive_seeds(seed, Purpose.TOURNAMENT, table.matches, *key)
         seed, seats = derive_seed(seed, Purpose.AGENTS, *key), np.arange(config.num_players)
-        places = (seats - np.arange(table.matches)[:, None]) % len(seats)  # by match and seat
+        turns = table.number + np.arange(table.matches)[:, None]
+        places = (seats - turns) % len(seats)  # by match and seat
         lineup = np.minimum(seats, len(agents) - 1)
     if terms.clock:
         with contextlib.ExitStack() as stack:
@@ -137,8 +138,8 @@ def play(
             for match, order in enumerate(places):
                 wins[match, order] = referee.play([players[p] for p in order], int(deals[match]))
                 on_progress(1)
-        by_name = [wins[:, lineup == index].mean(axis=1) for index in range(len(agents))]
-        return Played(np.transpose(by_name).tolist(), referee.forfeits, [])
+        by_name = np.column_stack([wins[:, lineup == i].mean(axis=1) for i in range(len(agents))])
+        return Played(by_name.tolist(), referee.forfeits, [])
 
     runners = make_runners(
         [_in_folder(a, config, folder) for a in agents], seed, config, terms.sample
@@ -156,10 +157,6 @@ def play(
         for styles, runner in zip(counter.counts.tolist(), runners, strict=True)
     ]
     return Played(wins.tolist(), [], counts)
-
-
-def is_isolated(agent: AgentLike) -> bool:
-    return bool(command_of(agent) or agent_file(agent))
 
 
 def _in_folder(agent: AgentLike, config: GameConfig, folder: str) -> AgentLike:
@@ -186,7 +183,7 @@ class _Referee:
     def seat(self, name: str, agent: AgentLike, place: int) -> _Seated:
         config, seed = self._terms.config, derive_seed(self._seed, Purpose.AGENTS, place)
         program = None
-        if is_isolated(agent):
+        if command_of(agent) or agent_file(agent):
             program = ProgramAgent(str(agent), config, seed, self._terms.clock, self._folder)
             self._stack.callback(program.close)
         player = load_player(program or agent, seed, config, self._terms.sample)
@@ -196,7 +193,7 @@ class _Referee:
 
     def play(self, seated: Sequence[_Seated], deal: int) -> Array:
         """Each seat's share of the win."""
-        batch, actions, failed = self._batch, [], dict[int, dict[str, Any]]()
+        batch, actions, failed = self._batch, list[int](), dict[int, dict[str, Any]]()
         step, numbers = batch.reset(seeds=[deal]), dict[int, int]()
         for runner, _ in seated:
             runner.forget(_ONLY_GAME)

@@ -57,9 +57,10 @@ def move_line(observation: Array, mask: Array) -> dict[str, Any]:
     moves = map(_MOVES.__getitem__, legal)
     return {
         "legal": legal,
-        "moves": [m | {"value": sizes[m["target"]]} if m["target"] else m for m in moves],
+        "moves": [_dung(m, sizes) if m["target"] else m for m in moves],
         "hand": [card for card, count in counts for _ in range(count)],
         "top": numbers[at["top"]].index(1) + 1,
+        "top_is_lucky": bool(numbers[at["top_is_lucky"]][0]),
         "pending": "boar" if boar_cards else "farmer" if numbers[at["farmer_pending"]][0] else None,
         "boar_cards": boar_cards,
         "grunt_due": bool(numbers[at["grunt_due"]][0]),
@@ -83,6 +84,12 @@ def move_line(observation: Array, mask: Array) -> dict[str, Any]:
         "unseen": dict(zip(CARDS, numbers[at["unseen"]], strict=True)),
         "observation": observation.tolist(),
     }
+
+
+def _dung(move: dict[str, Any], hand_sizes: Sequence[int]) -> dict[str, Any]:
+    """Its pig depends on the table."""
+    value = hand_sizes[move["target"]]
+    return move | {"value": value, "cards": ["dung", "lucky" if move["lucky"] else value]}
 
 
 def command_of(name: object) -> list[str] | None:

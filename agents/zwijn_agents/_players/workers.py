@@ -18,7 +18,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 import cloudpickle
-import loky
+import loky as loky
 
 from zwijn_agents._common.errors import IMPORT_FLAGS
 from zwijn_agents._common.signals import ignore_ending_signals, signals_blocked

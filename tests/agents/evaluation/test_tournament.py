@@ -14,7 +14,7 @@ import pytest
 from zwijn_agents import AgentError, evaluate, load_agent, tournament
 from zwijn_agents._common import progress
 from zwijn_agents._evaluation import suites
-from zwijn_agents._evaluation.tournament import StyleCounter
+from zwijn_agents._evaluation.arena import StyleCounter
 from zwijn_env import BatchEnv, GameConfig, View, actions
 
 DUEL = GameConfig(num_players=2)
@@ -105,7 +105,7 @@ def test_a_bonus_is_counted_however_the_round_ends(position, move, bonuses):
     chosen = np.array([actions.from_words(move)])
     counter.before(games, step, np.array([[0, 1]]), chosen)
     counter.after(games.step(chosen))
-    assert [counter.style(row, "", 0).dung_bonuses for row in range(2)] == bonuses
+    assert counter.counts[:, counter.BONUSES].tolist() == bonuses
 
 
 def test_names_stay_text_in_the_csv_and_the_heat_map(tmp_path):
@@ -169,7 +169,9 @@ def test_python_gets_the_finished_pairings_with_the_error(monkeypatch, tmp_path)
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
-        ("tournament greedy", "2 to 64 agents"),
+        ("tournament greedy", "2 to 256 agents"),
+        ("tournament greedy random --mixed", "tables of 4 takes 4 to 256"),
+        ("tournament greedy random --move-seconds 1", "needs --isolate"),
         ("tournament greedy random --matches 1", "two deals"),
         ("tournament greedy random --heat-map a.txt", ".png"),
         ("tournament greedy random --csv no/such/a.csv", "folder that exists"),

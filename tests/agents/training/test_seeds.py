@@ -258,3 +258,10 @@ def test_a_seed_that_is_added_later_meets_the_same_weights(run, tiny, weights, t
     folder = train_seeds(tiny(init=other, opponent=other, out=tmp_path / "runs"), [0])
     shutil.rmtree(other)
     assert weights(resume(folder, seeds=[1]) / "seed-1") == weights(alone)
+
+
+@pytest.mark.slow
+def test_a_cluster_trains_the_same_weights(tiny, weights, dask, tmp_path):
+    folder = train_seeds(tiny(out=tmp_path / "seeds"), [0, 1], executor=dask)
+    alone = train(tiny(out=tmp_path / "alone", seed=1, threads=1))
+    assert weights(folder / "seed-1") == weights(alone) != weights(folder / "seed-0")
