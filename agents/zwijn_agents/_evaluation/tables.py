@@ -138,8 +138,8 @@ def play(
             for match, order in enumerate(places):
                 wins[match, order] = referee.play([players[p] for p in order], int(deals[match]))
                 on_progress(1)
-        by_name = np.column_stack([wins[:, lineup == i].mean(axis=1) for i in range(len(agents))])
-        return Played(by_name.tolist(), referee.forfeits, [])
+        by_name: Array = np.stack([wins[:, lineup == i].mean(axis=1) for i in range(len(agents))])
+        return Played(by_name.T.tolist(), referee.forfeits, [])
 
     runners = make_runners(
         [_in_folder(a, config, folder) for a in agents], seed, config, terms.sample
