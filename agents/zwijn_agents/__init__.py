@@ -12,12 +12,11 @@ from zwijn_agents._evaluation.evaluate import AgentResult, Evaluation, evaluate
 from zwijn_agents._evaluation.suites import Scorecard, run_suite
 from zwijn_agents._evaluation.tournament import Rating, Style, Tournament, tournament
 from zwijn_agents._play.hint import Hint, RankedMove, hint, load_position
+from zwijn_agents._play.judge import Judgement, judge_move
 from zwijn_agents._play.review import (
-    Judgement,
     PlayerReview,
     Review,
     ReviewedMove,
-    judge_move,
     review,
 )
 from zwijn_agents._players.base import Agent, MemoryAgent

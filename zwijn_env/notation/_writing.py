@@ -51,9 +51,14 @@ def name_move(
     if move.target and move.target < len(sizes) and sizes[move.target] <= NUM_VALUES:
         move = replace(move, value=sizes[move.target])
     if move.kind == Kind.DRAW and view.boar_cards:
-        return f"draw {count_cards(view.boar_cards)}"
+        return f"draw {count_cards(_owed_to_boar(view))}"
     words, spoken = name_briefly(move, view.top, names), spoken_sum(move.action, view.top)
     return f"{words} ({spoken})" if spoken else words
+
+
+def _owed_to_boar(view: View) -> int:
+    """No more than there is: every pile, but for the top card."""
+    return min(view.boar_cards, view.draw_pile + view.discard_pile - 1 + view.specials_pile)
 
 
 def drawn_for_grunt(latest: LatestMove) -> int:
@@ -88,7 +93,7 @@ def format_move(latest: LatestMove, seat: int, names: Sequence[str]) -> str:
 def name_answers(view: View, config: GameConfig) -> str:
     """The ways to deal with the farmer or boar that is waiting."""
     if view.pending == "boar":
-        return f"draw {view.boar_cards}, or answer with a boar"
+        return f"draw {_owed_to_boar(view)}, or answer with a boar"
     return f"lay one {view.top}{' or a farmer' * config.farmer_passes}, or draw"
 
 
@@ -116,7 +121,7 @@ def _wrong_moment(move: Move, view: View, config: GameConfig) -> str | None:
     if move.kind == Kind.GRUNT:
         return "no grunt is due"
     if view.pending == "boar" and move.kind != Kind.BOAR_ANSWER:
-        return f"a boar is waiting: answer with a boar alone, or draw {view.boar_cards}"
+        return f"a boar is waiting: answer with a boar alone, or draw {_owed_to_boar(view)}"
     passes_it_on = config.farmer_passes and move.kind == Kind.FARMER
     if view.pending == "farmer" and move.kind != Kind.MATCH and not passes_it_on:
         return f"a farmer is waiting: {name_answers(view, config)}"

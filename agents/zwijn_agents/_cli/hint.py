@@ -1,4 +1,4 @@
-"""Rank the legal moves of a position, or of what one seat sees, by an agent's probabilities."""
+"""Rank the legal moves of a position, or of what one seat sees, by their cost or by an agent."""
 
 import argparse
 import re
@@ -39,8 +39,10 @@ _LISTS = ("hand", "others", "laid", "scores")  # given twice, these add up
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", nargs="?", metavar="POSITION", help="a position, as a JSON file")
-    parser.add_argument("--agent", default="champion", help=f"{AGENT_HELP} (default: champion)")
-    parser.add_argument("--seed", type=int, default=0, help="for the agent's choices (default: 0)")
+    parser.add_argument("--agent", help=f"rank by this agent's probabilities: {AGENT_HELP}")
+    parser.add_argument(
+        "--seed", type=int, default=0, help="for the judge's or the agent's chance (default: 0)"
+    )
     parser.add_argument("--json", action="store_true", help="print the ranking as JSON")
     group = parser.add_argument_group("instead of a file, what you see")
     for name, text in _SEEN.items():

@@ -9,7 +9,6 @@ import json
 import os
 import re
 import sys
-import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -27,17 +26,16 @@ from zwijn_env._internal import shown
 LEAGUE_FORMAT = 1
 RESULTS_FILE, FORFEITS_FILE, LOGS_FOLDER = "results.jsonl", "forfeits.jsonl", "logs"
 
-# A program's other arguments may be files that it writes to.
-_CODE = (".py", ".js", ".mjs", ".ts", ".jar", ".sh", ".rb", ".pl", ".lua", ".jl", ".r", ".wasm")
+_LOGS = (".log", ".txt", ".csv", ".jsonl")  # arguments of a program that it may write to
 
 
 def version_of(agent: AgentLike) -> str:
-    """It changes with the agent's files. A live agent has none, so it is new each time."""
+    """It changes with the agent's files. A live agent has no files, and so no version."""
     if not isinstance(agent, str | os.PathLike):
-        return uuid.uuid4().hex
+        return ""
     name = str(lasting_name(agent))
     if words := command_of(name):
-        paths = [Path(w) for w in words if w.lower().endswith(_CODE) or os.access(w, os.X_OK)]
+        paths = [Path(w) for w in words if not w.lower().endswith(_LOGS)]
     elif file := agent_file(name):
         paths = [file[0]]
     else:
@@ -50,8 +48,9 @@ def version_of(agent: AgentLike) -> str:
 class League:
     """`tables` and `results` hold what is stored of these agents, as their files are now."""
 
-    def __init__(self, folder: Path | None, terms: Terms, versions: Mapping[str, str]) -> None:
-        self._folder, self._versions = folder, versions
+    def __init__(self, folder: Path | None, terms: Terms, agents: Mapping[str, AgentLike]) -> None:
+        self._folder, self._agents = folder, agents
+        self._versions = {name: version_of(a) if folder else "" for name, a in agents.items()}
         self.tables: list[Table] = []
         self.results: dict[Table, Played] = {}
         self.next_number = 0
@@ -68,6 +67,9 @@ class League:
         self.tables += tables
 
     def add(self, table: Table, played: Played) -> None:
+        for name in table.names if self._folder else ():
+            if version_of(self._agents[name]) != self._versions[name]:
+                raise InputError(f"{name} has changed meanwhile; give the same command again")
         self._append([self._line(table) | played._asdict()])
         self.results[table] = played
 
@@ -116,7 +118,9 @@ class League:
         for line in lines:
             table = Table(tuple(line["names"]), line["number"], line["matches"])
             self.next_number = max(self.next_number, table.number + 1)
-            if line["versions"] != list(map(self._versions.get, table.names)):
+            if "" in line["versions"] or line["versions"] != [
+                *map(self._versions.get, table.names)
+            ]:
                 continue
             if "wins" in line:
                 self.results[table] = Played(*(line[key] for key in Played._fields))

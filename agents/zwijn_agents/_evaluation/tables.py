@@ -18,7 +18,14 @@ from zwijn_agents._common.seeds import Purpose, derive_seed, derive_seeds
 from zwijn_agents._evaluation.arena import StyleCounter, play_seated
 from zwijn_agents._evaluation.evaluate import deal_seeds, make_runners, play_table
 from zwijn_agents._players.loading import AgentLike, agent_file, load_player
-from zwijn_agents._players.programs import Clock, ProgramAgent, ProgramError, command_of
+from zwijn_agents._players.programs import (
+    EXITED,
+    Clock,
+    ProgramAgent,
+    ProgramError,
+    TooLateError,
+    command_of,
+)
 from zwijn_agents._players.runner import Runner
 from zwijn_agents._storage.records import Record
 from zwijn_env import BatchEnv, GameConfig, View
@@ -28,6 +35,8 @@ from zwijn_env.actions import NUM_ACTIONS
 _MOST_TABLES = 120  # for each agent at mixed tables: enough to balance its neighbours
 _ISOLATED_MATCHES = 60  # of a pairing, in one table: whole turns of the seats at any size
 _ONLY_GAME = np.arange(1)
+# The columns of `Played.counts` after those of `StyleCounter`.
+SECONDS, TIMED_MOVES, ANSWERS, BAD_ANSWERS = range(StyleCounter.ROUNDS + 1, StyleCounter.ROUNDS + 5)
 
 
 class Terms(NamedTuple):
@@ -62,7 +71,7 @@ class Played(NamedTuple):
     forfeits: list[dict[str, Any]]
     """Each with the `name`, the `reason`, the `position`, the `errors` and the match's `record`."""
     counts: list[list[float]]
-    """Those of `StyleCounter`; then seconds, timed moves, answers in words, and bad ones."""
+    """For the styles."""
 
 
 def pairings(names: Sequence[str], matches: int, terms: Terms) -> list[Table]:
@@ -102,8 +111,9 @@ def mixed_tables(
     while (lacking := matches - int(counts.min())) > 0:
         chosen: list[int] = []
         for place in range(seats):
-            met = sum(weights[place - i] * after[place - i, one] for i, one in enumerate(chosen))
-            ranked = np.lexsort([generator.random(len(names)), met + 0 * counts, counts])
+            gap = place - np.arange(place)
+            met = weights[gap] @ after[gap, np.array(chosen, int)]
+            ranked = np.lexsort([generator.random(len(names)), met, counts])
             chosen.append(next(one for one in ranked if one not in chosen))
         ways = np.array(chosen)[orders]
         costs = (weights[gaps] * after[gaps, ways[..., None], ways[:, None]]).sum(axis=(1, 2))
@@ -120,32 +130,16 @@ def play(
     on_progress: Callable[[float], object] = lambda _: None,
 ) -> Played:
     """`folder` is where the programs among the `agents` run."""
-    config, seed, counter = terms.config, terms.seed, StyleCounter(len(agents))
-    if terms.has_own_deals:
-        key = zlib.crc32("\n".join(table.names).encode(errors="surrogateescape")), table.number
-        deals = derive_seeds(seed, Purpose.TOURNAMENT, table.matches, *key)
-        seed, seats = derive_seed(seed, Purpose.AGENTS, *key), np.arange(config.num_players)
-        turns = table.number + np.arange(table.matches)[:, None]
-        places = (seats - turns) % len(seats)  # by match and seat
-        lineup = np.minimum(seats, len(agents) - 1)
     if terms.clock:
-        with contextlib.ExitStack() as stack:
-            referee = _Referee(terms, seed, folder, stack)
-            players = [
-                referee.seat(table.names[i], agents[i], place) for place, i in enumerate(lineup)
-            ]
-            wins = np.zeros(places.shape)
-            for match, order in enumerate(places):
-                wins[match, order] = referee.play([players[p] for p in order], int(deals[match]))
-                on_progress(1)
-        by_name: Array = np.stack([wins[:, lineup == i].mean(axis=1) for i in range(len(agents))])
-        return Played(by_name.T.tolist(), referee.forfeits, [])
-
-    runners = make_runners(
-        [_in_folder(a, config, folder) for a in agents], seed, config, terms.sample
-    )
+        return _play_isolated(table, agents, terms, folder, on_progress)
+    config, seed, counter = terms.config, terms.seed, StyleCounter(len(agents))
+    if terms.mixed:
+        seed, deals, places = _own_deals(table, terms)
+    here = [_in_folder(agent, config, folder) for agent in agents]
+    runners = make_runners(here, seed, config, terms.sample)
     for place, runner in enumerate(runners):  # so that no table depends on those before it
         runner.player.reseed(derive_seed(seed, Purpose.AGENTS, place))
+    wins: Any
     if terms.mixed:
         scores = play_seated(runners, places, config, deals, on_progress, [counter])
         wins = np.take_along_axis(win_shares(scores), places.argsort(axis=1), axis=1)
@@ -157,6 +151,33 @@ def play(
         for styles, runner in zip(counter.counts.tolist(), runners, strict=True)
     ]
     return Played(wins.tolist(), [], counts)
+
+
+def _own_deals(table: Table, terms: Terms) -> tuple[int, Array, Array]:
+    """The agents' seed, each match's deal, and by match and seat who sits there."""
+    key = zlib.crc32("\n".join(table.names).encode(errors="surrogateescape")), table.number
+    seats, turns = terms.config.num_players, table.number + np.arange(table.matches)[:, None]
+    deals = derive_seeds(terms.seed, Purpose.TOURNAMENT, table.matches, *key)
+    return derive_seed(terms.seed, Purpose.AGENTS, *key), deals, (np.arange(seats) - turns) % seats
+
+
+def _play_isolated(
+    table: Table,
+    agents: Sequence[AgentLike],
+    terms: Terms,
+    folder: str,
+    on_progress: Callable[[float], object],
+) -> Played:
+    seed, deals, places = _own_deals(table, terms)
+    lineup, wins = np.minimum(range(terms.config.num_players), len(agents) - 1), []
+    with contextlib.ExitStack() as stack:
+        referee = _Referee(terms, seed, folder, stack)
+        players = [referee.seat(table.names[i], agents[i], place) for place, i in enumerate(lineup)]
+        for deal, order in zip(deals.tolist(), places, strict=True):
+            shares = referee.play([players[place] for place in order], deal)
+            wins.append([float(shares[lineup[order] == i].mean()) for i in range(len(agents))])
+            on_progress(1)
+    return Played(wins, referee.forfeits, [])
 
 
 def _in_folder(agent: AgentLike, config: GameConfig, folder: str) -> AgentLike:
@@ -243,9 +264,11 @@ class _Referee:
         self, name: str, program: ProgramAgent | None, error: Exception, move: int
     ) -> dict[str, Any]:
         reason = error.args[0].removeprefix(f"the agent {name!r} ")
-        if program and not program.has_started and reason.startswith("did not answer"):
+        if program and not program.has_started and isinstance(error, TooLateError):
             self._cannot_start[program] = "was too slow to start in an earlier match"
         errors = program.close(at_once=True) if program else ""
+        if reason == EXITED and errors.strip():
+            reason += f": {errors.strip().splitlines()[-1][:200]}"
         position = self._batch.get_position(0)
         return {
             "name": name,

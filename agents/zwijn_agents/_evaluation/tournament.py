@@ -35,14 +35,25 @@ from zwijn_agents._evaluation.evaluate import (
     format_partial,
     marks,
 )
-from zwijn_agents._evaluation.league import League, league_folder, version_of
+from zwijn_agents._evaluation.league import League, league_folder
 from zwijn_agents._evaluation.statistics import (
     fit_ratings,
     rate_interval,
     rating_intervals,
     table_ratings,
 )
-from zwijn_agents._evaluation.tables import Played, Table, Terms, mixed_tables, pairings, play
+from zwijn_agents._evaluation.tables import (
+    ANSWERS,
+    BAD_ANSWERS,
+    SECONDS,
+    TIMED_MOVES,
+    Played,
+    Table,
+    Terms,
+    mixed_tables,
+    pairings,
+    play,
+)
 from zwijn_agents._players.game import choose_game
 from zwijn_agents._players.loading import AgentLike, agent_file, lasting_name, load_player, name_of
 from zwijn_agents._players.programs import LAUNCHER, Clock
@@ -245,7 +256,9 @@ class Tournament:
         return notes
 
     def _markdown(self) -> bytes:
-        notes = [self._format_method(), *[format_partial("tables")] * self.partial, *self._notes()]
+        # Isolated agents must not learn the seed, and these standings get published.
+        size = f"{self._format_size()}." if self.forfeits else self._format_method()
+        notes = [size, *[format_partial("tables")] * self.partial, *self._notes()]
         return format_markdown(*self._standings_table(), notes).encode()
 
     def _standings_csv(self) -> bytes:
@@ -333,9 +346,7 @@ def tournament(
     is_quick = all([_is_quick(agent, terms) for agent in agents])  # noqa: C419
 
     with league_folder(out) as folder, raising_on_signals():
-        league = League(
-            folder, terms, {n: version_of(a) if folder else "" for n, a in by_name.items()}
-        )
+        league = League(folder, terms, by_name)
         if mixed:
             league.plan(
                 mixed_tables(list(by_name), matches, terms, league.tables, league.next_number)
@@ -345,7 +356,7 @@ def tournament(
             swapped = {t._replace(names=t.names[::-1]): t for t in league.results if players == 2}
             tables = [swapped.get(t, t) for t in pairings(list(by_name), matches, terms)]
 
-        def summarise(played: list[Table], partial: bool) -> Tournament:
+        def summarise(_: object, partial: bool) -> Tournament:
             results = {table: league.results[table] for table in tables if table in league.results}
             result = _summarise(tuple(by_name), results, terms, matches, partial)
             if folder:
@@ -458,7 +469,7 @@ def _summarise(
         defaultdict[int, list[Array]](list),
         defaultdict[tuple[int, int], list[Array]](list),
     )
-    counts = np.zeros((count, StyleCounter.ROUNDS + 5))
+    counts = np.zeros((count, BAD_ANSWERS + 1))
     for seated, won, played in zip(places, wins, results.values(), strict=True):
         for column in range(len(seated) if terms.mixed or is_duel else 1):
             own[seated[column]].append(won[:, column])
@@ -502,7 +513,9 @@ def _summarise(
             _style(n, row) for n, row in zip(names, counts.tolist(), strict=True) if any(row)
         ),
         bad_answer_rates={
-            n: r[-1] / r[-2] for n, r in zip(names, counts.tolist(), strict=True) if r[-2]
+            n: r[BAD_ANSWERS] / r[ANSWERS]
+            for n, r in zip(names, counts.tolist(), strict=True)
+            if r[ANSWERS]
         },
         partial=partial,
         mixed=terms.mixed,
@@ -515,11 +528,11 @@ def _summarise(
 
 
 def _style(name: str, counts: list[float]) -> Style:
-    turns, (seconds, timed_moves) = max(sum(counts[:GRUNTS]), 1), counts[-4:-2]
+    turns = max(sum(counts[:GRUNTS]), 1)
     return Style(
         name=name,
         kinds={str(kind): n / turns for kind, n in zip(Kind, counts[:GRUNTS], strict=False)},
         draws_by_choice=counts[StyleCounter.DRAWS_BY_CHOICE] / turns,
         dung_bonuses=counts[StyleCounter.BONUSES] / counts[StyleCounter.ROUNDS],
-        seconds_per_move=seconds / max(timed_moves, 1),
+        seconds_per_move=counts[SECONDS] / max(counts[TIMED_MOVES], 1),
     )

@@ -1,8 +1,8 @@
-"""Asking an agent what it thinks of each legal move."""
+"""Asking the judge, or an agent, what it thinks of each legal move."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,10 +10,12 @@ import numpy as np
 from zwijn_agents._common.errors import AgentError
 from zwijn_agents._common.numbers import read_seed
 from zwijn_agents._common.text import format_columns, printable
+from zwijn_agents._play.judge import judge
 from zwijn_agents._players.base import Context
 from zwijn_agents._players.game import choose_game
 from zwijn_agents._players.loading import AgentLike, load_player
-from zwijn_agents._players.runner import Runner
+from zwijn_agents._players.runner import Player, Runner
+from zwijn_agents._players.search import Lookahead
 from zwijn_agents._storage.files import NotJsonError, PathLike, parse_json, read_text
 from zwijn_env import CARDS, BatchEnv, Card, GameConfig, InputError, Step, View
 from zwijn_env._internal import (
@@ -26,6 +28,11 @@ from zwijn_env._internal import (
 )
 from zwijn_env.actions import NUM_ACTIONS, Move
 from zwijn_env.notation import name_move
+
+_LEGEND = (
+    "The champion's probability is its first impression. The cost comes from thinking ahead: it\n"
+    "is the chance of the match that a move gives away, in percentage points."
+)
 
 
 def load_position(path: PathLike) -> dict[str, Any]:
@@ -92,12 +99,14 @@ class RankedMove(NamedTuple):
 
 @dataclass(frozen=True)
 class Hint:
-    """Every legal move of the seat to move, the agent's favourite first."""
+    """Every legal move of the seat to move, the best first."""
 
     agent: str
     view: View
     moves: tuple[RankedMove, ...]
     config: GameConfig | None = None
+    costs: tuple[float, ...] = ()
+    """If the judge ranks: for each move, the loss that a review would give it."""
 
     def to_dict(self) -> dict[str, Any]:
         """The ranking as plain JSON data."""
@@ -105,6 +114,8 @@ class Hint:
             {"action": move.action, "words": words, "probability": probability}
             for move, words, probability in self.moves
         ]
+        for entry, cost in zip(moves, self.costs, strict=False):
+            entry["cost"] = cost
         return {"agent": self.agent, "moves": moves}
 
     def __str__(self) -> str:
@@ -117,17 +128,22 @@ class Hint:
             *filter(None, [format_house_rules(config), format_demand(view, config)]),
         ]
         rows = [[ranked.words, f"{ranked.probability:.1%}"] for ranked in self.moves]
-        return "\n".join([*lines, "", format_columns(["move", printable(self.agent)], rows)])
+        header = ["move", printable(self.agent)]
+        if not self.costs:
+            return "\n".join([*lines, "", format_columns(header, rows)])
+        rows = [[*row, f"{100 * cost:.1f}"] for row, cost in zip(rows, self.costs, strict=True)]
+        return "\n".join([*lines, "", format_columns([*header, "cost"], rows), "", _LEGEND])
 
 
 def hint(
     position: Mapping[str, Any],
-    agent: AgentLike = "champion",
+    agent: AgentLike | None = None,
     config: GameConfig | None = None,
     seed: int = 0,
 ) -> Hint:
-    """Rank the moves of the seat to move in a position. The agent sees only what that seat sees.
+    """Rank the moves of the seat to move in a position, from only what that seat sees.
 
+    They are ranked by their cost, as a review judges it, or else by that `agent`'s probabilities.
     The game is the position's own. For one that holds no options it is `config`, or else that of
     the run that is named. An agent without `probabilities` gives its choice a probability of 1.
     """
@@ -138,16 +154,31 @@ def hint(
         step = batch.reset(positions=[position])
     except InputError as error:
         raise InputError(str(error).removeprefix("game 0: ")) from None
+    if agent is None:
+        return judge_moves(batch, step, seed or 0)
     return rank_moves(Runner(load_player(agent, seed, config)), batch, step)
 
 
-def game_of(position: Mapping[str, Any], agent: AgentLike, given: Mapping[str, Any]) -> GameConfig:
+def game_of(position: Mapping[str, Any], agent: object, given: Mapping[str, Any]) -> GameConfig:
     """The position's game, or else the agent's at that table, with the `given` options."""
     own = options_of(position)
     needed: dict[str, Any] = {"num_players": own.num_players}
     if own.grunt == "manual":  # as it must be, where a grunt is due
         needed["grunt"] = own.grunt
     return choose_game([position, agent], None, {**needed, **given}, own.num_players)
+
+
+def judge_moves(batch: BatchEnv, step: Step, seed: int = 0, most: int | None = None) -> Hint:
+    """For the seat to move in a batch of one game. With `most`, only the likeliest and the best."""
+    lookahead = Lookahead("the hint's judge", batch.config)
+    liked = rank_moves(Runner(Player("champion", lookahead.player, "")), batch, step)
+    ranked = {each.move.action: each for each in liked.moves}
+    judged = judge(lookahead, step.observation[0], step.action_mask[0], [*ranked][:most], seed)
+    costs = {each.best: 0.0 for each in judged if each.loss}
+    costs |= {action: each.loss for action, each in zip(ranked, judged, strict=False)}
+    order = sorted(costs, key=costs.__getitem__)
+    moves = tuple(ranked[action] for action in order)
+    return replace(liked, moves=moves, costs=tuple(costs[action] for action in order))
 
 
 def rank_moves(runner: Runner, batch: BatchEnv, step: Step) -> Hint:

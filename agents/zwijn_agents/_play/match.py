@@ -7,28 +7,31 @@ views, so they hold no hidden card.
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any, TypeVar
 
 import numpy as np
 
 from zwijn_agents._common.seeds import Purpose, derive_seed
 from zwijn_agents._common.text import seat_names
-from zwijn_agents._play.hint import Hint, rank_moves
+from zwijn_agents._play.hint import Hint, judge_moves
 from zwijn_agents._players.loading import load_player
 from zwijn_agents._players.runner import Runner
 from zwijn_agents._storage.records import Record
 from zwijn_env import BatchEnv, Card, GameConfig, Step, View
 from zwijn_env._internal import MOST_GRUNTS, format_move
 
-PERSON = 0  # the seat; the starter is random, so it gives no advantage
+PERSON = 0  # in a view, which counts the seats from its own
 
+_Each = TypeVar("_Each")
 _ONLY_GAME = np.arange(1)
+_MOVES_HINTED = 8  # that are judged for a person, who waits for it
 
 
 class Match:
-    """`agents` has a name for each seat. The first is None if a person plays."""
+    """`agents` has a name for each seat. It is None where a person plays."""
 
     view: View
-    """What the first seat knows."""
+    """What the person knows, or else the first seat. The `names` start with that `seat` too."""
 
     def __init__(
         self, agents: Sequence[str | None], config: GameConfig, seed: int, sample: bool
@@ -41,12 +44,20 @@ class Match:
             for index, spec in enumerate(dict.fromkeys(a for a in agents if a is not None))
         }
         self._runners = {seat: loaded[spec] for seat, spec in enumerate(agents) if spec is not None}
-        self._adviser = loaded.get("champion")
-        self._players = tuple(spec or "you" for spec in agents)
-        self.names = seat_names(self._players)
+        self.has_person = None in agents
+        self.seat = agents.index(None) if self.has_person else 0
+        self.players = tuple(spec or "you" for spec in agents)
+        self.names = self.from_seat(seat_names(self.players))
         self.actions: list[int] = []
         self._batch = BatchEnv(1, seed, autoreset=False, config=config)
         self._arrive(self._batch.reset())
+
+    def from_seat(self, by_number: Sequence[_Each]) -> list[_Each]:
+        return [*by_number[self.seat :], *by_number[: self.seat]]
+
+    def position(self) -> dict[str, Any]:
+        """With every hand."""
+        return self._batch.get_position(0)
 
     def ask_agent(self) -> int:
         """The action of the agent that is to move."""
@@ -61,22 +72,20 @@ class Match:
             runner.forget(np.flatnonzero(step.done), step.scores)
 
     def hint(self) -> Hint:
-        """The champion's ranking for the seat to move."""
-        if self._adviser is None:
-            self._adviser = Runner(load_player("champion", None, self.config))
-        return rank_moves(self._adviser, self._batch, self._step)
+        """The best few moves of the seat to move."""
+        return judge_moves(self._batch, self._step, most=_MOVES_HINTED)
 
     def record(self) -> Record:
         made, step = self._settled
         scores, over = tuple(step.scores[0].tolist()), bool(step.done[0])
         actions = tuple(self.actions[:made])
-        return Record(self.config, self._players, self._seed, actions, scores, over)
+        return Record(self.config, self.players, self._seed, actions, scores, over)
 
     def _arrive(self, step: Step) -> None:
         self._step = step
         self._settled = len(self.actions), step  # as one, since Ctrl-C can fall between the two
-        mask = step.action_mask[0] * (step.player[0] == PERSON)
-        self.view = View.of(self._batch.observe(PERSON)[0], mask)
+        mask = step.action_mask[0] * (step.player[0] == self.seat)
+        self.view = View.of(self._batch.observe(self.seat)[0], mask)
 
 
 def new_cards(before: View, after: View) -> list[Card]:

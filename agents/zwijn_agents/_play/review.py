@@ -1,7 +1,6 @@
-"""What each move of a match cost, and what was luck: judging a move, a match, and the text."""
+"""What each move of a match cost, and what was luck: judging a whole match, and the text."""
 
-import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from itertools import groupby, islice, pairwise
 from typing import Any, NamedTuple
@@ -12,15 +11,12 @@ from zwijn_agents._common.numbers import read_integer, read_seed
 from zwijn_agents._common.progress import ProgressBar
 from zwijn_agents._common.seeds import Purpose, derive_seeds
 from zwijn_agents._common.text import format_columns, seat_names
-from zwijn_agents._players.base import batch_of_one
-from zwijn_agents._players.search import Lookahead, SearchAgent
+from zwijn_agents._play.judge import judge
+from zwijn_agents._players.search import Lookahead
 from zwijn_agents._storage.records import Record, Replay, find_faults
-from zwijn_agents.features._decisions import as_batch, looks_unchanged
 from zwijn_env import (
     ENV_VERSION,
     BatchEnv,
-    GameConfig,
-    IllegalActionError,
     InputError,
     Snapshot,
     View,
@@ -28,84 +24,16 @@ from zwijn_env import (
 )
 from zwijn_env._internal import (
     Array,
-    as_scalar,
     format_house_rules,
-    illegal_action_message,
-    is_integer,
-    make_config,
     shown,
 )
 from zwijn_env.notation import name_move
 
 MAX_MOVES = 20_000
 
-_CHOOSING_SAMPLES = 360
-_LEAST_LOSS = 0.0005  # less would be printed as 0.0
-_FIRST_SAMPLES, _MOST_SAMPLES = 100, 600  # that measure the best move's lead
-_WANTED_ERROR = 0.003
-_LEAST_MISTAKE = 0.01
-_CLEAR = 3  # standard errors: a match has hundreds of moves, so two would name some by chance
 _SHUFFLES = 200  # of the draw pile, to learn what a move could expect from it
 _KEY_MOVES, _LUCKY_MOVES = 5, 3  # that a summary lists
 _NOTABLE_LUCK = 0.03
-
-
-class Judgement(NamedTuple):
-    """A move beside the best one. Chances are shares, so 0.01 is one point."""
-
-    best: int
-    """The best move's action id. It is the move itself, if no other came out better."""
-    loss: float
-    """How much lower the mover's chance of the match is than after the best move."""
-    error: float
-    """The standard error of the loss."""
-
-    @property
-    def is_mistake(self) -> bool:
-        """Whether the loss is a point or more, and clear of its error."""
-        return self.loss >= max(_LEAST_MISTAKE, _CLEAR * self.error)
-
-
-def judge_move(
-    observation: Mapping[str, Any], action: int, config: GameConfig | None = None, seed: int = 0
-) -> Judgement:
-    """Judge a move from PettingZoo's dict of the seat that made it, and from nothing else.
-
-    No observation shows the house rules, so give those as `config`. `seed` fixes the made-up deals.
-    """
-    vectors, masks = as_batch(*batch_of_one(observation))
-    if not looks_unchanged(vectors):
-        raise InputError("judge_move needs the game's own observation, from before any wrapper")
-    config, action = None if config is None else make_config(config, {}), as_scalar(action)
-    if not (is_integer(action) and action in np.flatnonzero(masks)):
-        view = View.of(vectors[0], masks[0])
-        raise IllegalActionError(illegal_action_message(action, view, config or GameConfig()))
-    return judge(Lookahead("judge_move", config), vectors[0], masks[0], action, read_seed(seed))
-
-
-def judge(
-    lookahead: Lookahead, observation: Array, mask: Array, action: int, seed: int
-) -> Judgement:
-    if np.count_nonzero(mask) == 1:
-        return Judgement(int(action), 0.0, 0.0)
-    # With the observation in the seeds, the errors of a match's moves do not add up.
-    seeds = derive_seeds(seed, Purpose.REVIEW, 2, zlib.crc32(observation.tobytes())).tolist()
-    best = SearchAgent(lookahead, _CHOOSING_SAMPLES, seeds[0]).act_batch([observation], [mask])[0]
-    if best == action:
-        return Judgement(int(action), 0.0, 0.0)
-
-    # Other deals measure its lead: on those that chose it, luck would count as skill.
-    moves, generator = np.array([best, action]), np.random.default_rng(seeds[1])
-    root = lookahead.rebuild(observation, moves)
-    leads = np.subtract(*lookahead.try_moves(root, moves, _FIRST_SAMPLES, generator))
-    wanted = min(int(leads.var() / _WANTED_ERROR**2), _MOST_SAMPLES)
-    if wanted > len(leads):
-        more = lookahead.try_moves(root, moves, wanted - len(leads), generator)
-        leads = np.append(leads, np.subtract(*more))
-    loss, error = float(leads.mean()), float(leads.std(ddof=1) / np.sqrt(len(leads)))
-    if loss < _LEAST_LOSS:
-        return Judgement(int(action), 0.0, error)
-    return Judgement(int(best), loss, error)
 
 
 @dataclass(frozen=True)
@@ -280,7 +208,7 @@ class Reviewer:
 
     def _judge(self, number: int, before: _Moment, after: _Moment) -> ReviewedMove:
         seat, action = before.seat, int(self._record.actions[number - 1])
-        judged = judge(self._lookahead, before.observation, before.mask, action, self._seed)
+        (judged,) = judge(self._lookahead, before.observation, before.mask, [action], self._seed)
         has_drawn = after.hand_sizes[seat] > before.hand_sizes[seat]
         source = "deal" if after.is_new_deal else "draw" if has_drawn else None
         expected = self._expected(before.table, action, number) if source else after.chances

@@ -63,7 +63,7 @@ Type a move as you would say it, in any letter case, with English or Dutch card 
 {special}\
 Or type the letter of a move in the list. These take no turn:
   list    every legal move       table   the table again
-  hint    ask the champion       rules   how the game goes
+  hint    the best moves         rules   how the game goes
   help    this text              quit    leave the match"""
 
 _FOR_HOUSE_RULES = {
@@ -219,10 +219,12 @@ class Person:
             if self._config.grunt == "manual":
                 print(_HOW_TO_GRUNT)
         elif line == "hint":
-            best = self._advise().moves[:_HINTS_SHOWN]
-            print("The champion would play:")
-            for move, _, probability in best:
-                print(f"  {probability:>4.0%}  {name_move(move, view, self._names)}")
+            advice = self._advise()
+            print("The best moves, with the champion's probability and the cost in points:")
+            for (move, _, liking), cost in zip(
+                advice.moves[:_HINTS_SHOWN], advice.costs, strict=False
+            ):
+                print(f"  {liking:>4.0%} {100 * cost:>5.1f}  {name_move(move, view, self._names)}")
             if self._config.grunt == "manual":
                 print("Any grunt is up to you.")
         else:

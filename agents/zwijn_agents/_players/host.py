@@ -20,8 +20,8 @@ from zwijn_agents._players.loading import load_player
 from zwijn_agents._players.programs import PROTOCOL, READY
 from zwijn_agents._players.runner import Player
 from zwijn_agents._storage.files import parse_json
-from zwijn_env import GameConfig, InputError
-from zwijn_env._internal import as_scalar, from_torch
+from zwijn_env import GameConfig, InputError, View
+from zwijn_env._internal import as_scalar, from_torch, illegal_action_message, is_integer
 from zwijn_env.actions import NUM_ACTIONS
 
 
@@ -55,7 +55,9 @@ class Host:
         seen = np.array([line["observation"]], np.float32), mask
         actions, memories = self._players[config].act(*seen, memories, Context(config, Tally()))
         self._matches[match] = config, memories
-        return repr(as_scalar(from_torch(actions)[0]))
+        if not is_integer(action := as_scalar(from_torch(actions)[0])):
+            raise InputError(illegal_action_message(action, View.of(seen[0][0], mask[0]), config))
+        return str(action)
 
 
 def serve(host: Host, answers: TextIO) -> None:

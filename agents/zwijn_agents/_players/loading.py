@@ -45,6 +45,7 @@ _BUILT_IN = (*_SCRIPTED, *CHAMPIONS, "search")
 _SEARCH = re.compile(r"search(?::(.*))?", re.IGNORECASE)
 _SB3_PREFIX, _SB3_JOIN = "sb3:", "+"  # as sb3:model.zip+statistics.pkl
 _SOURCE_FILE = re.compile(r"(.+\.py)(?::+(\w+))?", re.IGNORECASE)
+_AGENT_FOLDERS: list[str] = []  # that agents' files have put on the path, the latest first
 _FACTORY = re.compile(r"([^\W\d]\w*(?:\.\w+)*):([^\W\d]\w*(?:\.\w+)*)")
 
 
@@ -228,11 +229,12 @@ def _find_in_file(path: Path, attribute: str | None) -> Any:
     name = f"zwijn_agent_{zlib.crc32(os.fsencode(path.absolute()))}"
     sys.modules[name] = module = ModuleType(name)
     module.__file__ = str(path.absolute())
-    if (folder := str(path.absolute().parent)) not in sys.path:
-        sys.path.append(folder)
+    _import_from(str(path.absolute().parent))
     exec(compile(path.read_bytes(), module.__file__, "exec"), vars(module))
     own = {k: v for k, v in vars(module).items() if getattr(v, "__module__", None) == name}
     agents = [key for key, value in own.items() if isinstance(value, type) and can_act(value)]
+    bases = {base for key in agents for base in own[key].__mro__[1:]}
+    agents = [key for key in agents if own[key] not in bases]
     if attribute is None and len(agents) != 1:
         raise InputError(
             f"it defines {' and '.join(agents)}; name one, as {path}:{agents[0]}"
@@ -240,6 +242,19 @@ def _find_in_file(path: Path, attribute: str | None) -> Any:
             else "it defines no class with a method act(observation)"
         )
     return getattr(module, attribute or agents[0])
+
+
+def _import_from(folder: str) -> None:
+    """Two agents' folders may each have a module of one name. Installed ones go before both."""
+    if folder in sys.path and folder not in _AGENT_FOLDERS:
+        return
+    others = tuple(other + os.sep for other in _AGENT_FOLDERS if other != folder)
+    for name, module in list(sys.modules.items()) if others else ():
+        file = getattr(getattr(module, "__spec__", None), "origin", None) or ""
+        if file.startswith(tuple(other + name.split(".")[0] for other in others)):
+            del sys.modules[name]
+    _AGENT_FOLDERS[:] = dict.fromkeys([folder, *_AGENT_FOLDERS])
+    sys.path[:] = [*(each for each in sys.path if each not in _AGENT_FOLDERS), *_AGENT_FOLDERS]
 
 
 def agent_file(name: object) -> tuple[Path, str | None] | None:

@@ -30,6 +30,7 @@ from zwijn_env.actions import NUM_ACTIONS, decode, to_words
 PROTOCOL = 1
 EXEC_PREFIX = "exec:"
 READY = "ready"  # an isolated file's first line, once its agent is made
+EXITED = "raised an error or exited"
 
 _LONGEST_ANSWER = 1024  # bytes
 _MOST_ERRORS, _ERRORS_KEPT = 2**20, 2000  # bytes of standard error: in a match, and for a log
@@ -107,6 +108,10 @@ def command_of(name: object) -> list[str] | None:
 
 class ProgramError(RuntimeError):
     """The message completes "the agent ..."."""
+
+
+class TooLateError(ProgramError):
+    pass
 
 
 class Clock(NamedTuple):
@@ -221,10 +226,12 @@ class _Process:
                 break
             answer += more
         is_late, self._deadline = time.monotonic() > self._deadline, np.inf
-        if self._fault or is_late:
-            raise ProgramError(self._fault or f"did not answer within {seconds:g} s")
+        if self._fault:
+            raise ProgramError(self._fault)
+        if is_late:
+            raise TooLateError(f"did not answer within {seconds:g} s")
         if is_answered and not answer:
-            raise ProgramError("raised an error or exited, without an answer")
+            raise ProgramError(EXITED)
         return answer.decode(errors="replace").strip() if is_answered else None
 
     def count_errors_anew(self) -> None:

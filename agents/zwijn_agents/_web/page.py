@@ -7,7 +7,9 @@ import base64
 import functools
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -16,14 +18,33 @@ from zwijn_agents._common.text import seat_names
 from zwijn_agents._play.match import ends_round, format_turn
 from zwijn_agents._play.review import Review
 from zwijn_agents._storage.records import Record, Replay
-from zwijn_env import Card, GameConfig, View
+from zwijn_env import BatchEnv, Card, GameConfig, View
 from zwijn_env._internal import Scene, figure_as_png, format_house_rules, format_news, palette
-from zwijn_env.notation import name_move
+from zwijn_env.notation import name_move, rules
 
 _STATIC = Path(__file__).with_name("static")
 _VIEWER_STYLES = ("page.css", "table.css", "viewer.css")
 _FIGURES = ("pig", "lucky", "farmer", "boar", "dung", "clover", "snout", "crown")
 _FIGURE_PIXELS = 192
+_SHORT_NAME = 16  # letters that fit on any seat
+
+
+def short_names(names: Sequence[str], beside: Sequence[str] = ()) -> list[str]:
+    """Long paths, without the words at either end that they share, also with those `beside`."""
+    paths = {
+        name: re.findall(r"[^/\\_-]*[/\\_-]?", name)
+        for name in (*names, *beside)
+        if len(name) > _SHORT_NAME and os.path.dirname(name)
+    }
+    if len(paths) < 2:
+        return [Path(name).name if name in paths else name for name in names]
+    words = list(paths.values())
+    first, last = (
+        next((place for place, each in enumerate(zip(*lists)) if len(set(each)) > 1), 0)  # noqa: B905
+        for lists in (words, map(reversed, words))
+    )
+    cut = {name: "".join(w[first : len(w) - last]).strip("/\\_-") for name, w in paths.items()}
+    return [cut.get(name) or (Path(name).name if name in paths else name) for name in names]
 
 
 def table_frame(
@@ -56,38 +77,84 @@ def table_frame(
     }
 
 
-def round_result(before: View, after: View, names: Sequence[str]) -> dict[str, Any] | None:
-    """What a move between these views scored, if it ended a round."""
-    if not ends_round(before, after):
-        return None
+def round_result(
+    position: Mapping[str, Any], action: int, last_move: str | None, names: Sequence[str]
+) -> dict[str, Any]:
+    """How that move ended its round. The seats go by their numbers."""
+    # The game deals the next round at once. As the last round, this one stays on the table.
+    config = GameConfig(**position["game_options"])
+    batch = BatchEnv(1, 0, autoreset=False, config=config)
+    batch.reset(positions=[{**position, "round": config.rounds - 1}])
+    batch.step([action])
+    end, mover = batch.get_position(0), position["player"]
+    if not set(left := end["hands"][mover]) - {"dung"}:
+        reason = f"{names[mover]} went out{', with only dung left' * bool(left)}"
+    elif end["passes"] >= len(names):
+        reason = "Nobody went out: everybody passed, with no card left to draw"
+    else:
+        reason = f"Nobody went out: the round reached its limit of {config.max_turns:,} turns"
     return {
-        "round": before.round + 1,
-        "last_move": format_turn(before, after, names),
-        "points": [new - old for old, new in zip(before.scores, after.scores, strict=True)],
+        "round": position["round"] + 1,
+        "reason": reason,
+        "last_move": last_move,
+        "hands": end["hands"],
+        "points": batch.round_results().penalties[0].tolist(),
     }
 
 
-def replay_frames(record: Record) -> dict[str, Any]:
-    """A table before each move and after the last, with every hand. The record must replay."""
-    names, config = seat_names(record.players), record.config
-    replay, steps, moves = Replay([record]), [], []
-    before: View | None = None
-    for step, actions in replay:
-        view, hands = View.of(replay.batch.observe(0)[0]), replay.batch.get_position(0)["hands"]
-        table = table_frame(view, dict(enumerate(hands)), names, config)
-        result = round_result(before, view, names) if before else None
-        steps.append({"table": table, "result": result})
-        if len(actions):
-            seat, own = int(step.player[0]), View.of(step.observation[0], step.action_mask[0])
-            words = name_move(int(actions[0]), own, names[seat:] + names[:seat])
-            moves.append({"seat": seat, "round": view.round + 1, "words": words})
-        before = view
-    house_rules = format_house_rules(config)
-    return {"names": names, "house_rules": house_rules, "steps": steps, "moves": moves}
+def _as_shown(action: int, view: View, names: Sequence[str]) -> dict[str, Any]:
+    (move,) = (move for move in view.legal_moves if move.action == action)
+    return {"action": action, "cards": move.cards, "words": name_move(move, view, names)}
+
+
+def legal_moves(view: View, names: Sequence[str]) -> list[dict[str, Any]]:
+    return [_as_shown(move.action, view, names) for move in view.legal_moves]
+
+
+def _turns(record: Record, names: list[str]) -> Iterator[tuple[BatchEnv, int, View, list[str]]]:
+    """Before each move and after the last: the game, who is to move, its view, and its names."""
+    replay = Replay([record])
+    for step, _ in replay:
+        seat, view = int(step.player[0]), View.of(step.observation[0], step.action_mask[0])
+        yield replay.batch, seat, view, names[seat:] + names[:seat]
+
+
+def replay_frames(record: Record, names: list[str]) -> dict[str, Any]:
+    """A step before each move, with every hand, and one after each round."""
+    config, steps, moves = record.config, list[dict[str, Any]](), []
+    rounds: list[list[int]] = []
+    before: tuple[View, dict[str, Any]] | None = None
+    for made, (batch, seat, own, from_mover) in enumerate(_turns(record, names)):
+        view, position = View.of(batch.observe(0)[0]), batch.get_position(0)
+        table = table_frame(view, dict(enumerate(position["hands"])), names, config)
+        step = {"made": made, "table": table, "result": None}
+        if before and ends_round(before[0], view):
+            last_move = format_turn(before[0], view, names)
+            result = round_result(before[1], record.actions[made - 1], last_move, names)
+            rounds.append(result["points"])
+            steps.append(step | {"result": result})
+        if view.to_move is not None:
+            steps.append(step)
+        if made < len(record.actions):
+            where = {"seat": seat, "round": view.round + 1, "step": len(steps) - 1}
+            moves.append(where | _as_shown(record.actions[made], own, from_mover))
+        before = view, position
+    game = {"house_rules": format_house_rules(config), "rules": rules(config)}
+    return {"names": names, "steps": steps, "moves": moves, "rounds": rounds, **game}
+
+
+def review_frames(review: Review, names: list[str]) -> dict[str, Any]:
+    """Each move also has the `better` one as the page shows it, if there is one."""
+    data, turns = review.to_dict(), _turns(review.record, names)
+    for move, (_, _, view, from_mover) in zip(data["moves"], turns, strict=False):
+        is_best = move["best"] == move["action"]
+        move["better"] = None if is_best else _as_shown(move["best"], view, from_mover)
+    return data
 
 
 def review_page(review: Review) -> str:
-    data = {"replay": replay_frames(review.record), "review": review.to_dict()}
+    names = seat_names(short_names(review.record.players))
+    data = {"replay": replay_frames(review.record, names), "review": review_frames(review, names)}
     return _make_page("review-page.js", _VIEWER_STYLES, data)
 
 

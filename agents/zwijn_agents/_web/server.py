@@ -7,12 +7,13 @@ import secrets
 import socket
 import threading
 import webbrowser
+from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
 from flask import Flask, Response, request
-from werkzeug.exceptions import Forbidden, HTTPException, RequestEntityTooLarge
+from werkzeug.exceptions import Forbidden, HTTPException, NotFound, RequestEntityTooLarge
 from werkzeug.serving import BaseWSGIServer, make_server, select_address_family
 
 from zwijn_agents._common.errors import AgentError
@@ -21,14 +22,15 @@ from zwijn_agents._play.match import Match
 from zwijn_agents._play.review import Reviewer, check_reviewable
 from zwijn_agents._storage.files import MEBIBYTE, decode, parse_json
 from zwijn_agents._storage.records import Record, read_entries
-from zwijn_agents._web.page import app_page, replay_frames
+from zwijn_agents._web.form import Form
+from zwijn_agents._web.page import app_page, replay_frames, review_frames
 from zwijn_agents._web.tables import Tables
-from zwijn_env import GameConfig, InputError, notation
+from zwijn_env import GameConfig, InputError
 
 _log = logging.getLogger(__name__)
 
 MAX_UPLOAD_BYTES = 8 * MEBIBYTE
-MAX_LISTED = 1000
+MAX_LISTED, MAX_FILES = 1000, 8
 
 _FAULTS_TOLD = 5
 _REVIEWING = threading.Semaphore(2)  # at once; the others wait
@@ -118,7 +120,7 @@ def _add_guards(app: Flask, secret: str | None) -> None:
 
     @app.errorhandler(InputError)
     def explain(error: InputError) -> Any:
-        return {"error": str(error)}, 400
+        return {"error": str(error), "field": getattr(error, "field", None)}, 400
 
     @app.errorhandler(AgentError)
     def blame(error: AgentError) -> Any:
@@ -128,7 +130,8 @@ def _add_guards(app: Flask, secret: str | None) -> None:
 
 
 def _add_routes(app: Flask, tables: Tables, root: str) -> None:
-    offer = tables.offer() | {"upload_limit": MAX_UPLOAD_BYTES, "too_large": _TOO_LARGE}
+    offer = tables.form.offer() | {"upload_limit": MAX_UPLOAD_BYTES, "too_large": _TOO_LARGE}
+    files: deque[dict[str, Any]] = deque(maxlen=MAX_FILES)  # so that a reload finds them again
     whole_page, table = app_page(offer), f"{root}api/tables/<key>"
 
     @app.get(root)
@@ -139,9 +142,13 @@ def _add_routes(app: Flask, tables: Tables, root: str) -> None:
     def open_table() -> Any:
         return {"key": tables.open(*_given("seats", "options"))}
 
-    @app.post(f"{root}api/rules")
-    def rules() -> Any:
-        return {"rules": notation.rules(tables.read_game(*_given("seats", "options"))[1])}
+    @app.post(f"{root}api/play-on")
+    def play_on() -> Any:
+        return {"key": tables.play_on(_given_record(), *_given("made", "seat", "opponent"))}
+
+    @app.post(f"{root}api/form")
+    def check_form() -> Any:
+        return tables.form.describe(*_given("seats", "options"))
 
     @app.get(table)
     def look(key: str) -> Any:
@@ -174,19 +181,30 @@ def _add_routes(app: Flask, tables: Tables, root: str) -> None:
     def record(key: str) -> Any:
         return tables.find(key).record()
 
-    @app.post(f"{root}api/records")
+    @app.post(f"{root}api/files")
     def upload() -> Any:
-        return _read_upload(request.get_data())
+        found = _read_upload(request.get_data(), tables.form)
+        files.append(
+            found | {"key": (key := secrets.token_urlsafe(12)), "name": request.args["name"]}
+        )
+        return {"key": key}
+
+    @app.get(f"{root}api/files/<key>")
+    def find_file(key: str) -> Any:
+        for file in list(files):
+            if file["key"] == key:
+                return file
+        raise NotFound("the server no longer has that file; choose it again")
 
     @app.post(f"{root}api/replay")
     def replay() -> Any:
-        check_reviewable(record := Record.from_dict(*_given("record")))
-        return replay_frames(record)
+        return replay_frames(record := _given_record(), tables.form.names(record.players))
 
     @app.post(f"{root}api/review")
     def review() -> Response:
-        reviewer = Reviewer(Record.from_dict(*_given("record")), seed=0)
-        return Response(_stream_review(reviewer), mimetype="application/jsonl")
+        reviewer = Reviewer(record := _given_record(), seed=0)
+        lines = _stream_review(reviewer, tables.form.names(record.players))
+        return Response(lines, mimetype="application/jsonl")
 
 
 def _given(*keys: str) -> list[Any]:
@@ -197,15 +215,24 @@ def _given(*keys: str) -> list[Any]:
     return [data[key] for key in keys]
 
 
-def _read_upload(data: bytes) -> dict[str, Any]:
+def _given_record() -> Record:
+    check_reviewable(record := Record.from_dict(*_given("record")))
+    return record
+
+
+def _read_upload(data: bytes, form: Form) -> dict[str, Any]:
     """The matches by their number in the file, as the commands count, and what is left out."""
     file = decode(io.BufferedReader(io.BytesIO(data)))
     entries = list(islice(read_entries(file), MAX_LISTED + 1))
     listed = list(enumerate(entries[:MAX_LISTED], start=1))
-    matches = [{"number": n, "record": e.record.to_dict()} for n, e in listed if e.record]
+    matches = [
+        {"number": number, "names": form.names(record.players), "record": record.to_dict()}
+        for number, (_, record, _) in listed
+        if record
+    ]
     faults = [f"line {entry.line}: {entry.fault}" for _, entry in listed if entry.fault]
     if not matches:
-        raise InputError(": ".join(["the file holds no match that can be read", *faults[:1]]))
+        raise InputError(f"the file holds no match: {faults[0] if faults else 'it is empty'}")
     notes = [f"Left out: {fault}." for fault in faults[:_FAULTS_TOLD]]
     if len(faults) > _FAULTS_TOLD:
         notes.append(f"{len(faults) - _FAULTS_TOLD:,} more lines are left out.")
@@ -214,9 +241,9 @@ def _read_upload(data: bytes) -> dict[str, Any]:
     return {"matches": matches, "notes": notes}
 
 
-def _stream_review(reviewer: Reviewer) -> Iterator[str]:
+def _stream_review(reviewer: Reviewer, names: list[str]) -> Iterator[str]:
     """JSON Lines: how many moves are done, and then the review. It stops if the page leaves."""
     with _REVIEWING:
         for done in reviewer.judge_moves():
             yield json.dumps({"done": done}) + "\n"
-    yield json.dumps({"review": reviewer.result().to_dict()}) + "\n"
+    yield json.dumps({"review": review_frames(reviewer.result(), names)}) + "\n"

@@ -1,48 +1,38 @@
-"""The open matches, as their pages may know them, and what a page may ask for in a new one."""
+"""The open matches, as their pages may know them."""
 
 import itertools
 import secrets
 import threading
 import time
-from collections import deque
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, get_args
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from werkzeug.exceptions import Conflict, NotFound, ServiceUnavailable
 
-from zwijn_agents._play.match import PERSON, Match, format_deal, format_turn, new_cards
-from zwijn_agents._players.game import GAME_OPTIONS, read_option
-from zwijn_agents._web.page import round_result, table_frame
-from zwijn_env import CARDS, Card, GameConfig, InputError
+from zwijn_agents._play.match import PERSON, Match, ends_round, format_deal, format_turn, new_cards
+from zwijn_agents._storage.records import Record
+from zwijn_agents._web.form import Form
+from zwijn_agents._web.page import legal_moves, round_result, table_frame
+from zwijn_env import Card, GameConfig, InputError, View
 from zwijn_env._internal import (
     MAX_SEED,
     MOST_GRUNTS,
     check_integer,
-    check_keys,
     find_moves,
     illegal_action_message,
-    make_config,
-    shown,
+    name_answers,
+    read_cards,
 )
-from zwijn_env.actions import NUM_ACTIONS, Kind, Move
+from zwijn_env.actions import NUM_ACTIONS, Kind, Move, decode
 from zwijn_env.notation import name_move, rules
 
 MAX_TABLES = 64
 IDLE_SECONDS = 3600  # after which an unfinished match may make room for a new one
 
 _LOG_LINES = 200
+_SPECIALS: dict[Card, str] = {"farmer": "farmer", "boar": "boar", "dung": "dung heap"}
 _SECONDS_OF_WATCHING = 0.25  # of play among agents, for each request
-# In a player's words. An option that has none here is shown with its help.
-_LABELS = {
-    "rounds": "Rounds in a match",
-    "grunt": "Grunting: done for you (auto), or up to you (manual)",
-    "max_turns": "Turns after which a round ends",
-    "hand_size": "Cards dealt to each player",
-    "lucky_alone": "A lucky pig laid alone must match the top, or becomes any top",
-    "farmer_passes": "A farmer may answer a farmer",
-    "boar_pig": "A boar goes with any pig, or only with one that matches the top",
-    "three_dung_score": "Points for all three dung heaps in one hand",
-}
 
 
 class OpenTable:
@@ -51,13 +41,21 @@ class OpenTable:
     Each request names the `version` of the state that it answers, so that a move happens only once.
     """
 
-    def __init__(self, match: Match, has_person: bool) -> None:
-        self._match, self._has_person = match, has_person
+    def __init__(self, match: Match, names: Sequence[str], made: Sequence[int] = ()) -> None:
+        """`names` go by seat number. The match goes on after the moves that were `made`."""
+        self._match, self._has_person = match, match.has_person
+        self._seat_names, self._names = names, match.from_seat(names)
         self._lock = threading.Lock()
-        self._log: deque[str] = deque([format_deal(match.view, match.names)], _LOG_LINES)
+        self._log: deque[str] = deque([format_deal(match.view, self._names)], _LOG_LINES)
         self._result: dict[str, Any] | None = None
+        self._rounds: list[list[int]] = []
         self._new_cards: list[Card] = []
         self._version = 0
+        for action in made:
+            self._new_cards = []
+            self._play(action)
+            if self._result:
+                self._next_round()
         self.state = self._describe()
         self.last_used = time.monotonic()
 
@@ -89,8 +87,7 @@ class OpenTable:
                 while self._match.view.to_move is not None and time.monotonic() < deadline:
                     self._match.play(self._match.ask_agent())
             elif self._result:
-                self._result = None
-                self._log.append(format_deal(self._match.view, self._match.names))
+                self._next_round()
             else:
                 self._play(self._match.ask_agent())
                 if self._match.view.grunt_due:
@@ -103,11 +100,9 @@ class OpenTable:
         words = " ".join(map(str, cards if isinstance(cards, list) else [cards]))
         with self._lock:
             self._expect(version, ("person",))
-            try:
-                find_moves(words, self._match.view, self._match.config)
-            except InputError as error:
-                return str(error)
-            return ""
+            return _why_no_move(
+                read_cards(words), self._match.view, self._match.config, self._names
+            )
 
     def hint(self, version: object) -> dict[str, Any]:
         with self._lock:
@@ -132,15 +127,24 @@ class OpenTable:
             self._version += 1
             self.state = self._describe()
 
+    def _next_round(self) -> None:
+        self._result = None
+        self._log.append(format_deal(self._match.view, self._names))
+
     def _play(self, action: int) -> None:
-        before = self._match.view
+        before, position = self._match.view, self._match.position()
         self._match.play(action)
-        after, names = self._match.view, self._match.names
+        after, names = self._match.view, self._names
         if words := format_turn(before, after, names):
             self._log.append(words)
-        if result := round_result(before, after, names):
+        if ends_round(before, after):
+            result = round_result(position, action, words, self._seat_names)
+            result |= {key: self._match.from_seat(result[key]) for key in ("hands", "points")}
+            self._rounds.append(result["points"])
             points = ", ".join(f"{n} {p}" for n, p in zip(names, result["points"], strict=True))
-            self._log.append(f"Round {result['round']} is over. Penalty points: {points}.")
+            self._log.append(
+                f"Round {result['round']} is over. {result['reason']}. Points: {points}."
+            )
             self._result, self._new_cards = result, []
         elif new := new_cards(before, after):
             self._log.append(f"You got: {' '.join(map(str, new))}.")
@@ -154,12 +158,8 @@ class OpenTable:
         return "person" if self._has_person and to_move == PERSON else "agent"
 
     def _describe(self) -> dict[str, Any]:
-        view, names, config = self._match.view, self._match.names, self._match.config
+        view, names, config = self._match.view, self._names, self._match.config
         phase = self._phase()
-        moves = [
-            {"action": move.action, "cards": move.cards, "words": name_move(move, view, names)}
-            for move in (view.legal_moves if phase == "person" else ())
-        ]
         hands = {PERSON: view.hand} if self._has_person else {}
         return {
             "version": self._version,
@@ -167,7 +167,8 @@ class OpenTable:
             "has_person": self._has_person,
             "table": table_frame(view, hands, names, config),
             "result": self._result,
-            "moves": moves,
+            "rounds": list(self._rounds),
+            "moves": legal_moves(view, names) if phase == "person" else [],
             "new_cards": list(self._new_cards),
             "log": list(self._log),
             "manual_grunt": config.grunt == "manual",
@@ -175,63 +176,62 @@ class OpenTable:
         }
 
 
-class Tables:
-    """A page picks among `agents` by number, so it can never name a file or a module.
+def _why_no_move(cards: list[Card], view: View, config: GameConfig, names: Sequence[str]) -> str:
+    """With the legal move that is most like the choice."""
+    chosen, pigs = Counter(cards), [card for card in cards if card not in _SPECIALS]
+    if any(Counter(move.cards) == chosen for move in view.legal_moves):
+        return ""
+    if view.pending:
+        fault = f"a {view.pending} is waiting: {name_answers(view, config)}"
+    elif cards == ["dung"]:
+        sizes = " or ".join(map(str, sorted(set(view.opponent_hand_sizes))))
+        fault = f"a dung heap goes with a pig that counts an opponent's cards, here {sizes}"
+    elif len(pigs) > 1 and (special := next((c for c in cards if c in ("boar", "dung")), None)):
+        fault = f"a {_SPECIALS[special]} goes with just one pig, and a lucky pig counts as that one"
+    else:
+        try:
+            find_moves(" ".join(map(str, cards)), view, config)
+            fault = "these cards make no move"
+        except InputError as error:
+            fault = str(error)
+    laying = [move for move in view.legal_moves if move.cards] or view.legal_moves
+    nearest = max(laying, key=lambda m: ((chosen & Counter(m.cards)).total(), -len(m.cards)))
+    return f"{fault}. This would do: {name_move(nearest, view, names)}"
 
-    With a `seed`, the first match has that seed, the second the next, and so on.
-    """
+
+class Tables:
+    """With a `seed`, the first new match has that seed, the second the next, and so on."""
 
     def __init__(
         self, agents: Sequence[str], config: GameConfig, seed: int | None, sample: bool
     ) -> None:
-        self._agents, self._config, self._sample = agents, config, sample
+        self.form, self._sample = Form(agents, config), sample
         self._seeds = None if seed is None else itertools.count(seed)
         self._open: dict[str, OpenTable] = {}
         self._lock = threading.Lock()
 
-    def offer(self) -> dict[str, Any]:
-        """What the form for a new match holds."""
-        config = self._config
-        options = [
-            {
-                "name": name,
-                "label": _LABELS.get(name, option.metadata["help"]),
-                "value": getattr(config, name),
-                "choices": get_args(option.type) or None,
-            }
-            for name, option in GAME_OPTIONS.items()
-            if name != "deck"
-        ]
-        return {
-            "agents": list(self._agents),
-            "players": config.num_players,
-            "options": options,
-            "deck": list(zip(CARDS, config.card_counts, strict=True)),
-            "rules": rules(config),
-        }
-
-    def read_game(self, seats: object, options: object) -> tuple[list[str | None], GameConfig]:
-        """`seats` has an agent's number for each seat, and first None if a person plays."""
-        if not isinstance(seats, list) or not isinstance(options, Mapping):
-            raise InputError(f"a match needs seats and options, not {shown([seats, options])}")
-        check_keys("option", options, GAME_OPTIONS)
-        given = {name: read_option(name, value) for name, value in options.items()}
-        config = make_config(self._config, given | {"num_players": len(seats)})
-        last = len(self._agents) - 1
-        agents = [
-            None
-            if (seat, number) == (0, None)
-            else self._agents[check_integer("an agent", number, 0, last)]
-            for seat, number in enumerate(seats)
-        ]
-        return agents, config
-
     def open(self, seats: object, options: object) -> str:
-        agents, config = self.read_game(seats, options)
+        agents, config = self.form.read(seats, options)
         # A short seed could be found by trying which one deals the hand that is shown.
         seed = secrets.randbits(64) if self._seeds is None else next(self._seeds)
-        match = Match(agents, config, seed % (MAX_SEED + 1), self._sample)
-        key, table = secrets.token_urlsafe(12), OpenTable(match, agents[0] is None)
+        return self._add(Match(agents, config, seed % (MAX_SEED + 1), self._sample), ())
+
+    def play_on(self, record: Record, made: object, seat: object, opponent: object) -> str:
+        """The person takes that seat, after that many of the record's moves."""
+        count = check_integer("the moves made", made, 0, len(record.actions) - record.over)
+        agents: list[str | None] = [self.form.agent(opponent)] * len(record.players)
+        agents[check_integer("the seat", seat, 0, len(agents) - 1)] = None
+        if any(decode(action).kind == Kind.GRUNT for action in record.actions[count:][:1]):
+            count -= 1  # here a grunt comes with its turn
+        return self._add(
+            Match(agents, record.config, record.seed, self._sample), record.actions[:count]
+        )
+
+    def _add(self, match: Match, made: Sequence[int]) -> str:
+        key, table = (
+            secrets.token_urlsafe(12),
+            OpenTable(match, self.form.names(match.players), made),
+        )
         with self._lock:
             self._make_room()
             self._open[key] = table

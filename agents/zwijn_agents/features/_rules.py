@@ -17,9 +17,13 @@ RULE_NAMES = (
 )
 
 
-@functools.lru_cache(2**14)
 def encode_rules(config: GameConfig) -> NDArray[np.float32]:
     """A game's row of `inputs.rules`, which is read-only."""
+    return _encode(config)
+
+
+@functools.lru_cache(2**14)
+def _encode(config: GameConfig) -> NDArray[np.float32]:
     standard = GameConfig()
     columns = [
         (config.hand_size - standard.hand_size) / 4,

@@ -113,15 +113,21 @@ class PPO(Named):
         self.share_done = 0.0
         self._device = device_of(self.policy)
         self._logged: defaultdict[str, list[Tensor]] = defaultdict(list)
+        self._is_our_metric = {"round_length": True}
 
     def _update(self) -> None:
         """Play one rollout, and learn from it."""
+        modules = len(self._modules)
         batches = self._make_batches(self._call("collect"))
         with self.setup.timed("learning"):
             for _ in range(self.settings.epochs):
                 for index in self.generator.permutation(len(batches)).tolist():
                     self._optimiser_step(batches[index])
             self._call("after_update")
+        if len(self._modules) != modules:
+            raise InputError(
+                f"{self._architecture} must make its layers in __init__, or none learns"
+            )
 
     @torch.no_grad()
     def collect(self) -> Rollout:
@@ -185,7 +191,7 @@ class PPO(Named):
         values = np.stack([estimate.values for estimate in estimates])
         gae, returns = seat_returns(movers, rewards, done, values, 1.0, self.settings.gae_lambda)
         spread = np.take_along_axis(returns, movers[..., None], axis=2).var()
-        self.log("explained_variance", 1 - gae.var() / max(spread, _LEAST_STD**2))
+        self._log("explained_variance", 1 - gae.var() / max(spread, _LEAST_STD**2))
         std, batches = max(gae.std(), _LEAST_STD), []
         for t, (tried, advantages) in enumerate(self._call("advantages", rollout, gae)):
             choice, estimate = choices[t], estimates[t]
@@ -238,10 +244,10 @@ class PPO(Named):
         entropy = -(log_probs.exp() @ log_probs) / choices
         kl = -(old_log_probs.exp() @ log_ratio) / choices
 
-        self.log("policy_loss", policy_loss)
-        self.log("entropy", entropy)
-        self.log("kl", kl)
-        self.log("clip_fraction", (ratio != clipped).sum() / (choices * len(batch._tried)))
+        self._log("policy_loss", policy_loss)
+        self._log("entropy", entropy)
+        self._log("kl", kl)
+        self._log("clip_fraction", (ratio != clipped).sum() / (choices * len(batch._tried)))
         loss = policy_loss - self._scheduled("entropy") * entropy
         return loss + self.settings.kl_penalty * kl if self.settings.kl_penalty else loss
 
@@ -249,7 +255,7 @@ class PPO(Named):
         """What the critic minimises: its squared errors in every game and seat, per choice."""
         errors = self._values(batch.critic_inputs, learning=True) - batch.returns
         loss = errors.square().sum() / max(batch.choices, 1)
-        self.log("value_loss", loss)
+        self._log("value_loss", loss)
         return loss
 
     def _optimiser_step(self, batch: Batch) -> None:
@@ -272,8 +278,8 @@ class PPO(Named):
             group["lr"] = rate * group["relative_lr"]
         self.optimiser.step()
         self.zero_grad()
-        self.log("grad_norm", norm)
-        self.log("learning_rate", rate)
+        self._log("grad_norm", norm)
+        self._log("learning_rate", rate)
 
     def after_update(self) -> None:
         """Called when an update's optimiser steps are done. It does nothing."""
@@ -291,9 +297,17 @@ class PPO(Named):
     def optimiser(self) -> torch.optim.Optimizer:
         """What `make_optimiser` made."""
         made = self._call("make_optimiser")
+        name = f"{self._architecture}.make_optimiser"
         if not isinstance(made, torch.optim.Optimizer):
-            name = f"{self._architecture}.make_optimiser"
             raise InputError(f"{name} must return a torch optimiser, not {shown(made)}")
+        for part, network in ("policy", self.policy), ("critic", self.critic):
+            if {weight for weight in network.parameters() if weight.requires_grad} - {
+                *weights_of(made)
+            }:
+                raise InputError(
+                    f"{name} leaves out weights of the {part}; give it self.parameters(), or "
+                    "freeze those with requires_grad_(False)"
+                )
         first = made.param_groups[0].get("lr")
         for group in made.param_groups:
             group["relative_lr"] = group["lr"] / first if first else 1
@@ -308,7 +322,12 @@ class PPO(Named):
             )
         if (number := torch.as_tensor(value)).numel() != 1:
             raise InputError(f"the metric {name} must be one number, not {format_shape(number)}")
-        self._logged[name].append(number.detach().reshape(1).clone())
+        self._log(name, number, is_ours=False)
+
+    def _log(self, name: str, value: Tensor | float, is_ours: bool = True) -> None:
+        if self._is_our_metric.setdefault(name, is_ours) != is_ours:
+            raise InputError(f"PPO logs a metric {name} itself; give yours another name")
+        self._logged[name].append(torch.as_tensor(value).detach().reshape(1).clone())
 
     def move_log_probs(self, network: Policy, batch: Batch) -> Tensor:
         """That network's log-probability of every legal move of the batch.

@@ -34,6 +34,7 @@ from zwijn_agents.training._ppo import PPO, Setup
 from zwijn_agents.training._settings import SELF, TrainSettings
 from zwijn_agents.training._trial import try_network
 from zwijn_agents.training._variants import games_by_table
+from zwijn_env import InputError
 from zwijn_env._internal import Array
 
 _JOINED = {"near": 3, "shared": 2}  # the match critic's layers that read several seats side by side
@@ -99,6 +100,8 @@ class SelfPlay(Algorithm):
         )
         with seeded_torch(derive_seed(settings.seed, Purpose.WEIGHTS, 1), device):
             self.ppo = construct(_with_additions(algo, settings), self._options["algo"], setup)
+        if not hasattr(self.ppo, "setup"):
+            raise InputError(f"{algo._architecture}.__init__ must call super().__init__(setup)")
         check_storable(self.ppo.to(device))
         super().__init__({"": self.ppo} | stored, self.ppo.optimiser)
         self._warm_up()

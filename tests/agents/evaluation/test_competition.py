@@ -42,6 +42,7 @@ BROKEN = {
     "floods": ("while True: print('x' * 999)", "which is not one action id"),
     "illegal": ("return (observation['action_mask'] == 0).argmax()", "made an illegal move"),
     "fills_its_log": ("while True: print('x' * 999, file=sys.stderr)", "mebibyte"),
+    "returns_nothing": ("return", "None"),
     "hangs": ("subprocess.run(['sleep', '600'])", "did not answer within 2 s"),
 }
 
@@ -101,7 +102,7 @@ def test_a_file_that_does_not_load_forfeits_and_stops_nothing(text):
     Path("bad.py").write_text(text)
     result = tournament(["bad.py", "random"], DUEL, 2, isolate=True)
     assert result.forfeits == {"bad.py": 2, "random": 0}
-    assert "cannot load the agent" in result.forfeit_log[0]["errors"]
+    assert "cannot load the agent" in result.forfeit_log[0]["reason"]
 
 
 @pytest.mark.slow
@@ -164,6 +165,17 @@ def test_only_a_changed_file_plays_anew_and_other_terms_are_refused():
         tournament(agents, DUEL, 8, seed=1, out="league")
     with pytest.raises(InputError, match="already exists"):
         tournament(agents, DUEL, 8, out=".")
+
+
+def test_a_program_of_any_language_is_watched_and_an_edit_during_play_is_not_stored():
+    Path("bot.any").write_text("echo 1000")
+    agents = ["exec:sh bot.any", "random"]
+    assert tournament(agents, DUEL, 2, isolate=True, seed=4321, out="league").forfeits[agents[0]]
+    assert "4321" not in Path("league/standings.md").read_text()
+    Path("bot.any").write_text("echo >>bot.any")
+    with pytest.raises(InputError, match="has changed meanwhile"):
+        tournament(agents, DUEL, 2, isolate=True, seed=4321, out="league")
+    assert len(played("league")) == 1
 
 
 def test_a_line_that_a_kill_cut_off_is_played_again():

@@ -105,6 +105,17 @@ def test_the_commands_take_a_file_or_a_program(command, agent, zwijn):
     assert zwijn(*(word.format(agent) for word in command.split())).status == 0
 
 
+def test_two_files_each_get_their_own_helper_and_a_subclass_is_the_agent(monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    text = AGENT.format("Base") + "import aid\nclass Bot(Base):\n    folder = aid.FOLDER\n"
+    for folder in "ann", "bob":
+        Path(folder).mkdir()
+        Path(folder, "aid.py").write_text(f"FOLDER = {folder!r}")
+        Path(folder, "bot.py").write_text(text)
+    folders = ["ann", "bob", "ann"]
+    assert [load_agent(f"{folder}/bot.py").folder for folder in folders] == folders
+
+
 def test_a_file_with_two_agents_must_name_one():
     Path("two.py").write_text(AGENT.format("Ann") + AGENT.format("Bob"))
     with pytest.raises(InputError, match=r"Ann and Bob; name one, as two\.py:Ann"):

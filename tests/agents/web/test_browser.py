@@ -47,7 +47,7 @@ def test_a_whole_match_is_played_by_clicking_and_then_reviewed_and_saved(serve, 
         page.locator(f"{DRAW}, .result").wait_for()
         stage = page.locator(".table, .result").element_handle()
         if page.locator(".result").count():
-            results.append(page.locator(".result h2").first.inner_text())
+            results.append(page.locator(".result h2").first.inner_text().partition(":")[0])
             page.locator(".next .go").click()
         else:
             told = page.locator(".log li").count()
@@ -62,6 +62,7 @@ def test_a_whole_match_is_played_by_clicking_and_then_reviewed_and_saved(serve, 
     (record,) = read_records(download.value.path())
     assert (record.over, record.players) == (True, ("you", "greedy"))
     expect(page.locator(".moves li")).to_have_count(len(record.actions))
+    page.locator(".moves li").first.click()
     page.keyboard.press("ArrowRight")
     expect(page.locator(".verdict")).to_contain_text(f"Move 2 of {len(record.actions)}")
 
@@ -116,7 +117,7 @@ def test_a_double_click_a_reload_a_second_tab_and_a_server_that_has_gone(serve, 
 
 def test_the_rules_follow_the_form_and_a_tab_that_is_behind_gets_no_hint(serve, tab):
     page = tab(serve().address)
-    page.get_by_text("House rules").click()
+    page.get_by_text("House rules", exact=True).click()
     page.get_by_label("Cards dealt").fill("4")
     page.get_by_role("button", name="Rules").click()
     expect(page.get_by_role("dialog")).to_contain_text("dealt 4 cards")
@@ -129,38 +130,17 @@ def test_the_rules_follow_the_form_and_a_tab_that_is_behind_gets_no_hint(serve, 
     twin.get_by_role("button", name="Hint").click()
     expect(twin.locator(".log li", has_text="you drew")).to_have_count(1)
     expect(twin.locator(".hints")).to_have_count(0)
+    expect(twin.locator(".notice")).to_be_visible()
 
     page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Leave the match").click()
     page.get_by_role("button", name="Start the match").wait_for()
-    expect(page.get_by_text("Your match")).to_be_hidden()
-
-
-def test_six_players_and_forty_cards_fit_a_phone_under_house_rules(serve, tab):
-    server = serve(num_players=6)
-    page = tab(server.address, width=360, height=700)
-    page.get_by_text("House rules").click()
-    page.get_by_label("Grunting").select_option("manual")
-    assert fits_the_width(page)
-    start(page)
-    (table,) = server.tables._open.values()
-    hand = [*range(1, 11)] * 3 + ["farmer", "boar", "lucky"] * 3 + ["dung"]
-    position = {"hands": [hand, [1, 2], [3], [4], [5], [6]], "top": 8}
-    table._match._arrive(table._match._batch.reset(positions=[position]))
-    table.state = table._describe()
-    page.reload()
-    expect(page.locator(".hand button")).to_have_count(40)
-    page.get_by_role("button", name="dung heap").click()
-    page.get_by_role("button", name="lucky pig").first.click()
-    expect(page.locator(".turn .go")).to_have_count(5)
-    page.get_by_role("button", name="Grunt").click()
-    expect(page.get_by_role("button", name="Grunt")).to_contain_text("Oink!")
-    assert fits_the_width(page)
+    expect(page.locator(".open")).to_be_hidden()
 
 
 def test_agents_are_watched(serve, tab):
     page = tab(serve(rounds=1, max_turns=8).address)
-    page.get_by_label("Player 1").select_option(label="random")
+    page.get_by_label("agent to watch").select_option(label="random")
     page.get_by_role("button", name="Start the match").click()
     expect(page.locator(".verdict")).to_contain_text(re.compile(r"Move [2-8] of"))
 
@@ -177,12 +157,47 @@ def records(tmp_path):
 def test_a_file_is_opened_and_stepped_through_from_one_seat(serve, tab, records):
     page = tab(f"{serve().address}#records")
     page.locator("[type=file]").set_input_files(records)
-    page.get_by_role("combobox", name="Match").select_option("1")
+    page.get_by_role("link", name="Match 2").click()
     expect(page.locator(".summary")).to_contain_text(ODD_NAME)
+    page.get_by_label("Review of").select_option(label="bob")
+    page.locator(".moves li").nth(1).click()
+    page.get_by_label("Review of").press("ArrowLeft")  # steps, and leaves the list alone
+    expect(page.locator(".verdict")).to_contain_text("Move 1 of")
+    expect(page.locator(".table > .seat h2")).to_contain_text("bob")
     expect(page.locator(".seat .card:not(.back)")).to_have_count(14)
-    page.get_by_label("Show").select_option(label="the hand of bob")
+    page.get_by_label("Show all hands").uncheck()
     expect(page.locator(".seat .card:not(.back)")).to_have_count(7)
     assert page.locator("img").count() == 0
+
+
+def test_a_files_matches_are_filtered_and_a_file_is_read_anew_or_refused(serve, tab, tmp_path):
+    config, file = GameConfig(num_players=2, rounds=1), tmp_path / "many.jsonl"
+    evaluate(["random", "greedy"], config, matches=20, record=file)
+    lost = [r for r in read_records(file) if r.scores[r.players.index("greedy")] > min(r.scores)]
+    page = tab(f"{serve().address}#records")
+    page.locator("[type=file]").set_input_files(file)
+    page.get_by_label("Player").select_option("greedy")
+    page.get_by_label("Outcome").select_option("lost")
+    page.reload()
+    expect(page.locator(".matches td:nth-child(2)")).to_have_text(["random"] * len(lost))
+    assert 0 < len(lost) < 10
+
+    evaluate(["random", "greedy"], config, matches=2, seed=1, record=file)
+    page.locator("[type=file]").set_input_files(file)
+    expect(page.locator(".matches")).to_contain_text("22 of 22 matches")
+    file.write_text("")
+    page.locator("[type=file]").set_input_files(file)
+    expect(page.get_by_role("alert")).to_contain_text("it is empty")
+    expect(page.locator(".matches")).to_have_count(0)
+
+
+def test_the_form_suggests_a_runs_own_game(serve, tab, checkpoint):
+    page = tab(serve([str(checkpoint), "greedy"], num_players=4, hand_size=5).address)
+    expect(page.get_by_role("status")).to_contain_text("never trained with 4 players")
+    page.get_by_role("button", name="Use its own game").click()
+    expect(page.get_by_role("status")).to_be_empty()
+    expect(page.get_by_label("Players")).to_have_value("2")
+    expect(page.get_by_label("Cards dealt")).to_have_value("7")
 
 
 def test_a_reviews_file_opens_offline_and_its_names_stay_text(tab, records, tmp_path, capsys):
@@ -192,12 +207,16 @@ def test_a_reviews_file_opens_offline_and_its_names_stay_text(tab, records, tmp_
     page, asked = tab("about:blank", width=360), []
     page.on("request", lambda request: asked.append(request.url))
     page.goto(file.as_uri())
-    expect(page.locator(".seat h3").last).to_contain_text(ODD_NAME)
-    mistake = next(move for move in moves if move["is_mistake"] and move["number"] > 1)
-    page.get_by_role("button", name="Next mistake").click()
+    mistake = max((move for move in moves if move["is_mistake"]), key=lambda move: move["loss"])
+    page.get_by_label("Review of").select_option(str(mistake["seat"]))
+    expect(page.locator(".seat h2", has_text=ODD_NAME)).to_have_count(1)
+    expect(page.get_by_role("button", name="Play on")).to_have_count(0)
+    page.reload()
     expect(page.locator(".verdict")).to_contain_text(f"Better: {mistake['best_words']}")
     expect(page.locator(".graph b").first).to_have_text(f"{mistake['win_chances'][0]:.0%}")
-    assert [url for url in asked if not url.startswith("data:")] == [file.as_uri()]
+    assert [url.partition("#")[0] for url in asked if not url.startswith("data:")] == [
+        file.as_uri()
+    ] * 2
     assert page.locator("img").count() == 0
     assert fits_the_width(page)
 

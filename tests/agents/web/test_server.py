@@ -1,5 +1,6 @@
 """What the server answers, and to whom."""
 
+import gzip
 import json
 import re
 import socket
@@ -13,13 +14,15 @@ from urllib.request import urlopen
 import numpy as np
 import pytest
 
-from zwijn_agents import Record, load_agent, train
+from zwijn_agents import Record, judge_move, load_agent, train
 from zwijn_agents._cli.main import main
 from zwijn_agents._play.match import Match
 from zwijn_agents._web import server, tables
+from zwijn_agents._web.page import short_names
 from zwijn_agents._web.server import make_app
 from zwijn_agents._web.tables import OpenTable, Tables
-from zwijn_env import GameConfig, redeal
+from zwijn_env import CARDS, GameConfig, redeal
+from zwijn_env._internal import PENALTIES
 
 SEED = 987654321987
 
@@ -53,7 +56,7 @@ def test_no_reply_depends_on_a_hidden_card(players, grunt):
     """A twin table gets the same history, and then other hidden cards and another seed."""
     config = GameConfig(num_players=players, grunt=grunt, rounds=2, max_turns=30)
     table = OpenTable(
-        match := Match([None] + ["greedy"] * (players - 1), config, SEED, False), True
+        match := Match([None] + ["greedy"] * (players - 1), config, SEED, False), match.names
     )
     compared = 0
     while (state := table.state)["phase"] != "over":
@@ -61,10 +64,15 @@ def test_no_reply_depends_on_a_hidden_card(players, grunt):
         position = match._batch.get_position(0)
         other = redeal(position, 0, seed=state["version"])
         twin._arrive(twin._batch.reset(positions=[other]))
-        twin_table = OpenTable(twin, True)
+        twin_table = OpenTable(twin, twin.names)
         twin_table._result = table._result
         told = twin_table._describe()
-        history = ("version", "log", "new_cards")  # told by the person's views; see the next test
+        history = (
+            "version",
+            "log",
+            "new_cards",
+            "rounds",
+        )  # told by the person's views; see the next test
         assert {key for key in state if state[key] != told[key]} <= set(history)
         compared += other["hands"] != position["hands"]
         if state["phase"] == "person":
@@ -146,7 +154,8 @@ def test_the_grunt_goes_with_the_move(grunts, size):
         ({"seats": [None, 1], "options": {}}, "an agent"),
         ({"seats": [0, None], "options": {}}, "an agent"),
         ({"seats": [None], "options": {}}, "num_players"),
-        ({"seats": [None, 0], "options": {"rounds": 0}}, "rounds"),
+        ({"seats": [None, 0], "options": {"rounds": 0}}, "“Rounds in a match” must"),
+        ({"seats": [None, 0], "options": {"deck": {"boar": 99}}}, "the count of boar must"),
         ({"seats": [None, 0], "options": {"seed": 1}}, "seed"),
         ({"seats": [None, 0]}, "options"),
         ([], "JSON object"),
@@ -156,6 +165,112 @@ def test_a_match_that_cannot_be_is_refused(given, cause):
     reply = client().post("/api/tables", json=given)
     assert reply.status_code == 400
     assert cause in reply.json["error"]
+
+
+def finished_record(page, **options):
+    table = open_table(page, seats=(0, 0, 0), **options)
+    play_until(page, table, "over")
+    return page.get(f"{table}/record").json
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({}, "went out"),
+        ({"max_turns": 5, "grunt": "manual"}, "limit of 5 turns"),
+        ({"hand_size": 2, "deck": dict.fromkeys(map(str, CARDS), 0) | {"10": 7}}, "went out"),
+    ],
+)
+def test_the_hands_left_at_a_rounds_end_add_up_to_its_points(options, reason):
+    page = client()
+    record = finished_record(page, **options)
+    replay = page.post("/api/replay", json={"record": record}).json
+    results = [step["result"] for step in replay["steps"] if step["result"]]
+    assert np.sum(replay["rounds"], axis=0).tolist() == record["scores"]
+    for result in results:
+        assert result["points"] == [
+            sum(PENALTIES[CARDS.index(card)] for card in hand) - 75 * (hand.count("dung") == 3)
+            for hand in result["hands"]
+        ]
+        assert reason in result["reason"]
+
+
+def test_playing_on_takes_any_seat_and_only_the_servers_opponents():
+    page = client()
+    record = finished_record(page, grunt="manual", rounds=2) | {"players": ["os:abort"] * 3}
+    grunt = next(made for made, action in enumerate(record["actions"]) if action > 272)
+    moves = page.post("/api/replay", json={"record": record}).json["moves"]
+    for made, kept in (grunt, grunt - 1), (len(moves) - 1, len(moves) - 1):
+        given = {"record": record, "made": made, "seat": moves[made]["seat"], "opponent": 0}
+        table = f"/api/tables/{page.post('/api/play-on', json=given).json['key']}"
+        state = page.get(table).json
+        assert (state["phase"], state["table"]["seats"][0]["name"]) == ("person", "you")
+        assert moves[kept]["action"] in [move["action"] for move in state["moves"]]
+        assert [seat["hand"] is None for seat in state["table"]["seats"]] == [False, True, True]
+        end = play_until(page, table, "over")
+        played = page.get(f"{table}/record").json
+        assert played["actions"][:kept] == record["actions"][:kept]
+        scores = np.roll(played["scores"], -given["seat"])
+        assert np.sum(end["rounds"], axis=0).tolist() == scores.tolist()
+    assert page.post("/api/play-on", json=given | {"opponent": "os:abort"}).status_code == 400
+    assert page.post("/api/play-on", json=given | {"made": len(moves)}).status_code == 400
+
+
+def test_a_hints_costs_are_the_losses_that_a_review_finds():
+    match, costs = Match(["random", "random"], GameConfig(2, boar_pig="match"), 3, False), []
+    for _ in range(12):
+        seen = {
+            "observation": match._step.observation[0],
+            "action_mask": match._step.action_mask[0],
+        }
+        hint = match.hint()
+        losses = [judge_move(seen, each.move.action, match.config).loss for each in hint.moves]
+        assert losses == pytest.approx(hint.costs, abs=1e-4)
+        assert losses[0] == 0
+        costs += hint.costs
+        match.play(match.ask_agent())
+    assert max(costs) > 0.02
+
+
+@pytest.mark.parametrize(
+    ("position", "cards", "words"),
+    [
+        ({}, ["dung"], "counts an opponent's cards, here 3. This would do: dung with 3 to greedy"),
+        ({}, [3, "boar", "lucky"], "just one pig, and a lucky pig counts as that one. This would"),
+        ({}, [3, 9], "This would do: "),
+        ({"pending": "boar"}, [3], "draw 8, or answer with a boar. This would do: boar"),
+    ],
+)
+def test_a_choice_that_makes_no_move_is_told_what_would_do(position, cards, words):
+    match = Match([None, "greedy"], GameConfig(2), 0, False)
+    hands = [[3, 9, "boar", "lucky", "dung"], [1, 2, 4]]
+    match._arrive(match._batch.reset(positions=[{"hands": hands, "top": 8} | position]))
+    assert words in OpenTable(match, match.names).explain(0, cards)
+
+
+def test_a_boar_on_a_short_pile_names_the_cards_that_there_are():
+    deck = dict.fromkeys(CARDS, 0) | {10: 5, 1: 2, "boar": 1}
+    match = Match([None, "greedy"], GameConfig(2, hand_size=2, deck=deck), 0, False)
+    position = {"hands": [[1, 1], [10]], "top": 10, "pending": "boar", "specials": ["boar"]}
+    match._arrive(match._batch.reset(positions=[position]))
+    table = OpenTable(match, match.names)
+    assert table.state["moves"][0]["words"] == "draw 4 cards"
+    table.move(0, 0, 0)
+    assert "you drew 4 cards" in table.state["log"]
+
+
+@pytest.mark.parametrize(
+    ("names", "short"),
+    [
+        (["greedy", "runs/a"], ["greedy", "runs/a"]),
+        (["/home/ann/runs/first", "you"], ["first", "you"]),
+        (["runs/study/lr-0.01/seed-0", "runs/study/lr-0.02/seed-0"], ["0.01", "0.02"]),
+        (["/runs/a/policy.safetensors", "/runs/b/c/policy.safetensors"], ["a", "b/c"]),
+    ],
+)
+def test_long_paths_are_cut_to_the_part_that_differs(names, short):
+    assert short_names(names) == short
+    assert short_names(names[:1], beside=names) == short[:1]
 
 
 def test_another_host_or_origin_is_refused():
@@ -196,11 +311,19 @@ def test_at_the_limit_only_a_finished_or_forgotten_match_makes_room(monkeypatch)
 def test_an_upload_is_read_as_the_commands_read_a_file():
     page = client()
     line = json.dumps(Record(GameConfig(2), ("a", "b"), 0, (0, 0), (0, 0), False).to_dict())
-    found = page.post("/api/records", data=f"oops\r\n{line}\r\n".encode("utf-16")).json
+    found = page.post("/api/files?name=a", data=f"oops\r\n{line}\r\n".encode("utf-16")).json
+    found = page.get(f"/api/files/{found['key']}").json
     assert [match["number"] for match in found["matches"]] == [2]
     assert "line 1" in found["notes"][0]
-    assert "holds no match" in page.post("/api/records", data=b"\x89PNG").json["error"]
-    large = page.post("/api/records", data=b" " * (server.MAX_UPLOAD_BYTES + 1))
+    for data, cause in [
+        (b"\n", "it is empty"),
+        (b"\x89PNG\r\n\x1a\n\0\0", "not text, but a picture"),
+        (gzip.compress(line.encode()), "compressed file to unpack"),
+        (b'{\n  "name": "x"\n}', "other JSON"),
+        (b'{"name": "x"}', "not the record of a match"),
+    ]:
+        assert cause in page.post("/api/files?name=a", data=data).json["error"]
+    large = page.post("/api/files?name=a", data=b" " * (server.MAX_UPLOAD_BYTES + 1))
     assert (large.status_code, large.json["error"][:29]) == (413, "a file may have at most 8 MiB")
 
 
@@ -259,6 +382,5 @@ def test_the_command_prints_its_address_first_and_offers_the_runs_game(tiny, tmp
                 offer = json.loads(re.search('id="data">(.*)</script>', reply.read().decode())[1])
         finally:
             process.terminate()
-    assert offer["agents"][:3] == [str(run), "champion", "search"]
-    options = {option["name"]: option["value"] for option in offer["options"]}
-    assert (offer["players"], options["hand_size"], options["boar_pig"]) == (3, 5, "match")
+    assert offer["agents"][:3] == ["run", "champion", "search"]
+    assert [offer["game"][name] for name in ("players", "hand_size", "boar_pig")] == [3, 5, "match"]

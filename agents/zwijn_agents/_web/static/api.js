@@ -7,10 +7,11 @@ const GONE = "The server does not answer. Is zwijn serve still running?";
 export const trouble = html("div", { class: "trouble", role: "alert" });
 
 export class Refusal extends Error {
-  /** @param {string} message @param {number} status 0 if there was no answer */
-  constructor(message, status) {
+  /** @param {string} message @param {number} status 0 if there was no answer @param {string} [field] of the form */
+  constructor(message, status, field) {
     super(message);
     this.status = status;
+    this.field = field;
   }
 }
 
@@ -26,8 +27,9 @@ export async function send(path, body, init) {
     body: body instanceof Blob ? body : JSON.stringify(body),
   };
   const response = await fetch(`api/${path}`, { ...posted, ...init });
-  if (!response.ok) throw new Refusal((await response.json()).error, response.status);
-  return response;
+  if (response.ok) return response;
+  const { error, field } = await response.json();
+  throw new Refusal(error, response.status, field);
 }
 
 /** @param {string} path @param {object} [body] @param {RequestInit} [init] */
@@ -50,4 +52,14 @@ export async function attempt(screen, work, retry = () => attempt(screen, work))
     show(trouble, html("span", {}, asSentence(message)), mayHelp && button("Try again", retry));
     if (status === 0) console.warn(error);
   }
+}
+
+/**
+ * What this browser remembers for this server, such as its own matches. Nobody else learns it.
+ * @type {(name: string, value?: unknown) => any}
+ */
+export function remember(name, value) {
+  const key = `${location.pathname} ${name}`;
+  if (value !== undefined) localStorage.setItem(key, JSON.stringify(value));
+  return JSON.parse(localStorage.getItem(key) ?? "null");
 }

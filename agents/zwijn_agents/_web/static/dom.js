@@ -71,6 +71,18 @@ export function show(parent, ...children) {
   if (same instanceof HTMLElement) same.focus({ preventScroll: true });
 }
 
+/**
+ * Keys that are meant for the screen, and not for an open dialog or for the browser.
+ * @type {(act: (event: KeyboardEvent) => void, signal?: AbortSignal) => void}
+ */
+export function onKeys(act, signal) {
+  /** @param {KeyboardEvent} event */
+  const listener = (event) => {
+    if (!(event.altKey || event.metaKey || document.querySelector("dialog[open]"))) act(event);
+  };
+  document.addEventListener("keydown", listener, { signal });
+}
+
 /** What the page was made with. */
 export function pageData() {
   return JSON.parse(document.getElementById("data")?.textContent ?? "null");

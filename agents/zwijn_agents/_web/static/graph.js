@@ -11,12 +11,13 @@ function line(seat, points) {
 }
 
 /**
- * `mark(step)` moves its cursor, and a click calls `goTo`.
+ * Both `mark`, which moves its cursor, and `goTo`, which a click calls, count the moves made.
  * @param {Replay} replay
  * @param {Review} review
+ * @param {number} own the seat whose line and mistakes stand out
  * @param {(step: number) => void} goTo
  */
-export function drawGraph(replay, review, goTo) {
+export function drawGraph(replay, review, own, goTo) {
   const chances = [...review.moves.map((move) => move.win_chances), review.final_chances];
   /** @type {(step: number) => number} */
   const across = (step) => (100 * step) / Math.max(review.moves.length, 1);
@@ -28,6 +29,7 @@ export function drawGraph(replay, review, goTo) {
   );
   /** @type {(round: number) => string} */
   const label = (round) => (round === 1 ? "round 1" : `${round}`); // a short round has little room
+  lines[own]?.classList.add("own");
   const rounds = replay.moves.flatMap(({ round }, step) =>
     round === replay.moves[step - 1]?.round
       ? []
@@ -35,7 +37,7 @@ export function drawGraph(replay, review, goTo) {
   );
   const mistakes = review.moves.flatMap(({ is_mistake, seat }, step) => {
     const style = `left: ${across(step)}%; top: ${down(step, seat)}%`;
-    return is_mistake ? html("span", { class: "cross", style }, "×") : [];
+    return is_mistake && seat === own ? html("span", { class: "cross", style }, "×") : [];
   });
   const cursor = html("span", { class: "cursor" });
   const plot = html(

@@ -1,8 +1,8 @@
 // An open match. The server holds it, so a reload or another tab only has to ask for its state.
 
-import { ask, attempt, Refusal } from "zwijn/api.js";
-import { button, html, select, show } from "zwijn/dom.js";
-import { saveButton, showRecord } from "zwijn/records.js";
+import { ask, attempt, Refusal, remember } from "zwijn/api.js";
+import { button, html, onKeys, select, show } from "zwijn/dom.js";
+import { saveButton } from "zwijn/records.js";
 import { setRules } from "zwijn/rules.js";
 import { drawResult, drawTable } from "zwijn/table.js";
 import { onceButton, Turn } from "zwijn/turn.js";
@@ -15,6 +15,9 @@ const PACES = [
   ["0", "at once"],
 ];
 const CONFLICT = 409;
+const MOST_LISTED = 20;
+const BEHIND =
+  "The match had gone on in another tab, so nothing was done. This is where it stands.";
 
 /** @type {(error: unknown) => boolean} another tab was first */
 const isBehind = (error) => error instanceof Refusal && error.status === CONFLICT;
@@ -27,8 +30,18 @@ export class OpenMatch {
   /** @type {MatchRecord | null} */
   #record = null;
   #isBusy = false;
+  #wasBehind = false; // is said until the person next acts
   #timer = 0;
-  #stage = html("div");
+  #stage = html("div", { class: "stage" });
+  #notice = html(
+    "p",
+    { class: "notice", role: "alert", hidden: true },
+    BEHIND,
+    button("Close", () => {
+      this.#wasBehind = false;
+      this.#draw();
+    }),
+  );
   #log = html("ol", { class: "log", tabindex: 0, "aria-label": "What happened" });
   #spoken = html("p", { class: "unseen", "aria-live": "polite" });
   #pace = select(PACES, sessionStorage.getItem("pace") ?? "1200", (pace) =>
@@ -39,14 +52,15 @@ export class OpenMatch {
 
   /** @param {PageScreen} screen @param {string} key */
   constructor(screen, key) {
+    remember("matches", [...new Set([key, ...(remember("matches") ?? [])])].slice(0, MOST_LISTED));
     this.#screen = screen;
     this.#key = key;
     const { signal } = screen;
     signal.addEventListener("abort", () => clearTimeout(this.#timer));
-    document.addEventListener("keydown", (event) => this.#turn?.onKey(event), { signal });
+    onKeys((event) => this.#turn?.onKey(event), signal);
     const side = html(
       "section",
-      { class: "panel" },
+      { class: "panel story" },
       html("h2", {}, "What happened"),
       this.#log,
       this.#spoken,
@@ -57,7 +71,7 @@ export class OpenMatch {
         button("Leave the match", () => this.#leave()),
       ),
     );
-    show(screen.main, html("div", { class: "columns" }, this.#stage, side));
+    show(screen.main, html("div", { class: "match" }, this.#notice, this.#stage, side));
   }
 
   get #path() {
@@ -80,8 +94,9 @@ export class OpenMatch {
       /** @type {State} */
       const state = await (change ? ask(`${this.#path}/${change}`, body, init) : look()).catch(
         (error) => {
-          if (isBehind(error)) return look();
-          throw error;
+          if (!isBehind(error)) throw error;
+          if (change === "move") this.#wasBehind = true;
+          return look();
         },
       );
       if (state.phase === "over") this.#record = await ask(`${this.#path}/record`, undefined, init);
@@ -99,10 +114,15 @@ export class OpenMatch {
     const body = { version: this.#state?.version, ...details };
     attempt(this.#screen, () =>
       ask(`${this.#path}/${what}`, body).then(take, (error) => {
-        if (isBehind(error)) return this.request();
+        if (isBehind(error)) return this.#catchUp();
         throw error;
       }),
     );
+  }
+
+  #catchUp() {
+    this.#wasBehind = true;
+    return this.request();
   }
 
   /** @param {State} state */
@@ -113,11 +133,14 @@ export class OpenMatch {
     this.#turn = new Turn(state, {
       ask: (what, details, take) => this.#askAbout(what, details, take),
       redraw: () => this.#draw(),
-      move: (action, grunts) => this.request("move", { action, grunts }),
+      move: (action, grunts) => {
+        this.#wasBehind = false;
+        this.request("move", { action, grunts });
+      },
     });
     setRules(state.rules);
     if (!state.has_person && this.#record) {
-      showRecord(this.#screen, this.#record, true);
+      location.replace(`#review/${this.#key}/watch`);
       return;
     }
     this.#draw();
@@ -134,17 +157,21 @@ export class OpenMatch {
   }
 
   #focus() {
-    const first = this.#stage.querySelector('.go, .hand [tabindex="0"]:enabled');
+    // A result's heading, and not its button, which a second Enter would press.
+    const first = [".result h2", ".go", '.hand [tabindex="0"]:enabled']
+      .map((selector) => this.#stage.querySelector(selector))
+      .find(Boolean);
     if (first instanceof HTMLElement) first.focus({ preventScroll: true });
   }
 
   #draw() {
     const [state, turn, record] = [this.#state, this.#turn, this.#record];
     if (!state || !turn) return;
+    this.#notice.hidden = !this.#wasBehind;
     if (!state.has_person) {
       const note =
         "The agents are playing. You will see the match from its start, with their hands open.";
-      show(this.#stage, html("p", { class: "panel" }, note), drawTable(state.table, 0));
+      show(this.#stage, drawTable(state.table, 0), html("p", { class: "panel next" }, note));
     } else if (state.result) {
       const next = record
         ? [
@@ -156,13 +183,12 @@ export class OpenMatch {
         : [onceButton("Go on", () => this.request("advance"), { class: "go" })];
       show(
         this.#stage,
-        drawResult(state.result, state.table),
-        html("div", { class: "row next" }, ...next),
+        drawResult(state.result, state.table, state.rounds),
+        html("div", { class: "panel next" }, html("div", { class: "controls" }, ...next)),
       );
     } else {
       const hadFocus = this.#stage.contains(document.activeElement);
-      show(this.#stage, drawTable(state.table, 0, turn.drawHand()), turn.drawPanel());
-      this.#stage.querySelector(".turn.long")?.scrollIntoView({ block: "nearest" });
+      show(this.#stage, drawTable(state.table, 0, { 0: turn.drawHand() }), turn.drawPanel());
       if (hadFocus && document.activeElement === document.body) this.#focus();
     }
   }
@@ -178,7 +204,7 @@ export class OpenMatch {
       return;
     attempt(this.#screen, async () => {
       await ask(this.#path, undefined, { method: "DELETE" });
-      location.assign("#left");
+      location.assign("#");
     });
   }
 }

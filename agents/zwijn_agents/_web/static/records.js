@@ -1,7 +1,8 @@
-// Records: opening a file of them, viewing one with its review, and saving one.
+// Records: opening a file of them, viewing one with its review, playing on from it, and saving it.
 
 import { ask, attempt, Refusal, send } from "zwijn/api.js";
-import { button, html, select, show } from "zwijn/dom.js";
+import { button, html, onKeys, select, show } from "zwijn/dom.js";
+import { drawColumns } from "zwijn/table.js";
 import { Viewer } from "zwijn/viewer.js";
 
 /** @type {(record: MatchRecord) => HTMLElement} */
@@ -31,64 +32,123 @@ async function fetchReview(record, progress, signal) {
   throw new Refusal("the review broke off", 500);
 }
 
-/** @type {(screen: PageScreen, record: MatchRecord, plays?: boolean) => Promise<void>} */
-export async function showRecord(screen, record, plays = false) {
+/**
+ * `address` and `place` are the viewer's.
+ * @type {(screen: PageScreen, offer: Offer, record: MatchRecord, address: string, place: string[], ...more: Node[]) => Promise<void>}
+ */
+async function showRecord(screen, offer, record, address, place, ...more) {
   const { main, signal } = screen;
-  await attempt(screen, async () => {
-    const viewer = new Viewer(await ask("replay", { record }, { signal }));
-    const progress = html("progress", { max: record.actions.length || 1, value: 0 });
-    const busy = html("label", {}, "Reviewing every move ", progress);
-    show(main, html("div", { class: "row next" }, saveButton(record), busy), viewer.element);
-    document.addEventListener("keydown", (event) => viewer.onKey(event), { signal });
-    if (plays) viewer.play();
-    viewer.addReview(await fetchReview(record, progress, signal));
-    busy.remove();
-  });
+  const opponent = select(
+    offer.agents.map((name, number) => [String(number), name]),
+    "0",
+  );
+  /** @type {(made: number, seat: number) => unknown} */
+  const playOn = (made, seat) =>
+    attempt(screen, async () => {
+      const { key } = await ask("play-on", { record, made, seat, opponent: +opponent.value });
+      location.assign(`#table/${key}`);
+    });
+  const viewer = new Viewer(await ask("replay", { record }, { signal }), address, place, playOn);
+  viewer.options.append(
+    html("label", {}, "Play on against ", opponent),
+    saveButton(record),
+    ...more,
+  );
+  show(main, viewer.element);
+  onKeys((event) => viewer.onKey(event), signal);
+  viewer.addReview(await fetchReview(record, viewer.progress, signal));
 }
 
-/** @type {(screen: PageScreen, offer: Offer) => void} */
-export function showFiles(screen, offer) {
-  const input = html("input", { type: "file" });
-  const [choice, main] = [html("div"), html("div")];
-  let viewing = new AbortController();
+/** @type {(screen: PageScreen, offer: Offer, key: string, place: string[]) => void} */
+export function showPlayed(screen, offer, key, place) {
+  attempt(screen, async () =>
+    showRecord(screen, offer, await ask(`tables/${key}/record`), `review/${key}/`, place),
+  );
+}
 
-  /** @param {MatchRecord | undefined} record */
-  function view(record) {
-    viewing.abort();
-    viewing = new AbortController();
-    show(main);
-    if (record)
-      showRecord({ main, signal: AbortSignal.any([screen.signal, viewing.signal]) }, record);
+/** @type {(upload: Upload, key: string) => HTMLElement} */
+function drawList({ name, matches, notes }, key) {
+  /** @type {{player: string, outcome: string}} */
+  const filter = history.state ?? { player: "", outcome: "" };
+  const players = [...new Set(matches.flatMap(({ record }) => record.players))];
+  const list = html("div", { class: "matches" });
+
+  function draw() {
+    history.replaceState(filter, "");
+    outcomes.disabled = !filter.player;
+    const rows = matches.flatMap(({ number, names, record }) => {
+      const won = record.scores.map((score) => record.over && score === Math.min(...record.scores));
+      const seats = record.players.flatMap((each, seat) => (each === filter.player ? seat : []));
+      const outcome = seats.some((seat) => won[seat]) ? "won" : record.over ? "lost" : "left";
+      if (filter.player && (!seats.length || outcome !== (filter.outcome || outcome))) return [];
+      const href = `#records/${key}/${number}/${seats.find((seat) => won[seat]) ?? seats[0] ?? ""}`;
+      const winners = names.filter((_, seat) => won[seat]).join(" and ") || "not finished";
+      const scores = names.map((each, seat) => `${each} ${record.scores[seat]}`).join(", ");
+      return [[html("a", { href }, `Match ${number}`), winners, scores]];
+    });
+    const count = html("p", { role: "status" }, `${rows.length} of ${matches.length} matches`);
+    show(list, count, drawColumns(["match", "winner", "scores"], rows));
   }
 
-  /** @param {File} file */
-  async function open(file) {
-    if (file.size > offer.upload_limit) throw new Refusal(offer.too_large, 413);
-    /** @type {Upload} */
-    const { matches, notes } = await ask("records", file, { signal: screen.signal });
-    /** @type {[string, string][]} */
-    const options = matches.map(({ number, record }, place) => {
-      const scores = record.players.map((name, seat) => `${name} ${record.scores[seat]}`);
-      return [String(place), `${number}: ${scores.join(", ")}${record.over ? "" : " (left)"}`];
-    });
-    const list = select(options, "0", (place) => view(matches[Number(place)]?.record));
-    show(
-      choice,
-      html("p", {}, html("label", {}, "Match ", list)),
-      ...notes.map((note) => html("p", { class: "note" }, note)),
+  /** @type {(what: "player" | "outcome", any: string, values: string[]) => HTMLSelectElement} */
+  const choice = (what, any, values) =>
+    select(
+      [["", any], ...values.map((v) => /** @type {[string, string]} */ ([v, v]))],
+      filter[what],
+      (value) => {
+        filter[what] = value;
+        draw();
+      },
     );
-    view(matches[0]?.record);
+  const outcomes = choice("outcome", "won or lost", ["won", "lost"]);
+  draw();
+  return html(
+    "section",
+    { class: "panel" },
+    html("h2", {}, name),
+    ...notes.map((note) => html("p", { class: "note" }, note)),
+    html(
+      "div",
+      { class: "row" },
+      html("label", {}, "Player ", choice("player", "anybody", players)),
+      html("label", {}, "Outcome ", outcomes),
+    ),
+    list,
+  );
+}
+
+/**
+ * The server keeps the file under its `key`. The `place` starts with a match's number.
+ * @type {(screen: PageScreen, offer: Offer, key: string | undefined, place: string[]) => void}
+ */
+export function showFiles(screen, offer, key, [number, ...place]) {
+  const { main, signal } = screen;
+  const input = html("input", { type: "file" });
+  const label = "A file of records, as --record writes or this page saves: ";
+  const picker = html("section", { class: "panel" }, html("label", {}, label, input));
+
+  /** @param {File} file */
+  async function upload(file) {
+    history.replaceState(null, "", "#records");
+    show(main, picker);
+    if (file.size > offer.upload_limit) throw new Refusal(offer.too_large, 413);
+    const sent = await ask(`files?name=${encodeURIComponent(file.name)}`, file, { signal });
+    location.assign(`#records/${sent.key}`);
   }
 
   input.addEventListener("change", () => {
     const file = input.files?.[0];
-    if (file) attempt(screen, () => open(file));
+    input.value = ""; // or choosing the same file again would be no change
+    if (file) attempt(screen, () => upload(file));
   });
-  const label = html(
-    "label",
-    {},
-    "A file of records, as --record writes or this page saves: ",
-    input,
-  );
-  show(screen.main, html("section", { class: "panel" }, label, choice), main);
+  show(main, picker);
+  if (!key) return;
+  attempt(screen, async () => {
+    /** @type {Upload} */
+    const file = await ask(`files/${key}`, undefined, { signal });
+    const match = file.matches.find((each) => String(each.number) === number);
+    if (!match) return show(main, picker, drawList(file, key));
+    const back = html("a", { href: `#records/${key}` }, `All matches of ${file.name}`);
+    return showRecord(screen, offer, match.record, `records/${key}/${number}/`, place, back);
+  });
 }

@@ -1,12 +1,17 @@
 // The file that `zwijn review --html` writes.
 
-import { banner, html, pageData } from "zwijn/dom.js";
+import { banner, html, onKeys, pageData } from "zwijn/dom.js";
+import { rulesButton, rulesDialog } from "zwijn/rules.js";
 import { Viewer } from "zwijn/viewer.js";
 
 /** @type {{replay: Replay, review: Review}} */
 const { replay, review } = pageData();
-const viewer = new Viewer(replay);
-viewer.addReview(review);
+const viewer = new Viewer(replay, "", location.hash.slice(1).split("/"));
 document.title = `Review: ${replay.names.join(", ")}`;
-document.body.append(banner(), html("main", {}, viewer.element));
-document.addEventListener("keydown", (event) => viewer.onKey(event));
+document.body.append(
+  banner(html("nav", {}, rulesButton)),
+  html("main", {}, viewer.element),
+  rulesDialog,
+);
+viewer.addReview(review);
+onKeys((event) => viewer.onKey(event));

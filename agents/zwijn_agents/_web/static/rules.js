@@ -8,6 +8,8 @@ const SHOWN = [7, "lucky", "farmer", "boar", "dung"];
 
 const text = html("div", { class: "rules" });
 
+export const rulesButton = button("Rules", () => rulesDialog.showModal());
+
 /**
  * A line that starts with two spaces names a move, and one that is indented further goes on.
  * @param {string} rules
@@ -31,7 +33,7 @@ export const rulesDialog = html(
   html(
     "div",
     { class: "row" },
-    html("h1", {}, "How to play"),
+    html("h2", {}, "How to play"),
     button("Close", () => rulesDialog.close()),
   ),
   html(
@@ -52,7 +54,7 @@ export const rulesDialog = html(
     "p",
     {},
     "Click or tap one or two cards of your hand. Those with a ✓ can go on. Then press the yellow button that names your move. ",
-    "A wrong choice costs nothing, and the table says why it is wrong. Hint shows what the champion would play.",
+    "A wrong choice costs nothing, and the table says why it is wrong. Hint shows the best moves, and what the others cost.",
   ),
   html(
     "p",

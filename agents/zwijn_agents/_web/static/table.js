@@ -31,9 +31,14 @@ function drawBack() {
   return html("span", { class: "card back" }, figure("snout"));
 }
 
+/** @type {(cards: Card[]) => HTMLElement} */
+export function drawCards(cards) {
+  return html("span", { class: "cards" }, ...cards.map((card) => drawCard(card)));
+}
+
 /** @type {(seat: Seat) => HTMLElement} */
 function drawHand(seat) {
-  if (seat.hand) return html("div", { class: "cards" }, ...seat.hand.map((card) => drawCard(card)));
+  if (seat.hand) return drawCards(seat.hand);
   const cards = Array.from({ length: seat.size }, (_, place) =>
     place < seat.size - seat.known_dung ? drawBack() : drawCard("dung"),
   );
@@ -49,7 +54,7 @@ function drawSeat(seat, toMove, hand = drawHand(seat)) {
       "div",
       { class: "plate" },
       seat.has_won && figure("crown"),
-      html("h3", { title: seat.name }, toMove && "▶ ", seat.name),
+      html("h2", {}, toMove && "▶ ", seat.name),
       html("span", {}, html("b", {}, String(seat.size)), seat.size === 1 ? " card" : " cards"),
       html("span", {}, "score ", html("b", {}, String(seat.score))),
     ),
@@ -94,14 +99,20 @@ function drawMiddle(table) {
 
 /**
  * With seat `own` at the bottom, and the others above it in the order of play.
- * @type {(table: Table, own: number, hand?: HTMLElement) => HTMLElement}
+ * @type {(table: Table, own: number, hands?: Record<number, HTMLElement>) => HTMLElement}
  */
-export function drawTable(table, own, hand) {
+export function drawTable(table, own, hands = {}) {
   const seats = table.seats.map((seat, number) =>
-    drawSeat(seat, number === table.to_move, number === own ? hand : undefined),
+    drawSeat(seat, number === table.to_move, hands[number]),
   );
   const others = html("div", { class: "others" }, ...seats.slice(own + 1), ...seats.slice(0, own));
-  return html("div", { class: "table" }, others, drawMiddle(table), seats[own]);
+  return html(
+    "div",
+    { class: "table", "data-seats": seats.length },
+    others,
+    drawMiddle(table),
+    seats[own],
+  );
 }
 
 /** @type {(header: string[], rows: (string | Node)[][]) => HTMLElement} */
@@ -115,23 +126,37 @@ export function drawColumns(header, rows) {
 }
 
 /**
- * A round's points. `table` is the one after it.
- * @type {(result: RoundResult, table: Table) => HTMLElement}
+ * How a round ended. `table` is the one after it, and `rounds` has the points of every round.
+ * @type {(result: RoundResult, table: Table, rounds: number[][]) => HTMLElement}
  */
-export function drawResult(result, table) {
+export function drawResult(result, table, rounds) {
   const winners = table.seats.filter((seat) => seat.has_won).map((seat) => seat.name);
-  const rows = table.seats.map((seat, number) => [
-    html("span", {}, seat.has_won && figure("crown"), seat.name),
-    String(result.points[number]),
-    String(seat.score),
-  ]);
+  /** @type {(cells: (number: number) => (string | Node)[]) => (string | Node)[][]} */
+  const rows = (cells) =>
+    table.seats.map((seat, number) => [
+      html("span", {}, seat.has_won && figure("crown"), seat.name),
+      ...cells(number),
+      html("b", {}, String(seat.score)),
+    ]);
+  const round = [
+    html("h2", { tabindex: -1 }, `Round ${result.round} is over`),
+    html("p", {}, `${result.reason}.`, result.last_move && ` The last move: ${result.last_move}.`),
+    drawColumns(
+      ["player", "cards left", "points", "score"],
+      rows((number) => [drawCards(result.hands[number] ?? []), String(result.points[number])]),
+    ),
+  ];
+  const match = winners.length > 0 && [
+    html("h2", { tabindex: -1 }, `The match is over: ${winners.join(" and ")} won`),
+    drawColumns(
+      ["round", ...rounds.map((_, number) => String(number + 1)), "score"],
+      rows((number) => rounds.map((points) => String(points[number]))),
+    ),
+  ];
   return html(
     "section",
-    { class: "result" },
-    html("h2", {}, winners.length ? "The match is over" : `Round ${result.round} is over`),
-    html("p", {}, `The last move: ${result.last_move}.`),
-    drawColumns(["player", "penalty points", "score"], rows),
-    winners.length > 0 &&
-      html("h2", {}, `${winners.length > 1 ? "Winners" : "Winner"}: ${winners.join(" and ")}`),
+    { class: "result", tabindex: 0, "aria-label": "Result" },
+    match && html("div", {}, ...match),
+    html("div", {}, ...round),
   );
 }

@@ -1,12 +1,13 @@
-// The person's turn: the hand, and the panel under it that offers the moves.
+// The person's turn: the hand, and the panel beside it that offers the moves.
 
 import { asSentence } from "zwijn/api.js";
 import { button, html } from "zwijn/dom.js";
 import { Hand } from "zwijn/hand.js";
+import { drawColumns } from "zwijn/table.js";
+import { points } from "zwijn/verdicts.js";
 
-const GRUNTS = ["no grunt", "Oink!", "Oink oink!"];
+const GRUNTS = ["Grunt: no", "Grunt: once", "Grunt: twice"];
 const HINTS_SHOWN = 4;
-const MOST_FLOATING_MOVES = 4; // a panel with more would hide the hand
 
 /**
  * A button that moves the match on. It ignores the second click of a double click, which could
@@ -20,8 +21,10 @@ export function onceButton(label, act, attributes) {
 export class Turn {
   #grunts = 0;
   #reason = "";
-  /** @type {{action: number, probability: number}[]} */
+  /** @type {HintedMove[] | null} null while the judge thinks */
   #hints = [];
+  /** @type {number | undefined} */
+  #hinted;
   #hand;
   #state;
   #table;
@@ -43,45 +46,63 @@ export class Turn {
   drawPanel() {
     const disabled = this.#state.phase !== "person";
     const draw = this.#state.moves.find((move) => move.cards.length === 0);
-    const grunt = `Grunt with this move: ${GRUNTS[this.#grunts]}`;
-    const offered = this.#hand.chosen.size ? this.#hand.moves : [];
+    const offered = this.#offered.map((move) =>
+      onceButton(move.words, () => this.#move(move), {
+        class: "go",
+        "data-key": `move-${move.action}`,
+      }),
+    );
+    const hasHint = this.#hints?.length !== 0;
+    const prompt = html("p", { class: this.#reason && "refused", role: "status" }, this.#prompt());
     return html(
       "section",
-      { class: offered.length > MOST_FLOATING_MOVES ? "panel turn long" : "panel turn" },
-      html("p", { class: this.#reason && "refused", role: "status" }, this.#prompt()),
+      { class: "panel turn" },
       html(
         "div",
-        { class: "row" },
-        ...offered.map((move) =>
-          onceButton(move.words, () => this.#move(move), {
-            class: "go",
-            "data-key": `move-${move.action}`,
-          }),
-        ),
+        { class: "offers" },
+        ...(hasHint ? [this.#drawHints()] : [prompt, html("div", { class: "row" }, ...offered)]),
+      ),
+      html(
+        "div",
+        { class: "controls" },
         this.#hand.chosen.size
           ? button("Put back", () => this.#choose([]), { "data-key": "back" })
           : onceButton(draw?.words ?? "draw", () => draw && this.#move(draw), {
               "data-key": "draw",
               disabled,
             }),
-        button("Hint", () => this.#askHint(), { "data-key": "hint", disabled }),
+        button(
+          hasHint ? "Close hint" : "Hint",
+          () => (hasHint ? this.#hint([]) : this.#askHint()),
+          {
+            "data-key": "hint",
+            disabled,
+          },
+        ),
         this.#state.manual_grunt &&
-          button(grunt, () => this.#grunt(), { "data-key": "grunt", disabled }),
+          button(GRUNTS[this.#grunts], () => this.#grunt(), { "data-key": "grunt", disabled }),
       ),
-      this.#hints.length > 0 && this.#drawHints(),
     );
   }
 
   /** @param {KeyboardEvent} event */
   onKey(event) {
-    if (this.#state.phase === "person" && event.key === "Escape") this.#choose([]);
+    if (this.#state.phase !== "person" || event.key !== "Escape") return;
+    if (this.#hints?.length === 0) this.#choose([]);
+    else this.#hint([]);
+  }
+
+  get #offered() {
+    const moves = this.#hand.chosen.size ? this.#hand.moves : [];
+    return moves.filter((move) => move.action === (this.#hinted ?? move.action));
   }
 
   #prompt() {
     const { phase, table, moves } = this.#state;
-    const offered = this.#hand.moves.length;
+    const offered = this.#offered.length;
     if (phase !== "person") return `Waiting for ${table.seats[table.to_move ?? 0]?.name}.`;
     if (this.#reason) return `No. ${asSentence(this.#reason)}`;
+    if (this.#hinted !== undefined && offered === 0) return "Press the button to draw.";
     if (this.#hand.chosen.size === 0) {
       return moves.length > 1
         ? "Your turn. Choose cards with a ✓, or draw."
@@ -96,21 +117,24 @@ export class Turn {
   }
 
   #drawHints() {
-    const lines = this.#hints.flatMap(({ action, probability }) => {
+    if (!this.#hints) return html("p", { role: "status" }, "Thinking ahead...");
+    const rows = this.#hints.flatMap(({ action, probability, cost }, place) => {
       const move = this.#state.moves.find((legal) => legal.action === action);
       if (!move) return [];
-      const choose = button(move.words, () => this.#choose(move.cards), {
+      const choose = button(move.words, () => this.#choose(move.cards, action), {
         class: "link",
         "data-key": `hint-${action}`,
       });
-      return html("li", {}, choose, ` ${Math.round(100 * probability)}%`);
+      return [[choose, `${Math.round(100 * probability)}%`, place ? points(cost) : "best"]];
     });
-    return html(
-      "div",
-      { class: "hints" },
-      html("h2", {}, "The champion would play"),
-      html("ol", {}, ...lines),
-    );
+    const header = ["hint", "champion", "cost"];
+    return html("div", { class: "hints" }, drawColumns(header, rows));
+  }
+
+  /** @param {HintedMove[] | null} hints */
+  #hint(hints) {
+    this.#hints = hints;
+    this.#table.redraw();
   }
 
   /** @param {LegalMove} move */
@@ -123,13 +147,16 @@ export class Turn {
     this.#table.redraw();
   }
 
-  /** @param {Card[]} cards */
-  #choose(cards) {
+  /** @param {Card[]} cards @param {number} [hinted] the one way to lay them that is offered */
+  #choose(cards, hinted) {
     this.#hand.choose(cards);
-    this.#changed();
+    this.#changed(hinted);
   }
 
-  #changed() {
+  /** @param {number} [hinted] */
+  #changed(hinted) {
+    this.#hints = [];
+    this.#hinted = hinted;
     const { ask, redraw } = this.#table;
     const cards = this.#hand.chosenCards;
     this.#reason = "";
@@ -142,10 +169,9 @@ export class Turn {
   }
 
   #askHint() {
-    const { ask, redraw } = this.#table;
-    ask("hint", {}, ({ moves }) => {
-      this.#hints = moves.slice(0, HINTS_SHOWN);
-      redraw();
+    this.#hint(null);
+    this.#table.ask("hint", {}, ({ moves }) => {
+      if (!this.#hints) this.#hint(moves.slice(0, HINTS_SHOWN));
     });
   }
 }

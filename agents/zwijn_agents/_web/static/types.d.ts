@@ -1,4 +1,4 @@
-// What page.py and Review.to_dict write.
+// What page.py and its callers write.
 
 type Card = number | "farmer" | "boar" | "lucky" | "dung";
 
@@ -27,25 +27,34 @@ interface Table {
 
 interface RoundResult {
   round: number;
-  last_move: string;
+  reason: string;
+  last_move: string | null;
+  hands: Card[][];
   points: number[];
+}
+
+interface LegalMove {
+  action: number;
+  cards: Card[];
+  words: string;
 }
 
 interface Replay {
   names: string[];
   house_rules: string | null;
-  steps: { table: Table; result: RoundResult | null }[];
-  moves: { seat: number; round: number; words: string }[];
+  rules: string;
+  /** One before each move, and one with the result of each round. */
+  steps: { made: number; table: Table; result: RoundResult | null }[];
+  moves: (LegalMove & { seat: number; round: number; step: number })[];
+  rounds: number[][];
 }
 
 interface ReviewedMove {
   number: number;
+  round: number;
   seat: number;
-  action: number;
-  words: string;
   win_chances: number[];
-  best: number;
-  best_words: string;
+  better: LegalMove | null;
   loss: number;
   error: number;
   is_mistake: boolean;
@@ -56,32 +65,30 @@ interface ReviewedMove {
 interface Review {
   scores: number[];
   players: { loss: number; mistakes: number; luck: number }[];
+  first_deal_luck: number[];
   moves: ReviewedMove[];
   final_chances: number[];
-  key_moves: number[];
 }
 
 // What the server sends.
 
+/** The form's values, by the name of an option or of a card. */
+type Values = Record<string, number | string | boolean>;
+
 interface Offer {
   agents: string[];
-  players: number;
-  options: {
-    name: string;
-    label: string;
-    value: number | string | boolean;
-    choices: string[] | null;
-  }[];
-  deck: [Card, number][];
+  options: { name: string; label: string; choices: string[] | null }[];
+  cards: Card[];
+  game: Values;
   rules: string;
   upload_limit: number;
   too_large: string;
 }
 
-interface LegalMove {
+interface HintedMove {
   action: number;
-  cards: Card[];
-  words: string;
+  probability: number;
+  cost: number;
 }
 
 interface State {
@@ -90,6 +97,7 @@ interface State {
   has_person: boolean;
   table: Table;
   result: RoundResult | null;
+  rounds: number[][];
   moves: LegalMove[];
   new_cards: Card[];
   log: string[];
@@ -105,7 +113,8 @@ interface MatchRecord {
 }
 
 interface Upload {
-  matches: { number: number; record: MatchRecord }[];
+  name: string;
+  matches: { number: number; names: string[]; record: MatchRecord }[];
   notes: string[];
 }
 
