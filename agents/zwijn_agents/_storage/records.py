@@ -54,7 +54,7 @@ MATCHES_AT_ONCE = 1024
 _KEYS = ("format", "env_version", "game_options", "players", "seed", "over", "scores", "actions")
 _ACTIONS = frozenset(range(NUM_ACTIONS))
 _SHORT = 512  # moves
-_NO_TEXT = re.compile("[\0-\10\16-\37]|^\N{REPLACEMENT CHARACTER}")
+_NO_TEXT = re.compile("[^{]{0,8}[\0-\10\N{REPLACEMENT CHARACTER}]")
 _BOOLEAN = re.compile(r'"(?<=\w")\s*:\s*(?i:true|false)')  # after a key; json reads no TRUE
 _AS_WRITTEN = '{"format":1,"env_version":0,"game_options":{"num_players":'  # how our lines begin
 
@@ -301,16 +301,14 @@ def _parse_lines(file: TextIO) -> Iterator[Entry]:
 
 
 def _parse_line(text: str) -> Record:
+    if _NO_TEXT.match(text):
+        raise InputError("it is not text, but a picture, say, or a compressed file to unpack first")
     try:
         return Record.from_dict(parse_json(_BOOLEAN.sub(lambda found: found[0].lower(), text)))
     except NotJsonError as error:
         if text in ("{", "[", "[{"):
             raise InputError(
                 "it is no whole match: this is other JSON, or its pretty-printing must be undone"
-            ) from None
-        if _NO_TEXT.search(text):
-            raise InputError(
-                "it is not text, but a picture, say, or a compressed file to unpack first"
             ) from None
         if text.startswith("{") and (error.is_at_end or not text.rstrip(",").endswith("}")):
             raise InputError("it is cut off; each match must be whole, on one line") from None

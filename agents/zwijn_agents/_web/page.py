@@ -7,7 +7,6 @@ import base64
 import functools
 import hashlib
 import json
-import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
@@ -26,6 +25,7 @@ _STATIC = Path(__file__).with_name("static")
 _VIEWER_STYLES = ("page.css", "table.css", "viewer.css")
 _FIGURES = ("pig", "lucky", "farmer", "boar", "dung", "clover", "snout", "crown")
 _FIGURE_PIXELS = 192
+_PATH = re.compile(r"[^<>]*\S[/\\]\S[^<>]*")
 _SHORT_NAME = 16  # letters that fit on any seat
 
 
@@ -34,7 +34,7 @@ def short_names(names: Sequence[str], beside: Sequence[str] = ()) -> list[str]:
     paths = {
         name: re.findall(r"[^/\\_-]*[/\\_-]?", name)
         for name in (*names, *beside)
-        if len(name) > _SHORT_NAME and os.path.dirname(name)
+        if len(name) > _SHORT_NAME and _PATH.fullmatch(name)
     }
     if len(paths) < 2:
         return [Path(name).name if name in paths else name for name in names]
@@ -43,6 +43,7 @@ def short_names(names: Sequence[str], beside: Sequence[str] = ()) -> list[str]:
         next((place for place, each in enumerate(zip(*lists)) if len(set(each)) > 1), 0)  # noqa: B905
         for lists in (words, map(reversed, words))
     )
+    first -= first > 0 and words[0][first - 1][-1] in "_-"  # "lr-0.01" says more than "0.01"
     cut = {name: "".join(w[first : len(w) - last]).strip("/\\_-") for name, w in paths.items()}
     return [cut.get(name) or (Path(name).name if name in paths else name) for name in names]
 

@@ -195,7 +195,8 @@ def _why_no_move(cards: list[Card], view: View, config: GameConfig, names: Seque
         except InputError as error:
             fault = str(error)
     laying = [move for move in view.legal_moves if move.cards] or view.legal_moves
-    nearest = max(laying, key=lambda m: ((chosen & Counter(m.cards)).total(), -len(m.cards)))
+    likeness = {card: 2 + (card in _SPECIALS) for card in cards}
+    nearest = max(laying, key=lambda m: sum(likeness.get(card, -1) for card in set(m.cards)))
     return f"{fault}. This would do: {name_move(nearest, view, names)}"
 
 

@@ -209,6 +209,10 @@ MISTAKES = [
     ("after_update", lambda ppo: ppo.log("all", torch.ones(2)), "all must be one number"),
     ("after_update", lambda ppo: ppo.log("steps", 1), "be none of steps"),
     ("after_update", lambda ppo: ppo.log("=1+1", 1), "must start with a letter"),
+    ("after_update", lambda ppo: ppo.log("entropy", 1), "give yours another name"),
+    ("after_update", lambda ppo: ppo.add_module("head", torch.nn.Linear(1, 1)), "in __init__"),
+    ("make_optimiser", lambda ppo: torch.optim.SGD(ppo.policy.parameters()), "of the critic"),
+    ("__init__", lambda *_: None, r"must call super\(\).__init__"),
 ]
 
 

@@ -5,7 +5,6 @@ Set ZWIJN_SCREENSHOTS to a folder, to get a picture of each screen that is check
 
 import functools
 import os
-import re
 from pathlib import Path
 
 import pytest
@@ -132,7 +131,9 @@ def test_the_review_answers_what_i_did_wrong_and_lets_me_try_again(
 def test_a_player_knows_why_a_round_ended_and_how_the_match_went(serve, tab, check, size, players):
     server = serve(num_players=players, rounds=2, max_turns=2 * players)
     page = start(tab(server.address, *size))
-    others = [[seat, 9, 10 - seat, "farmer" if seat > 1 else "lucky"] for seat in range(1, players)]
+    others = [
+        [seat, 10, 10 - seat, "farmer" if seat > 1 else "lucky"] for seat in range(1, players)
+    ]
     lay_out(server, page, {"hands": [[8, "dung"], *others], "top": 8})
     page.get_by_role("button", name="pig 8").click()
     page.locator(".turn .go").first.press("Enter")
@@ -185,7 +186,7 @@ def test_the_hand_is_always_in_view_and_the_controls_stay_where_they_are(
     holds("thirty-cards")
     page.get_by_role("button", name="pig 7").first.click()
     expect(page.locator(".refused")).to_contain_text("with just one pig")
-    expect(page.locator(".refused")).to_contain_text(re.compile("This would do: boar with"))
+    expect(page.locator(".refused")).to_contain_text("This would do: boar with 7")
     holds("refused")
 
 

@@ -238,7 +238,7 @@ def test_a_hints_costs_are_the_losses_that_a_review_finds():
         ({}, ["dung"], "counts an opponent's cards, here 3. This would do: dung with 3 to greedy"),
         ({}, [3, "boar", "lucky"], "just one pig, and a lucky pig counts as that one. This would"),
         ({}, [3, 9], "This would do: "),
-        ({"pending": "boar"}, [3], "draw 8, or answer with a boar. This would do: boar"),
+        ({"pending": "boar"}, [3], "draw 8, or answer with a boar. This would do: answer"),
     ],
 )
 def test_a_choice_that_makes_no_move_is_told_what_would_do(position, cards, words):
@@ -264,7 +264,7 @@ def test_a_boar_on_a_short_pile_names_the_cards_that_there_are():
     [
         (["greedy", "runs/a"], ["greedy", "runs/a"]),
         (["/home/ann/runs/first", "you"], ["first", "you"]),
-        (["runs/study/lr-0.01/seed-0", "runs/study/lr-0.02/seed-0"], ["0.01", "0.02"]),
+        (["runs/study/lr-0.01/seed-0", "runs/study/lr-0.02/seed-0"], ["lr-0.01", "lr-0.02"]),
         (["/runs/a/policy.safetensors", "/runs/b/c/policy.safetensors"], ["a", "b/c"]),
     ],
 )

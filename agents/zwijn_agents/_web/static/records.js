@@ -83,7 +83,7 @@ function drawList({ name, matches, notes }, key) {
       if (filter.player && (!seats.length || outcome !== (filter.outcome || outcome))) return [];
       const href = `#records/${key}/${number}/${seats.find((seat) => won[seat]) ?? seats[0] ?? ""}`;
       const winners = names.filter((_, seat) => won[seat]).join(" and ") || "not finished";
-      const scores = names.map((each, seat) => `${each} ${record.scores[seat]}`).join(", ");
+      const scores = names.map((each, seat) => `${each}: ${record.scores[seat]}`).join(", ");
       return [[html("a", { href }, `Match ${number}`), winners, scores]];
     });
     const count = html("p", { role: "status" }, `${rows.length} of ${matches.length} matches`);

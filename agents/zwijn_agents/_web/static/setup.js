@@ -23,7 +23,7 @@ async function listMatches(place) {
     if (!state) return [];
     const { seats, round, rounds } = state.table;
     const stage = state.phase === "over" ? "over" : `round ${round} of ${rounds}`;
-    const words = `${seats.map((seat) => `${seat.name} ${seat.score}`).join(", ")} (${stage})`;
+    const words = `${seats.map((seat) => `${seat.name}: ${seat.score}`).join(", ")} (${stage})`;
     return html("li", {}, html("a", { href: `#table/${keys[index]}` }, words));
   });
   show(place, html("h2", {}, "Your open matches"), html("ul", {}, ...lines));
@@ -63,7 +63,7 @@ export function showSetup(screen, offer) {
       { class: "deck" },
       ...offer.cards.map((card) => line(String(card), nameCard(card), input(String(card)))),
     ),
-    button("Reset the house rules", () => change({ ...offer.game, players: read().players ?? 2 })),
+    button("Reset these", () => change({ ...offer.game, players: read().players ?? 2 })),
   );
   const mistake = html("p", { class: "refused", role: "alert" });
   const strangers = html("div", { role: "status" });
@@ -109,7 +109,7 @@ export function showSetup(screen, offer) {
         mistake.textContent = asSentence(error.message);
         houseRules.open = true;
         houseRules.querySelector(`[data-field="${error.field}"]`)?.after(mistake);
-        mistake.scrollIntoView({ block: "nearest" });
+        mistake.scrollIntoView({ block: "center" });
       }
     });
 

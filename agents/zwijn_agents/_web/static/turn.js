@@ -8,6 +8,7 @@ import { points } from "zwijn/verdicts.js";
 
 const GRUNTS = ["Grunt: no", "Grunt: once", "Grunt: twice"];
 const HINTS_SHOWN = 4;
+const LEGEND = "A cost is in points of your chance of the match.";
 
 /**
  * A button that moves the match on. It ignores the second click of a double click, which could
@@ -128,7 +129,12 @@ export class Turn {
       return [[choose, `${Math.round(100 * probability)}%`, place ? points(cost) : "best"]];
     });
     const header = ["hint", "champion", "cost"];
-    return html("div", { class: "hints" }, drawColumns(header, rows));
+    return html(
+      "div",
+      { class: "hints" },
+      drawColumns(header, rows),
+      html("p", { class: "note" }, LEGEND),
+    );
   }
 
   /** @param {HintedMove[] | null} hints */
