@@ -35,7 +35,7 @@ def get(url: str) -> Any:
 
 
 def play_a_match(address: str, players: int, seconds: dict[str, list[float]]) -> str:
-    """The person follows two hints in three, and else makes the last legal move. Returns the key."""
+    """Return its key. The person follows two hints in three, and else the last legal move."""
     key = post(f"{address}api/tables", seats=[None, *[0] * (players - 1)], options={})["key"]
     state = get(table := f"{address}api/tables/{key}")
     while state["phase"] != "over":

@@ -31,16 +31,25 @@ def zwijn(arguments: str) -> tuple[float, float]:
     return time.time() - started, usage.ru_maxrss / 1024
 
 
+def train(out: str, seed: int, flags: str = "") -> tuple[float, float]:
+    """Steps a second, and the peak memory."""
+    _, memory = zwijn(f"train --players=2 --minutes={1 / 6} --seed={seed} --out={out} {flags}")
+    summary = json.loads(Path(out, "run.json").read_text())
+    return summary["steps"] / summary["seconds"], memory
+
+
 def training(seed: int) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as run:
-        _, memory = zwijn(f"train --players=2 --minutes={1 / 6} --seed={seed} --out={run}")
-        summary = json.loads(Path(run, "run.json").read_text())
-        wins = evaluate([run, "greedy"], GameConfig(2))
-    speed = summary["steps"] / summary["seconds"]
+        speed, memory = train(f"{run}/plain", seed)
+        wins = evaluate([f"{run}/plain", "greedy"], GameConfig(2))
+        random_rules, _ = train(f"{run}/random", seed, "--variants=random")
+        one_core, _ = train(f"{run}/one", seed, "--threads=1")
     return {
         "`zwijn train --players 2`, thousand steps a second": speed / 1e3,
         "ten seconds of it, % won against `greedy`": 100 * wins.agents[0].win_rate,
-        "its peak memory, MB": memory,
+        "the peak memory of its largest process, MB": memory,
+        "% of that speed with `--variants random`": 100 * random_rules / speed,
+        "% of that speed with `--threads 1`": 100 * one_core / speed,
     }
 
 

@@ -89,7 +89,8 @@ def round_result(
     batch.step([action])
     end, mover = batch.get_position(0), position["player"]
     if not set(left := end["hands"][mover]) - {"dung"}:
-        reason = f"{names[mover]} went out{', with only dung left' * bool(left)}"
+        who = "You" if names[mover] == "you" else names[mover]
+        reason = f"{who} went out{', with only dung left' * bool(left)}"
     elif end["passes"] >= len(names):
         reason = "Nobody went out: everybody passed, with no card left to draw"
     else:

@@ -59,7 +59,7 @@ def test_a_whole_match_against_the_champion_through_a_pseudo_terminal(tmp_path):
     while child.expect(["Your move: ", "The match is over"]) == 0:
         seen += child.before
         child.sendline("hint")
-        child.expect(r"would play:\s+\d+%  ([^\r]+)\r")
+        child.expect(r"in points:\s+\d+% +0\.0  ([^\r]+)\r")
         typed.append(child.match[1])
         child.expect("Your move: ")
         child.sendline(typed[-1].upper())

@@ -82,7 +82,7 @@ def changed(**changes):
     ("damage", "cause"),
     [
         (lambda line: line[:150], "cut off"),
-        (lambda line: "\0" * 50, "not JSON"),
+        (lambda line: "\0" * 50, "not text"),
         (lambda line: "[" * 100_000, "recursion|not JSON|[Ss]tack"),
         (lambda line: line.replace("]}", ",0]}"), "the match is over"),
         (lambda line: re.sub(r",\d+]}", "]}", line), "stop before the end"),

@@ -1,17 +1,21 @@
 """Training on any device and precision, and within any caller's program."""
 
 import contextlib
+import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 import torch
 from safetensors.numpy import load_file
 
-from zwijn_agents import TrainingError, load_agent, train
+from zwijn_agents import TrainingError, load_agent, resume, train
+from zwijn_agents._storage import runs
 from zwijn_agents.networks import Perceptron
-from zwijn_agents.training._machine import torch_for_training
+from zwijn_agents.training import PPO, _machine
+from zwijn_agents.training._machine import divide_cores, torch_for_training
 from zwijn_env import BatchEnv
 
 pytestmark = pytest.mark.slow
@@ -153,3 +157,57 @@ def test_running_out_of_memory_while_learning_is_one_message(tiny, before_update
     before_update(2, fails_with("CUDA out of memory. Tried to allocate 2 GiB"))
     with pytest.raises(TrainingError, match="lower games"):
         train(tiny(out=tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("changes", "processes_and_threads"),
+    [
+        ({}, (4, 2)),
+        ({"games": 4096}, (8, 1)),
+        ({"games": 64}, (1, 4)),
+        ({"threads": 2}, (2, 1)),
+        ({"steps": 1000}, (1, 1)),
+        ({"algo": "sb3"}, (1, 4)),
+    ],
+)
+def test_a_run_divides_eight_cores_by_its_games(changes, processes_and_threads, tiny, monkeypatch):
+    monkeypatch.setattr("loky.cpu_count", lambda: 8)
+    monkeypatch.setattr(_machine, "_callers_threads", lambda: 8)
+    settings = tiny(**{"games": 1024, "steps": 10**7} | changes)
+    assert divide_cores(settings, None, torch.device("cpu")) == processes_and_threads
+
+
+@pytest.fixture
+def divided(tiny, monkeypatch):
+    """Makes the settings of a tiny run that two processes share."""
+    monkeypatch.setattr(_machine, "_LEAST_GAMES", 32)
+    monkeypatch.setattr(_machine, "_SHORT_STEPS", 0)
+    return lambda **changes: tiny(threads=2, **changes)
+
+
+def test_two_processes_share_the_games_and_resume_exactly(divided, weights, tmp_path):
+    seen = []
+    whole = train(divided(out=tmp_path / "whole"), callback=seen.append)
+    assert [row["steps"] for row in seen] == [512, 1024, 1536, 2048]
+    ranks = runs.load_trainer_state(whole).ranks
+    assert [len(rank["positions"][0]) for rank in ranks] == [32, 32]
+    assert ranks[0]["positions"] != ranks[1]["positions"]
+    stopped = train(divided(out=tmp_path / "stopped"), callback=lambda row: row["steps"] < 1024)
+    assert weights(stopped) != weights(whole) == weights(resume(stopped))
+
+
+def test_an_error_in_another_process_is_raised_here_with_the_work_saved(divided, tmp_path):
+    class Failing(PPO):
+        def __init__(self, setup, home=os.getpid()):  # noqa: B008
+            super().__init__(setup)
+            self.is_away = os.getpid() != home
+
+        def after_update(self):
+            if self.is_away and self.share_done >= 0.5:
+                raise KeyError("away")
+
+    with pytest.raises(KeyError, match="away"):
+        train(divided(algo=Failing, out=tmp_path))
+    assert runs.load_trainer_state(tmp_path).progress.steps == 1024
+    children = [child.cmdline() for child in psutil.Process().children()]
+    assert not [words for words in children if "popen_loky" in str(words)]

@@ -11,7 +11,7 @@ from zwijn_agents.features._decisions import Decisions
 from zwijn_agents.training._batches import Batch, pruned
 from zwijn_agents.training._paired import Alternatives
 from zwijn_agents.training._ppo import PPO, Choice, Estimate, Rollout
-from zwijn_env import BatchEnv
+from zwijn_env import BatchEnv, InputError
 
 # Two decisions, of two and of three legal moves.
 OLD, NEW = [0.5, 0.5, 0.2, 0.3, 0.5], [0.75, 0.25, 0.1, 0.33, 0.57]
@@ -144,3 +144,30 @@ def test_the_reward_is_changed_in_one_place_for_the_copies_too(self_play, monkey
     ppo = self_play(advantages="paired").ppo
     assert (ppo.collect().rewards == 7).all()
     assert {reward for other in ppo._alternatives for reward in other.rewards.flat} == {7}
+
+
+def test_the_magnet_keeps_the_policy_nearer_to_its_average(self_play):
+    def distance(magnet):
+        run = self_play(magnet=magnet, averaging=1, learning_rate=0.02)
+        for number in range(4):
+            run.update(50 + number, 0)  # so late that the average hardly moves
+        ppo = run.ppo
+        batch = ppo._make_batches(ppo.collect())[0]
+        own, slow = (ppo.move_log_probs(each, batch).detach() for each in (ppo.policy, run.policy))
+        return own.exp() @ (own - slow)
+
+    assert distance(5) < distance(0) / 5
+
+
+def test_wider_networks_start_with_the_answers_of_their_init(self_play):
+    wider = {"situation_layers": [160], "move_layers": [192, 96], "critic_layers": [160, 96, 96]}
+    same, grown = (self_play(init="champion-v1", **widths).ppo for widths in ({}, wider))
+    batch = same._make_batches(same.collect())[-1]
+    for answer in (
+        lambda ppo: ppo.move_log_probs(ppo.policy, batch).exp(),
+        lambda ppo: ppo._values(batch.critic_inputs, False),
+    ):
+        assert answer(grown).detach() == pytest.approx(answer(same).detach(), abs=1e-4)
+    assert grown.policy.move.weight[160:].std() > 0  # or the new units could never learn
+    with pytest.raises(InputError, match="leave that setting out, or widen them"):
+        self_play(init="champion-v1", critic_layers=[64, 64, 64])

@@ -9,7 +9,7 @@ from zwijn_agents._web.tables import Tables
 from zwijn_env import GameConfig
 
 AGENTS = ["greedy", "champion", "random"]
-PATIENCE = 20_000  # milliseconds; a review may have to compile first
+PATIENCE = 120_000  # milliseconds; a review may have to compile first
 NO_BROWSER = (
     "these tests need Chromium: install it (as with `apt install chromium`), "
     "or set ZWIJN_BROWSER to the path of Chrome or Chromium"

@@ -137,7 +137,7 @@ def test_a_player_knows_why_a_round_ended_and_how_the_match_went(serve, tab, che
     lay_out(server, page, {"hands": [[8, "dung"], *others], "top": 8})
     page.get_by_role("button", name="pig 8").click()
     page.locator(".turn .go").first.press("Enter")
-    expect(page.locator(".result")).to_contain_text("you went out, with only dung left")
+    expect(page.locator(".result")).to_contain_text("You went out, with only dung left")
     page.keyboard.press("Enter")  # a second one skips nothing
     expect(page.locator(".result .card")).to_have_count(1 + 4 * (players - 1))
     expect(page.locator(".result tr").nth(1)).to_have_text("you1515")
