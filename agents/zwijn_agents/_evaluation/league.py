@@ -145,7 +145,8 @@ def _objects(lines: Iterable[str]) -> Iterator[dict[str, Any]]:
     """A line that was cut off is left out, so its table is played again."""
     for line in lines:
         with contextlib.suppress(ValueError):
-            yield json.loads(line)
+            if isinstance(found := json.loads(line), dict):
+                yield found
 
 
 def _log_name(name: str) -> str:

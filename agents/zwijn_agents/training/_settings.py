@@ -364,7 +364,7 @@ class TrainSettings(_GameOptions):
     # Learning.
     games: Integer = _setting(
         1024,
-        "games played at once, by each rank under torchrun; under ppo, also the size of a minibatch",
+        "games played at once, by each rank of torchrun; under ppo, also the size of a minibatch",
         ge=1,
         le=2**20,
     )
@@ -432,7 +432,7 @@ class TrainSettings(_GameOptions):
     device: Name = _setting("cpu", "where the networks run: cpu, cuda or cuda:N")
     threads: Integer | None = _setting(
         None,
-        "the cores to use; if unset, all that it finds, but one under torchrun or with several seeds",
+        "the cores to use; if unset, all, but one under torchrun or with several seeds",
         ge=1,
         le=1024,
     )
