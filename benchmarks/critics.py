@@ -68,7 +68,7 @@ def main() -> None:
     parser.add_argument("--matches", type=int, default=1000)
     matches = parser.parse_args().matches
     print("| critic | 2 players | 4 players |\n|---|---|---|")
-    for name in ("champion-v0", "champion-v1"):
+    for name in ("champion-v0", "champion-v1", "champion-v2"):
         cells = []
         for config in GameConfig(num_players=2), GameConfig(num_players=4):
             judge = round_critic(config) if name == "champion-v0" else match_critic(name)

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from zwijn_agents._storage.files import PathLike, read_path
 
-LATEST_CHAMPION = "champion-v1"
+LATEST_CHAMPION = "champion-v2"
 CHAMPIONS = {
     name: Path(__file__).with_name(f"{name}.safetensors")
-    for name in ("champion-v0", LATEST_CHAMPION)
+    for name in ("champion-v0", "champion-v1", LATEST_CHAMPION)
 }
 CHAMPION = CHAMPIONS["champion"] = CHAMPIONS[LATEST_CHAMPION]
 

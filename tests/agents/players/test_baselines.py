@@ -64,7 +64,7 @@ def test_the_expert_beats_greedy(players, least):
 
 
 @pytest.mark.parametrize(
-    ("name", "digest"), [("champion-v0", "31d13958e0e4bbec"), ("champion-v1", "f32104da0295d9fd")]
+    ("name", "digest"), [("champion-v0", "31d13958e0e4bbec"), ("champion-v1", "f32104da0295d9fd"), ("champion-v2", "bfb5fc851f7b7890")]
 )
 def test_a_champion_never_changes_and_is_small(name, digest):
     data = CHAMPIONS[name].read_bytes()
@@ -81,6 +81,7 @@ def test_a_champion_never_changes_and_is_small(name, digest):
             "champion-v1",
             [f"champion-v1-{n}" for n in ("first", "second", "third", "fourth", "fifth")],
         ),
+        ("champion-v2", ["champion-v2"]),
     ],
 )
 def test_the_recipe_makes_a_network_like_the_champion_from_self_play_alone(
@@ -92,7 +93,7 @@ def test_the_recipe_makes_a_network_like_the_champion_from_self_play_alone(
     folder = None
     for stage in stages:
         recipe = RECIPES / f"{stage}.toml"
-        small = {"out": f"runs/{stage}", "games": 32, "steps": 1, "check_matches": 0}
+        small = {"out": f"runs/{stage}", "games": 64, "steps": 1, "check_matches": 0}
         if folder:  # the recipe may name a checkpoint that so short a run does not reach
             assert (
                 Path(TrainSettings.from_toml(recipe).init)
@@ -112,6 +113,12 @@ def test_the_recipe_makes_a_network_like_the_champion_from_self_play_alone(
 def test_the_champion_beats_the_expert(players):
     result = evaluate(["champion", "expert"], GameConfig(num_players=players), matches=600)
     assert result.agents[0].win_rate_ci[0] > 1 / players
+
+
+@pytest.mark.slow
+def test_the_champion_reads_the_rules():
+    result = evaluate(["champion", "champion-v1"], GameConfig(2, boar_pig="match"), matches=600)
+    assert result.agents[0].win_rate > 0.62
 
 
 @pytest.mark.parametrize("name", ["expert", "champion", "search:4"])

@@ -35,7 +35,7 @@ def test_an_observation_that_a_wrapper_has_changed_gets_one_warning(name, change
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("name", ["greedy", "expert", "champion-v0", "champion-v1"])
+@pytest.mark.parametrize("name", ["greedy", "expert", "champion-v0", "champion-v1", "champion-v2"])
 def test_numbers_that_are_no_observation_crash_no_agent(name):
     """Compiled code checks no index, so a table must never be read by a number that came in."""
     rng, agent = np.random.default_rng(0), load_agent(name)

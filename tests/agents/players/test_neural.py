@@ -96,7 +96,7 @@ def test_its_products_use_one_thread_and_leave_the_callers_setting(positions, ob
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["champion-v0", "champion-v1"])
+@pytest.mark.parametrize("name", ["champion-v0", "champion-v1", "champion-v2"])
 def test_the_champion_in_numpy_makes_the_moves_that_it_makes_in_torch(name):
     from zwijn_agents.networks._base import TorchNetwork
     from zwijn_agents.networks._loading import load_network

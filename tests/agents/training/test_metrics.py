@@ -73,7 +73,7 @@ def test_checks_play_the_agent_that_is_named(tiny, tmp_path):
         folder = train(tiny(out=tmp_path / name, check_against=name, check_matches=200))
         rates[name] = read_metrics(folder)[-1]["win_rate"]
     assert rates["champion"] + 0.3 < rates["random"]
-    assert TrainSettings.from_toml(folder / "settings.toml").check_against == "champion-v1"
+    assert TrainSettings.from_toml(folder / "settings.toml").check_against == "champion-v2"
     with pytest.raises(ValueError, match="did you mean 'expert'"):
         train(tiny(out=tmp_path / "none", check_against="expart"))
     assert not (tmp_path / "none").exists()
