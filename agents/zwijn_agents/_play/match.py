@@ -24,7 +24,7 @@ PERSON = 0  # in a view, which counts the seats from its own
 
 _Each = TypeVar("_Each")
 _ONLY_GAME = np.arange(1)
-_MOVES_HINTED = 8  # that are judged for a person, who waits for it
+_MOVES_HINTED = 6  # that are judged for a person, who waits for it
 
 
 class Match:

@@ -27,13 +27,11 @@ export function drawGraph(replay, review, own, goTo) {
   const lines = replay.names.map((_, seat) =>
     line(seat, chances.map((_, step) => `${across(step)},${down(step, seat)}`).join(" ")),
   );
-  /** @type {(round: number) => string} */
-  const label = (round) => (round === 1 ? "round 1" : `${round}`); // a short round has little room
   lines[own]?.classList.add("own");
   const rounds = replay.moves.flatMap(({ round }, step) =>
     round === replay.moves[step - 1]?.round
       ? []
-      : html("span", { class: "round", style: `left: ${across(step)}%` }, label(round)),
+      : html("span", { class: "round", style: `left: ${across(step)}%` }, String(round)),
   );
   const mistakes = review.moves.flatMap(({ is_mistake, seat }, step) => {
     const style = `left: ${across(step)}%; top: ${down(step, seat)}%`;
@@ -66,7 +64,7 @@ export function drawGraph(replay, review, own, goTo) {
   const element = html(
     "section",
     { class: "panel graph" },
-    html("h2", {}, "Chance of the match"),
+    html("h2", {}, "Chance of the match, by round"),
     html("div", { class: "axis" }, ...["100%", "50%", "0%"].map((text) => html("span", {}, text))),
     plot,
     html("ul", {}, ...legend, html("li", {}, "× a mistake")),
