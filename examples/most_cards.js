@@ -2,7 +2,7 @@
 const lines = require("node:readline").createInterface({ input: process.stdin });
 
 function worth(move, table) {
-  if (move.kind === "grunt") return table.grunt_due ? Infinity : -1;
+  if (move.kind === "grunt") return move.grunts === table.hand.length ? 1 : 0;
   const points = move.cards.map((card) => (typeof card === "number" ? card : 10));
   return 100 * move.cards.length + points.reduce((sum, each) => sum + each, 0);
 }

@@ -117,7 +117,7 @@ def test_a_pages_links_lead_somewhere_as_a_plain_file_too(page):
 def test_every_picture_is_shown_and_has_a_command_that_makes_it():
     text = "".join(page.read_text("utf-8") for page in PAGES)
     scripts = "".join(file.read_text("utf-8") for file in (ROOT / "benchmarks").glob("*.py"))
-    for name in (picture.name for picture in (DOCS / "pictures").iterdir()):
+    for name in (picture.name for picture in (DOCS / "pictures").glob("[!.]*")):
         assert f"pictures/{name})" in text
         assert f" docs/pictures/{name}" in text or re.sub(r"\d", "{players}", name) in scripts, name
 

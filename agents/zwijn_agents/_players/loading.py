@@ -1,5 +1,6 @@
 """One way to load any agent."""
 
+import contextlib
 import importlib
 import inspect
 import os
@@ -207,9 +208,11 @@ def _call_factory(
     """It gets those of the two keywords that it takes."""
     given = {"config": config, "seed": seed}
     try:
-        parameters = inspect.signature(factory := find()).parameters.values()
-        takes_all = any(each.kind == each.VAR_KEYWORD for each in parameters)
-        names = given if takes_all else given.keys() & (each.name for each in parameters)
+        factory, names = find(), set(given)
+        with contextlib.suppress(ValueError):  # compiled code may have no signature
+            parameters = inspect.signature(factory).parameters
+            if all(each.kind != each.VAR_KEYWORD for each in parameters.values()):
+                names &= parameters.keys()
         agent = factory(**{key: given[key] for key in names})
     except (Exception, SystemExit) as error:
         if isinstance(error, Signalled):

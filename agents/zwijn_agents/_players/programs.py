@@ -171,7 +171,10 @@ class ProgramAgent:
         line = move_line(observation["observation"], observation["action_mask"])
         answer = self._exchange({"type": "move", "match": memory, **line}, True)
         if not (answer and answer.isascii() and answer.isdecimal()):
-            raise ProgramError(f"printed {shown(answer)}, which is not one action id")
+            stray = next(
+                (text for text in (answer or "").split("\n") if not text.isdecimal()), answer
+            )
+            raise ProgramError(f"printed {shown(stray)}, which is not one action id")
         return int(answer), memory
 
     def end_match(self, memory: int, scores: Sequence[int]) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from zwijn_agents._evaluation import ratings
+from zwijn_agents._evaluation import statistics
 from zwijn_agents._evaluation.statistics import (
     Band,
     chance_of_better,
@@ -165,9 +165,9 @@ def test_a_band_covers(count, deals, rate, spread, most):
 def test_ratings_recover_the_strengths_behind_a_matrix():
     true = np.array([-300.0, 100, 200])
     rates = 1 / (1 + 10 ** ((true - true[:, None]) / 400))
-    assert ratings.fit_ratings(rates, 10**7) == pytest.approx(true, abs=0.2)
+    assert statistics.fit_ratings(rates, 10**7) == pytest.approx(true, abs=0.2)
     unbeaten, lead = np.array([[np.nan, 1], [0, np.nan]]), 400 * np.log10(4000.5 / 0.5)
-    both = ratings.fit_ratings(np.stack([unbeaten, unbeaten.T]), 4000)
+    both = statistics.fit_ratings(np.stack([unbeaten, unbeaten.T]), 4000)
     np.testing.assert_allclose(both, np.array([[1, -1], [-1, 1]]) * lead / 2)
 
 
@@ -184,9 +184,11 @@ def duels(generator, elos, deals):
     [([-75, 75], 10), ([-400, 400], 10), ([-400, -50, 120, 330], 10), ([-100, 0, 100], 100)],
 )
 def test_a_rating_s_interval_covers(elos, deals, monkeypatch):
-    monkeypatch.setattr(ratings, "_RESAMPLES", 200)
+    monkeypatch.setattr(statistics, "_RESAMPLES", 200)
     generator, elos = np.random.default_rng(0), np.array(elos)
-    found = (ratings.rating_intervals(duels(generator, elos, deals), generator) for _ in range(100))
+    found = (
+        statistics.rating_intervals(duels(generator, elos, deals), generator) for _ in range(100)
+    )
     assert coverage(found, elos).mean() > 0.93
 
 
@@ -195,8 +197,8 @@ def test_a_rating_s_interval_follows_the_win_rate_s_also_where_deals_are_alike(u
     wins = np.where(np.arange(2000) < others, 1.0, usual)
     matrix = np.array([[wins * np.nan, wins], [1 - wins, wins * np.nan]])
     ends = [
-        ratings.fit_ratings(np.array([[0, rate], [1 - rate, 0]]), 4000)[0]
+        statistics.fit_ratings(np.array([[0, rate], [1 - rate, 0]]), 4000)[0]
         for rate in rate_interval(wins)
     ]
-    found = ratings.rating_intervals(matrix, np.random.default_rng(0))[0]
+    found = statistics.rating_intervals(matrix, np.random.default_rng(0))[0]
     assert found.tolist() == pytest.approx(ends, abs=0.2 * (ends[1] - ends[0]))

@@ -64,7 +64,12 @@ def test_the_expert_beats_greedy(players, least):
 
 
 @pytest.mark.parametrize(
-    ("name", "digest"), [("champion-v0", "31d13958e0e4bbec"), ("champion-v1", "f32104da0295d9fd"), ("champion-v2", "bfb5fc851f7b7890")]
+    ("name", "digest"),
+    [
+        ("champion-v0", "31d13958e0e4bbec"),
+        ("champion-v1", "f32104da0295d9fd"),
+        ("champion-v2", "bfb5fc851f7b7890"),
+    ],
 )
 def test_a_champion_never_changes_and_is_small(name, digest):
     data = CHAMPIONS[name].read_bytes()

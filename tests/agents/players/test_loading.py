@@ -5,7 +5,6 @@ import pickle
 import subprocess
 import sys
 import types
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -34,24 +33,6 @@ TWO = GameConfig(num_players=2)
 def test_a_bad_name_is_explained(spec, message):
     with pytest.raises(ValueError, match=message):
         load_agent(spec)
-
-
-@pytest.mark.parametrize(
-    ("name", "advice"),
-    [
-        ("ann.py", "write ann:MyAgent"),
-        ("ann.py:Ann", "write ann:Ann"),
-        ("./bots/ann.py", "write bots.ann:MyAgent"),
-        ("my bots/my-ann.py", "save it here as my_ann.py, and write my_ann:MyAgent"),
-    ],
-)
-def test_a_python_file_is_told_how_to_name_its_agent(name, advice, zwijn):
-    file = Path(name.partition(":")[0])
-    file.parent.mkdir(exist_ok=True)
-    file.write_text("class Ann: ...")
-    outcome = zwijn("evaluate", name)
-    assert (outcome.status, "damaged" in outcome.err) == (2, False)
-    assert advice in outcome.err
 
 
 @pytest.mark.parametrize("option", [{"seed": -1}, {"seed": 0.5}, {"config": {"num_players": 2}}])

@@ -54,7 +54,7 @@ class Broken(Base):
 def forgetful(config, seed):
     pass
 
-def narrow():
+def narrow(path):
     pass
 """
 
@@ -150,7 +150,7 @@ def test_an_environment_s_seed_reaches_an_opponent_s_factory():
     [
         ("my_lab.nothing:Alone", "No module named 'my_lab.nothing'"),
         ("my_lab.players:Nobody", "has no attribute 'Nobody'"),
-        ("my_lab.players:narrow", "narrow(config=..., seed=...)"),
+        ("my_lab.players:narrow", "missing 1 required positional argument: 'path'"),
         ("my_lab.players:forgetful", "is not an agent"),
     ],
 )

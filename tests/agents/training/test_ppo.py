@@ -26,7 +26,7 @@ def decisions(*counts):
 def loss_terms(self_play):
     """Gives the loss and its terms, and the policy loss's gradient by the log-probabilities."""
     ppo, terms = self_play(clip=0.2, kl_penalty=3, entropy=0.5).ppo, {}
-    ppo._values, ppo.log = lambda values, learning: values, terms.__setitem__
+    ppo._values, ppo._log = lambda values, learning: values, terms.__setitem__
 
     def work_out(chosen, advantages):
         log_probs = torch.tensor(NEW).log().requires_grad_()
