@@ -64,5 +64,4 @@ from zwijn_env.notation._writing import (
     format_demand,
     format_move,
     illegal_action_message,
-    name_answers,
 )

@@ -1,3 +1,4 @@
+import contextlib
 import functools
 import signal
 from typing import NamedTuple
@@ -5,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from zwijn_agents import TrainSettings, train
+from zwijn_agents import TrainSettings, load_agent, train
 from zwijn_agents._cli.main import main
 from zwijn_env import BatchEnv
 
@@ -177,3 +178,32 @@ def dask():
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
     with distributed.Client(n_workers=2, **options) as client:
         yield client.get_executor(pure=False)
+
+
+@pytest.fixture
+def disk_full_at():
+    """Within the block, no file can grow past that size."""
+    import resource  # which Windows lacks
+
+    @contextlib.contextmanager
+    def limit(size):
+        before = resource.getrlimit(resource.RLIMIT_FSIZE)
+        handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, before)
+            signal.signal(signal.SIGXFSZ, handler)
+
+    return limit
+
+
+@pytest.fixture(scope="module")
+def situations():
+    """The observations and masks of 200 duels, after six random moves."""
+    batch, agent = BatchEnv(200, seed=0, num_players=2), load_agent("random", seed=0)
+    step = batch.reset()
+    for _ in range(6):
+        step = batch.step(agent.act_batch(step.observation, step.action_mask))
+    return step.observation, step.action_mask

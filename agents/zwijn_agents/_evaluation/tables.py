@@ -198,7 +198,7 @@ class _Referee:
         self._greedy = Runner(
             load_player("greedy", derive_seed(seed, Purpose.AGENTS), terms.config)
         )
-        self._cannot_start: dict[object, str] = {}
+        self._cannot_start: set[ProgramAgent] = set()
         self.forfeits: list[dict[str, Any]] = []
 
     def seat(self, name: str, agent: AgentLike, place: int) -> _Seated:
@@ -249,7 +249,7 @@ class _Referee:
         self, program: ProgramAgent, numbers: dict[int, int], seat: int, seen: Array, mask: Array
     ) -> int:
         if program in self._cannot_start:  # or each match would wait for it again
-            raise ProgramError(self._cannot_start[program])
+            raise ProgramError("was too slow to start in an earlier match")
         if seat not in numbers:
             numbers[seat] = program.new_memory()
         action, _ = program.act_with_memory(
@@ -265,7 +265,7 @@ class _Referee:
     ) -> dict[str, Any]:
         reason = error.args[0].removeprefix(f"the agent {name!r} ")
         if program and not program.has_started and isinstance(error, TooLateError):
-            self._cannot_start[program] = "was too slow to start in an earlier match"
+            self._cannot_start.add(program)
         errors = program.close(at_once=True) if program else ""
         if reason == EXITED and errors.strip():
             reason += f": {errors.strip().splitlines()[-1][:200]}"

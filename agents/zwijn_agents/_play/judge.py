@@ -52,9 +52,8 @@ def judge_move(
     if not (is_integer(action) and action in np.flatnonzero(masks)):
         view = View.of(vectors[0], masks[0])
         raise IllegalActionError(illegal_action_message(action, view, config or GameConfig()))
-    return judge(Lookahead("judge_move", config), vectors[0], masks[0], [action], read_seed(seed))[
-        0
-    ]
+    lookahead = Lookahead("judge_move", config)
+    return judge(lookahead, vectors[0], masks[0], [action], read_seed(seed))[0]
 
 
 def judge(
@@ -68,16 +67,14 @@ def judge(
     searcher = SearchAgent(lookahead, _CHOOSING_SAMPLES, seeds[0])
     best = int(searcher.act_batch([observation], [mask])[0])
     found, moves = {best: Judgement(best, 0.0, 0.0)}, np.setdiff1d(actions, best)
+    if not len(moves):
+        return [found[best]] * len(actions)
 
     # Other deals measure its lead: on those that chose it, luck would count as skill.
     generator, leads = np.random.default_rng(seeds[1]), np.empty((len(moves), 0))
+    root = lookahead.rebuild(observation, np.r_[best, moves])
     for samples in _STAGES:
-        if not len(moves):
-            break
-        tried = np.r_[best, moves]
-        values = lookahead.try_moves(
-            lookahead.rebuild(observation, tried), tried, samples, generator
-        )
+        values = lookahead.try_moves(root, np.r_[best, moves], samples, generator)
         leads = np.hstack([leads, values[0] - values[1:]])
         losses, errors = leads.mean(axis=1), leads.std(axis=1, ddof=1) / np.sqrt(leads.shape[1])
         for move, loss, error in zip(moves.tolist(), losses.tolist(), errors.tolist(), strict=True):
@@ -85,4 +82,6 @@ def judge(
             found[move] = Judgement(best if is_worse else move, loss if is_worse else 0.0, error)
         is_unsure = errors > np.maximum(_WANTED_ERROR, _WANTED_SHARE * losses)
         moves, leads = moves[is_unsure], leads[is_unsure]
+        if not len(moves):
+            break
     return [found[action] for action in actions]

@@ -19,6 +19,7 @@ from zwijn_agents._play.review import Review
 from zwijn_agents._storage.records import Record, Replay
 from zwijn_env import BatchEnv, Card, GameConfig, View
 from zwijn_env._internal import Scene, figure_as_png, format_house_rules, format_news, palette
+from zwijn_env.actions import Move
 from zwijn_env.notation import name_move, rules
 
 _STATIC = Path(__file__).with_name("static")
@@ -104,13 +105,13 @@ def round_result(
     }
 
 
+def move_frame(move: Move, view: View, names: Sequence[str]) -> dict[str, Any]:
+    return {"action": move.action, "cards": move.cards, "words": name_move(move, view, names)}
+
+
 def _as_shown(action: int, view: View, names: Sequence[str]) -> dict[str, Any]:
-    (move,) = (move for move in view.legal_moves if move.action == action)
-    return {"action": action, "cards": move.cards, "words": name_move(move, view, names)}
-
-
-def legal_moves(view: View, names: Sequence[str]) -> list[dict[str, Any]]:
-    return [_as_shown(move.action, view, names) for move in view.legal_moves]
+    """From the view, since only that knows a dung heap's pig."""
+    return move_frame(next(m for m in view.legal_moves if m.action == action), view, names)
 
 
 def _turns(record: Record, names: list[str]) -> Iterator[tuple[BatchEnv, int, View, list[str]]]:

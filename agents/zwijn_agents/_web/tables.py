@@ -13,15 +13,15 @@ from werkzeug.exceptions import Conflict, NotFound, ServiceUnavailable
 from zwijn_agents._play.match import PERSON, Match, ends_round, format_deal, format_turn, new_cards
 from zwijn_agents._storage.records import Record
 from zwijn_agents._web.form import Form
-from zwijn_agents._web.page import legal_moves, round_result, table_frame
+from zwijn_agents._web.page import move_frame, round_result, table_frame
 from zwijn_env import Card, GameConfig, InputError, View
 from zwijn_env._internal import (
     MAX_SEED,
     MOST_GRUNTS,
     check_integer,
     find_moves,
+    format_demand,
     illegal_action_message,
-    name_answers,
     read_cards,
 )
 from zwijn_env.actions import NUM_ACTIONS, Kind, Move, decode
@@ -43,7 +43,7 @@ class OpenTable:
 
     def __init__(self, match: Match, names: Sequence[str], made: Sequence[int] = ()) -> None:
         """`names` go by seat number. The match goes on after the moves that were `made`."""
-        self._match, self._has_person = match, match.has_person
+        self._match = match
         self._seat_names, self._names = names, match.from_seat(names)
         self._lock = threading.Lock()
         self._log: deque[str] = deque([format_deal(match.view, self._names)], _LOG_LINES)
@@ -82,7 +82,7 @@ class OpenTable:
         """Go on after a round's end, or let an agent take its turn."""
 
         def go_on() -> None:
-            if not self._has_person:
+            if not self._match.has_person:
                 deadline = time.monotonic() + _SECONDS_OF_WATCHING
                 while self._match.view.to_move is not None and time.monotonic() < deadline:
                     self._match.play(self._match.ask_agent())
@@ -155,20 +155,21 @@ class OpenTable:
             return "over"
         if self._result:
             return "round_over"
-        return "person" if self._has_person and to_move == PERSON else "agent"
+        return "person" if self._match.has_person and to_move == PERSON else "agent"
 
     def _describe(self) -> dict[str, Any]:
         view, names, config = self._match.view, self._names, self._match.config
         phase = self._phase()
-        hands = {PERSON: view.hand} if self._has_person else {}
+        moves = view.legal_moves if phase == "person" else ()
+        hands = {PERSON: view.hand} if self._match.has_person else {}
         return {
             "version": self._version,
             "phase": phase,
-            "has_person": self._has_person,
+            "has_person": self._match.has_person,
             "table": table_frame(view, hands, names, config),
             "result": self._result,
             "rounds": list(self._rounds),
-            "moves": legal_moves(view, names) if phase == "person" else [],
+            "moves": [move_frame(move, view, names) for move in moves],
             "new_cards": list(self._new_cards),
             "log": list(self._log),
             "manual_grunt": config.grunt == "manual",
@@ -181,8 +182,8 @@ def _why_no_move(cards: list[Card], view: View, config: GameConfig, names: Seque
     chosen, pigs = Counter(cards), [card for card in cards if card not in _SPECIALS]
     if any(Counter(move.cards) == chosen for move in view.legal_moves):
         return ""
-    if view.pending:
-        fault = f"a {view.pending} is waiting: {name_answers(view, config)}"
+    if demand := format_demand(view, config):
+        fault = demand.removesuffix(".")
     elif cards == ["dung"]:
         sizes = " or ".join(map(str, sorted(set(view.opponent_hand_sizes))))
         fault = f"a dung heap goes with a pig that counts an opponent's cards, here {sizes}"
@@ -229,10 +230,8 @@ class Tables:
         )
 
     def _add(self, match: Match, made: Sequence[int]) -> str:
-        key, table = (
-            secrets.token_urlsafe(12),
-            OpenTable(match, self.form.names(match.players), made),
-        )
+        key = secrets.token_urlsafe(12)
+        table = OpenTable(match, self.form.names(match.players), made)
         with self._lock:
             self._make_room()
             self._open[key] = table

@@ -107,15 +107,14 @@ def _live(
         write = functools.partial(group.ask_rank_0, lambda: write_run(folder, settings))
         if not saved:  # now, so that it starts from its own copies
             write()
-        if count > 1 and (code := code_of(settings._in(folder))):
+        own = settings._in(folder)
+        if count > 1 and (code := code_of(own)):
             group = _machine.LocalGroup(
                 0, count, stack.enter_context(helpers(count - 1, code, _help))
             )
             names = {part: settings.to_dict()[part] for part in CLASSES}  # the classes went ahead
-            group.broadcast(
-                (count, threads, folder, settings._in(folder).model_copy(update=names), saved)
-            )
-        run = Run(folder, settings._in(folder), saved, device, group)
+            group.broadcast((count, threads, folder, own.model_copy(update=names), saved))
+        run = Run(folder, own, saved, device, group)
         if saved:  # only now, so that a resume that is refused changes nothing
             write()
         run.learn(show, callback)

@@ -1,10 +1,7 @@
 """Tables and pictures: a command replaces only its own, and a failure spoils none."""
 
-import contextlib
 import json
 import os
-import resource
-import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -55,19 +52,7 @@ def test_python_replaces_another_s_file_only_if_told_to(tmp_path):
     assert (tmp_path / "t").read_text().startswith('"group"')
 
 
-@contextlib.contextmanager
-def disk_full_at(size):
-    before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, before)
-        signal.signal(signal.SIGXFSZ, handler)
-
-
-def test_a_full_disk_leaves_every_file_as_it_was(contents, tmp_path):
+def test_a_full_disk_leaves_every_file_as_it_was(contents, disk_full_at, tmp_path):
     result = tournament(["greedy", "random"], GameConfig(3, rounds=1), matches=6)
     for name, save in {"t.csv": result.save_csv, "t.png": result.save_heat_map}.items():
         save(path := tmp_path / name)

@@ -24,7 +24,7 @@ from stable_baselines3.common.vec_env import (
 from zwijn_agents import TrainSettings, evaluate, load_agent, resume, train
 from zwijn_agents._cli.main import main
 from zwijn_agents.sb3 import SliceExtractor, ZwijnVecEnv
-from zwijn_env import BatchEnv, GameConfig, View, layout
+from zwijn_env import GameConfig, View, layout
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "maskable_ppo.py"
 SHORT = {"num_players": 2, "rounds": 2, "max_turns": 12}
@@ -40,15 +40,6 @@ single = partial(gymnasium.make, "zwijn_agents:Zwijn-v0", on_illegal="raise", **
 
 def highest(env):
     return 275 - get_action_masks(env)[:, ::-1].argmax(axis=1)
-
-
-@pytest.fixture(scope="module")
-def situations():
-    batch, agent = BatchEnv(200, seed=0, num_players=2), load_agent("random", seed=0)
-    step = batch.reset()
-    for _ in range(6):
-        step = batch.step(agent.act_batch(step.observation, step.action_mask))
-    return step.observation, step.action_mask
 
 
 @pytest.fixture(scope="module")

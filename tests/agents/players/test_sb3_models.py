@@ -20,7 +20,7 @@ from stable_baselines3.common.vec_env import SubprocVecEnv, VecFrameStack, VecNo
 
 from zwijn_agents import evaluate, hint, load_agent, run_suite, tournament
 from zwijn_agents.sb3 import ZwijnVecEnv
-from zwijn_env import BatchEnv, GameConfig, InputError
+from zwijn_env import GameConfig, InputError
 
 ID = "zwijn_agents:Zwijn-v0"
 SHORT = GameConfig(num_players=2, rounds=1, max_turns=12)
@@ -45,15 +45,6 @@ def its_own_choices(model, observations, masks):
     if normaliser := model.get_vec_normalize_env():
         observations = normaliser.normalize_obs(observations)
     return model.predict(observations, action_masks=masks > 0, deterministic=True)[0].tolist()
-
-
-@pytest.fixture(scope="module")
-def situations():
-    batch, agent = BatchEnv(200, seed=0, num_players=2), load_agent("random", seed=0)
-    step = batch.reset()
-    for _ in range(6):
-        step = batch.step(agent.act_batch(step.observation, step.action_mask))
-    return step.observation, step.action_mask
 
 
 @pytest.fixture(scope="module")
