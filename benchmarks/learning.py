@@ -1,61 +1,69 @@
-"""How soon each trainer learns: the median of three seeds against greedy, and a picture."""
+"""How soon training gets strong: the defaults over three seeds, beside plain PPO, and a picture."""
 
 import argparse
 import statistics
 import tempfile
 from pathlib import Path
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from timing import machine
 from zwijn_agents import TrainSettings, evaluate, train
-from zwijn_agents._common.text import percent_with_interval
 from zwijn_agents._storage.runs import read_metrics
 
-COLOURS = {"ppo": "tab:blue", "sb3": "tab:orange"}
+BUDGETS = "2:10", "2:30", "2:120", "2:600", "4:120"
+SEEDS = {"strong": (0, 1, 2), "plain": (0,)}
+MATCHES = {"greedy": 4000, "champion-v0": 16_000}
+PICTURED = 120  # seconds
+
+
+def print_row(players: int, seconds: int, preset: str, axes: Axes | None) -> None:
+    steps, rates = [], {opponent: list[float]() for opponent in MATCHES}
+    for seed in SEEDS[preset]:
+        with tempfile.TemporaryDirectory() as folder:
+            run = TrainSettings(
+                preset=preset, players=players, minutes=seconds / 60, seed=seed, out=folder
+            )
+            checks = [row for row in read_metrics(train(run)) if "win_rate" in row]
+            for opponent, matches in MATCHES.items():
+                result = evaluate([Path(folder), opponent], run.tables[0], matches=matches)
+                rates[opponent].append(100 * result.agents[0].win_rate)
+        steps.append(checks[-1]["steps"])
+        if axes:
+            curve = ([row[key] for row in checks] for key in ("seconds", "win_rate"))
+            colour = f"C{list(SEEDS).index(preset)}"
+            axes.plot(*curve, marker=".", color=colour, label=None if seed else preset)
+    cells = [
+        f"{statistics.median(won):.1f}%" + f" ({min(won):.1f} to {max(won):.1f})" * (len(won) > 1)
+        for won in rates.values()
+    ]
+    row = players, seconds, f"`{preset}`", f"{statistics.median(steps) / 1e6:.1f}", *cells
+    print(f"| {' | '.join(map(str, row))} |", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=30)
+    parser.add_argument("budgets", nargs="*", default=BUDGETS, metavar="PLAYERS:SECONDS")
+    parser.add_argument("--presets", nargs="+", default=SEEDS, choices=SEEDS)
     parser.add_argument("--picture", default="learning-speed.png")
     arguments = parser.parse_args()
 
     figure = Figure(figsize=(9, 3.6), layout="constrained")
-    print(f"{machine()}\n\n| players | algo | seed | steps | wins against greedy |\n{'|---' * 5}|")
-    for players, axes in zip((2, 4), figure.subplots(1, 2), strict=True):
-        for algo, seeds in (("ppo", (0, 1, 2)), ("sb3", (0,))):
-            rates = []
-            for seed in seeds:
-                with tempfile.TemporaryDirectory() as folder:
-                    minutes = arguments.seconds / 60
-                    run = TrainSettings(
-                        algo=algo, players=players, minutes=minutes, seed=seed, out=folder
-                    )
-                    checks = [row for row in read_metrics(train(run)) if "win_rate" in row]
-                    result = evaluate([Path(folder), "greedy"], run.tables[0], matches=4000).agents[
-                        0
-                    ]
-                rates.append(result.win_rate)
-                won = percent_with_interval(result.win_rate, result.win_rate_ci)
-                print(
-                    f"| {players} | {algo} | {seed} | {checks[-1]['steps']:,.0f} | {won} |",
-                    flush=True,
-                )
-                axes.plot(
-                    [row["seconds"] for row in checks],
-                    [100 * row["win_rate"] for row in checks],
-                    marker=".",
-                    color=COLOURS[algo],
-                    label=f"--algo {algo}" if seed == 0 else None,
-                )
-            if len(rates) > 1:
-                print(f"| {players} | {algo} | median | | **{statistics.median(rates):.1%}** |")
-        axes.axhline(100 / players, color="grey", linestyle=":", label="an equal share")
-        axes.set(
-            title=f"{players} players", xlabel="seconds", ylabel="% won against greedy", xlim=0
-        )
-        axes.legend(loc="lower right")
+    panels = dict(zip((2, 4), figure.subplots(1, 2), strict=True))
+    header = "players", "seconds", "preset", "million steps", *(f"against `{n}`" for n in MATCHES)
+    print(f"{machine()}\n\n| {' | '.join(header)} |\n{'|---' * len(header)}|")
+    for budget in arguments.budgets:
+        players, seconds = map(int, budget.split(":"))
+        for preset in arguments.presets:
+            print_row(
+                players, seconds, preset, panels.get(players) if seconds == PICTURED else None
+            )
+    for players, axes in panels.items():
+        axes.set(title=f"{players} players", xlabel="seconds", ylabel="won against greedy", xlim=0)
+        axes.yaxis.set_major_formatter("{x:.0%}")
+        if axes.lines:
+            axes.legend(title="preset", loc="lower right")
     figure.savefig(arguments.picture, dpi=100)
 
 

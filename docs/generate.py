@@ -5,7 +5,7 @@ import dataclasses
 import importlib
 import inspect
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,8 @@ import griffe
 import jupytext
 
 from zwijn_agents._cli.main import COMMANDS, command_parser
+from zwijn_agents._common.numbers import as_list
+from zwijn_agents.training._defaults import CASES
 from zwijn_agents.training._settings import (
     SETTING_NAMES,
     SYNONYMS,
@@ -48,6 +50,7 @@ nothing but the JSON.
 | 2 | there was a mistake in the flags or a file. One message names it |
 | 128 + a signal's number | that signal stopped it; Ctrl-C gives 130 |"""
 
+_CASES_START = "What you set always wins. Where several rows apply, the later one does."
 _SETTINGS_START = """\
 Each setting is an argument of `TrainSettings`, a flag of `zwijn train` and a key of a `--config`
 file. So `learning_rate` is also `--learning-rate`. [The trainer](trainer.md) explains the terms,
@@ -72,8 +75,16 @@ def settings() -> Iterator[str]:
     for title, names in setting_groups().items():
         rows = ((name, describe_setting(name)) for name in names)
         yield from (f"## {title.capitalize()}", table("setting", rows))
+    yield from ("## Where the defaults give way", _CASES_START)
+    cases = (f"| {case.label} | {_spelled(case.defaults)} |" for case in CASES)
+    yield "\n".join(["| with | the defaults are |", "|---|---|", *cases])
     yield from ("## Other libraries' names", "These mean the same, and are taken too.")
     yield table("name", ((name, f"`{ours}`") for name, ours in SYNONYMS.items()))
+
+
+def _spelled(values: Mapping[str, object]) -> str:
+    pairs = ((name, ",".join(map(str, as_list(value)))) for name, value in values.items())
+    return ", ".join(f"`{name}` {value}" for name, value in pairs if name != "preset")
 
 
 def _flag(action: argparse.Action) -> tuple[str, str]:

@@ -12,9 +12,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
+_AXES = "row", "column"
 _MEAN_DECAY, _SQUARE_DECAY = 0.9, 0.99
 _STEPS_PER_BASIS = 20
 _EARLY_BASES = (1, 5, 10)  # steps at which to find them too, while the gradients are still few
+_LONGEST_AXIS = 600  # a longer one gets no basis, whose cost grows with the cube of its length
 _WARM_UP_STEPS = 50
 _EPSILON = 1e-8
 
@@ -40,36 +42,42 @@ class Soap(torch.optim.Optimizer):
 
 
 def _first_state(gradient: Tensor) -> dict[str, Tensor]:
-    rows, columns = gradient.shape
-    return {
+    state = {
         "step": torch.zeros(()),
         "mean": torch.zeros_like(gradient),
         "squares": torch.zeros_like(gradient),  # in the bases, unlike the mean
-        "row_moments": gradient.new_zeros(rows, rows),
-        "column_moments": gradient.new_zeros(columns, columns),
-        "row_basis": torch.eye(rows, device=gradient.device),
-        "column_basis": torch.eye(columns, device=gradient.device),
     }
+    for axis, length in zip(_AXES, gradient.shape, strict=True):
+        if 1 < length <= _LONGEST_AXIS:
+            state[f"{axis}_moments"] = gradient.new_zeros(length, length)
+            state[f"{axis}_basis"] = torch.eye(length, device=gradient.device)
+    return state
 
 
 def _direction(gradient: Tensor, state: dict[str, Any]) -> Tensor:
     step = int(state["step"].add_(1))
-    rows, columns = state["row_basis"], state["column_basis"]
-    fading = {"beta": _SQUARE_DECAY, "alpha": 1 - _SQUARE_DECAY}
-    state["row_moments"].addmm_(gradient, gradient.T, **fading)
-    state["column_moments"].addmm_(gradient.T, gradient, **fading)
+    bases = {axis: state[f"{axis}_basis"] for axis in _AXES if f"{axis}_basis" in state}
+    for axis in bases:
+        along = gradient if axis == "row" else gradient.T
+        state[f"{axis}_moments"].addmm_(along, along.T, beta=_SQUARE_DECAY, alpha=1 - _SQUARE_DECAY)
     state["mean"].lerp_(gradient, 1 - _MEAN_DECAY)
-    state["squares"].lerp_((rows.T @ gradient @ columns).square(), 1 - _SQUARE_DECAY)
+    state["squares"].lerp_(_turned(gradient, bases).square(), 1 - _SQUARE_DECAY)
 
     spread = (state["squares"] / (1 - _SQUARE_DECAY**step)).sqrt() + _EPSILON
-    direction: Tensor = rows @ (rows.T @ state["mean"] @ columns / spread) @ columns.T
+    back = {axis: basis.T for axis, basis in bases.items()}
+    direction = _turned(_turned(state["mean"], bases) / spread, back)
     if step % _STEPS_PER_BASIS == 0 or step in _EARLY_BASES:
-        new_rows, new_columns = _basis(state["row_moments"]), _basis(state["column_moments"])
-        # Each new direction takes over the squares of the old ones that it overlaps.
-        overlaps = (new_rows.T @ rows).square(), (columns.T @ new_columns).square()
-        state["squares"] = overlaps[0] @ state["squares"] @ overlaps[1]
-        state["row_basis"], state["column_basis"] = new_rows, new_columns
+        for axis, old in bases.items():
+            state[f"{axis}_basis"] = new = _basis(state[f"{axis}_moments"])
+            # Each new direction takes over the squares of the old ones that it overlaps.
+            state["squares"] = _turned(state["squares"], {axis: (old.T @ new).square()})
     return direction * (min(1, step / _WARM_UP_STEPS) / (1 - _MEAN_DECAY**step))
+
+
+def _turned(matrix: Tensor, bases: dict[str, Tensor]) -> Tensor:
+    for axis, basis in bases.items():
+        matrix = basis.T @ matrix if axis == "row" else matrix @ basis
+    return matrix
 
 
 def _basis(moments: Tensor) -> Tensor:

@@ -43,14 +43,11 @@ from zwijn_agents._storage.checkpoints import (
     LAYERS,
     MATCH_CRITIC,
     MOVE_LAYERS,
-    MOVE_SCORER,
-    PERCEPTRON,
-    RECURRENT,
-    ROUND_CRITIC,
+    RACE_SCORER,
     SCORERS,
-    SITUATION_LAYERS,
 )
 from zwijn_agents._storage.files import PathLike, check_decoded, read_path, read_text
+from zwijn_agents.training._defaults import CASES, PLAIN
 from zwijn_env import GameConfig, InputError
 from zwijn_env._internal import (
     MAX_PLAYERS,
@@ -65,7 +62,6 @@ from zwijn_env._internal import (
 SETTINGS_FORMAT = 1
 DEFAULT_MINUTES = 2.0
 WIDTHS = ("situation_layers", "move_layers", "critic_layers", "layers")
-BASELINES = (PERCEPTRON, RECURRENT)
 SELF, RANDOM = "self", "random"  # among the opponents, and among the variants
 # The settings that may name a class of the user's, and our own names for each.
 CLASSES: Mapping[str, Collection[str]] = {
@@ -74,24 +70,13 @@ CLASSES: Mapping[str, Collection[str]] = {
     "critic": CRITICS,
 }
 
-# Where a run's defaults differ from the fields' own.
-_SB3_DEFAULTS = {
-    "reward": "points",
-    "games": 256,
-    "learning_rate": 3e-3,
-    "gae_lambda": 0.6,
-    "entropy": 0.02,
-    "final_entropy": 0.005,
-}
-_BASELINE_DEFAULTS = {"epochs": 3, "learning_rate": 8e-4, "entropy": 0.12}
-
 # The settings that only one algorithm uses.
 _ALGO_OF = dict.fromkeys(("batch_size", "gamma"), "sb3") | dict.fromkeys(
     (
         *("init", "shares", "points_weight", "policy", "policy_options", "situation_layers"),
         *("move_layers", "critic", "critic_layers", "advantages", "lookahead", "optimiser"),
         *("kl_penalty", "magnet", "prune", "averaging", "pool_share", "precision", "variants"),
-        *("algo_options", "critic_options", "reads_rules"),
+        *("algo_options", "critic_options", "reads_rules", "preset"),
     ),
     "ppo",
 )
@@ -308,6 +293,9 @@ class TrainSettings(_GameOptions):
         "earlier selves",
     )
     algo_options: Options = _setting(None, "keywords for your own algorithm's class")
+    preset: Annotated[Literal["strong", "plain"], _ANY_CASE] = _setting(
+        "strong", "the defaults: strong, our best; or plain: PPO with GAE and Adam, as a control"
+    )
     out: Name | None = _setting(None, "the run's folder, new or empty; runs/DATE-TIME if unset")
     minutes: Number | None = _setting(
         None, "minutes of learning, without start-up; 2 unless steps is set", gt=0
@@ -330,49 +318,47 @@ class TrainSettings(_GameOptions):
 
     # The networks.
     policy: Class = _setting(
-        None,
-        "move-scorer, race-scorer, perceptron, recurrent, or your own as module:Class; if unset, "
-        "that of init or else move-scorer",
+        RACE_SCORER,
+        "move-scorer, race-scorer, perceptron, recurrent, or your own as module:Class. init "
+        "brings its own",
     )
     policy_options: Options = _setting(
         None, "keywords for your own network's class, as width=128,depth=2"
     )
     situation_layers: Counts = _setting(
-        SITUATION_LAYERS, "hidden widths of the move scorer's part that reads the situation"
+        (32,), "hidden widths of a scorer's part that reads the situation"
     )
     move_layers: Counts = _setting(
-        MOVE_LAYERS, "hidden widths of the move scorer's part that scores each move"
+        MOVE_LAYERS, "hidden widths of a scorer's part that scores each move"
     )
     critic: Class = _setting(
-        None,
+        MATCH_CRITIC,
         "round: it values the rest of a round; perceptron: the same from the raw state; match: it "
-        "learns the chance of the match; or your own as module:Class. If unset, that of init or "
-        "else round",
+        "learns the chance of the match; or your own as module:Class. init brings its own",
     )
     critic_options: Options = _setting(None, "keywords for your own critic's class")
     reads_rules: Switch = _setting(
         False,
         "the built-in networks read the rules; if unset, with variants or if those of init do",
     )
-    critic_layers: Counts = _setting(
-        (128, 64), "hidden widths of the critic, which sees every hand"
-    )
+    critic_layers: Counts = _setting((32, 32), "hidden widths of the critic, which sees every hand")
     layers: Counts = _setting(
         LAYERS, "hidden widths of perceptron, of recurrent, and of sb3's policy"
     )
 
     # Learning.
     games: Integer = _setting(
-        1024,
+        2048,
         "games played at once, by each rank of torchrun; under ppo, also the size of a minibatch",
         ge=1,
         le=2**20,
     )
-    rollout_steps: Integer = _setting(32, "steps of every game in an update", ge=1, le=4096)
+    rollout_steps: Integer = _setting(8, "steps of every game in an update", ge=1, le=4096)
     batch_size: Integer = _setting(512, "moves in a minibatch", ge=2)
     epochs: Integer = _setting(1, "passes over an update's moves", ge=1, le=100)
     advantages: Annotated[Literal["gae", "paired"], _ANY_CASE] = _setting(
-        "gae", "gae: from what followed a move; paired: against another move, in a copy of the game"
+        "paired",
+        "gae: from what followed a move; paired: against another move, in a copy of the game",
     )
     lookahead: Integer = _setting(
         0,
@@ -380,23 +366,23 @@ class TrainSettings(_GameOptions):
         ge=0,
         le=100,
     )
-    optimiser: Annotated[Literal["adam", "soap"], _ANY_CASE] = _setting("adam", "adam or soap")
+    optimiser: Annotated[Literal["adam", "soap"], _ANY_CASE] = _setting("soap", "adam or soap")
     learning_rate: Number = _setting(
-        5e-3, "the first step size, which falls linearly to zero", gt=0
+        8e-3, "the first step size, which falls linearly to zero", gt=0
     )
     gae_lambda: Number = _setting(
-        0.8, "λ of the returns; under ppo, for each move of any seat", le=1
+        0.7, "λ of the returns; under ppo, for each move of any seat", le=1
     )
     gamma: Number = _setting(0.96, "the discount for each move of the learner's", le=1)
     clip: Number = _setting(0.2, "PPO's clipping range", gt=0)
     entropy: Number = _setting(0.08, "the entropy bonus at the start")
     final_entropy: Number = _setting(
-        0.01, "the entropy bonus at the end, reached linearly; if unset, it is at most entropy"
+        0.02, "the entropy bonus at the end, reached linearly; if unset, it is at most entropy"
     )
     kl_penalty: Number = _setting(0.0, "the weight of the KL divergence from the previous policy")
     magnet: Number = _setting(0.0, "the weight of the KL divergence from the averaged policy")
     prune: Number = _setting(
-        0.0, "to save time, a scorer does not learn about untried moves that are less likely", le=1
+        0.01, "to save time, a scorer does not learn about untried moves that are less likely", le=1
     )
     max_grad_norm: Number = _setting(1.0, "gradients are scaled down to this length", gt=0)
     averaging: Number = _setting(
@@ -442,6 +428,7 @@ class TrainSettings(_GameOptions):
 
     _folder: Path | None = None  # of its file. A run's has copies of the weights that it names
     _inherited: Set[str] = frozenset()  # the options that came with a run that is named
+    _defaults: Mapping[str, Any] = {}  # what each setting would be if it were not given
 
     def __init__(self, **settings: Any) -> None:
         given = {name: v for name, v in by_our_names(settings).items() if v is not None}
@@ -456,21 +443,24 @@ class TrainSettings(_GameOptions):
 
     def _fill_in_defaults(self) -> None:
         """Those that depend on other settings."""
-        defaults: dict[str, Any] = {}
-        defaults |= _SB3_DEFAULTS if self.algo == "sb3" else {}
-        defaults |= _BASELINE_DEFAULTS if self.policy in BASELINES else {}
-        defaults |= {} if self.steps else {"minutes": DEFAULT_MINUTES}
-        defaults |= {} if self.init else {"policy": MOVE_SCORER, "critic": ROUND_CRITIC}
-        defaults |= {"reads_rules": bool(self.variants)}
         values = self.__dict__  # the model is frozen
-        values |= {name: defaults[name] for name in defaults.keys() - self.model_fields_set}
-        if "final_entropy" not in self.model_fields_set:  # the bonus rises only if asked to
-            values["final_entropy"] = min(self.final_entropy, self.entropy)
+        self._defaults = defaults = {name: field.default for name, field in _FIELDS.items()}
+
+        def prefer(others: Mapping[str, Any]) -> None:
+            defaults.update(others)
+            values.update({name: others[name] for name in others.keys() - self.model_fields_set})
+
+        for case in CASES:
+            prefer(case.defaults if case.applies(self) else {})
+        prefer({"policy": None, "critic": None} if self.init else {})  # until `settle` reads it
+        prefer({} if self.steps else {"minutes": DEFAULT_MINUTES})
+        values["reads_rules"] |= "reads_rules" not in self.model_fields_set and bool(self.variants)
+        prefer({"final_entropy": min(defaults["final_entropy"], self.entropy)})
         values["deck"] = self.tables[-1].to_dict()["deck"] or None
 
     def _check_together(self) -> None:
-        for name, field in _FIELDS.items():
-            is_changed = getattr(self, name) not in (field.default, MOVE_SCORER, ROUND_CRITIC)
+        for name, default in self._defaults.items():
+            is_changed = getattr(self, name) not in (default, PLAIN.get(name, default))
             if is_changed and (reason := self._unused_because(name)):
                 raise InputError(reason)
         if self.algo == "sb3" and len(self.players) > 1:
@@ -661,7 +651,7 @@ class TrainSettings(_GameOptions):
                 values |= {"minutes": None, "steps": None}
             for part, ours in CLASSES.items():  # a run stores the defaults of its classes too
                 values |= {f"{part}_options": None} if changes.get(part) in ours else {}
-            if changes.get("critic", ROUND_CRITIC) not in CRITICS:
+            if changes.get("critic", MATCH_CRITIC) not in CRITICS:
                 values["critic_layers"] = None
             settings = cls(**values | changes)
             if "algo" in values and (str(values["algo"]).lower() == "sb3") != (
@@ -701,10 +691,6 @@ def describe_setting(name: str) -> str:
     default, notes = _FIELDS[name].default, [f"{_ALGO_OF[name]} only"] if name in _ALGO_OF else []
     if default is not None and default is not False:
         notes.append(f"default: {','.join(map(str, as_list(default)))}")
-    if name in _SB3_DEFAULTS:
-        notes.append(f"under sb3: {_SB3_DEFAULTS[name]}")
-    if name in _BASELINE_DEFAULTS:
-        notes.append(f"for {' and '.join(BASELINES)}: {_BASELINE_DEFAULTS[name]}")
     return f"{_FIELDS[name].description}" + (f" ({'; '.join(notes)})" if notes else "")
 
 
@@ -771,9 +757,16 @@ def _parse(text: str) -> dict[str, Any]:
         raise InputError(
             f"its format is {shown(version)}, and this release reads {SETTINGS_FORMAT}"
         )
-    # A file that `to_toml` wrote states its whole game. At first it left standard rules out.
+    if "max_turns" not in values:
+        return by_our_names(values)
+    # `to_toml` wrote it. At first that left the standard rules out, and all runs were plain.
     standard = {name: option.default for name, option in GAME_OPTIONS.items()}
-    return (standard | {"deck": {}} if "max_turns" in values else {}) | by_our_names(values)
+    values = standard | {"deck": {}, "preset": "plain"} | by_our_names(values)
+    # What the run took as a default stays one, so that it gives way to changes as it did then.
+    run = TrainSettings(**values)
+    free = {name for case in CASES for name in case.defaults} - {"preset", "reward"}
+    free -= set(WIDTHS if run.init else ())
+    return values | {name: None for name in free if getattr(run, name) == run._defaults[name]}
 
 
 def _advice(text: str, error: str) -> str:

@@ -55,6 +55,9 @@ def settle(settings: TrainSettings) -> TrainSettings:
     settings = settings._renaming(lasting_name)
     if settings.init:
         settings = _with_networks_of(read_init(settings), settings)
+    is_default = settings.critic == MATCH_CRITIC and "critic" not in settings.model_fields_set
+    if is_default and not _has_the_win_reward(settings):
+        settings = settings.replace(critic=ROUND_CRITIC)
     for part in (
         part for part in CLASSES if not settings._is_ours(part) and settings.algo != "sb3"
     ):
