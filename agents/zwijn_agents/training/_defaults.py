@@ -28,6 +28,7 @@ PLAIN: Mapping[str, Any] = {
     "advantages": "gae",
     "optimiser": "adam",
     "learning_rate": 5e-3,
+    "weight_decay": 0.0,
     "gae_lambda": 0.8,
     "entropy": 0.08,
     "final_entropy": 0.01,
@@ -66,6 +67,8 @@ CASES = (
             "critic": RAW_CRITIC,
             "critic_layers": (64, 64),
             "rollout_steps": 4,
+            "learning_rate": 8e-3,
+            "weight_decay": 0.0,
             "entropy": 0.3,
             "final_entropy": 0.0,
             "magnet": 1.0,
@@ -85,7 +88,7 @@ CASES = (
     Case(
         "init",
         lambda run: run.init,
-        {"learning_rate": 3e-3, "entropy": 0.05, "final_entropy": 0.005},
+        {"learning_rate": 3e-3, "weight_decay": 0.0, "entropy": 0.05, "final_entropy": 0.005},
     ),
     Case(
         "preset plain, or algo sb3", lambda run: run.preset == "plain" or run.algo == "sb3", PLAIN

@@ -27,8 +27,8 @@ class Soap(torch.optim.Optimizer):
     The step size is each group's "lr".
     """
 
-    def __init__(self, weights: Iterable[Tensor]) -> None:
-        super().__init__(weights, {"lr": 0.0})
+    def __init__(self, weights: Iterable[Tensor], weight_decay: float = 0.0) -> None:
+        super().__init__(weights, {"lr": 0.0, "weight_decay": weight_decay})
 
     @torch.no_grad()
     def step(self, closure: None = None) -> None:  # type: ignore[override]
@@ -38,6 +38,7 @@ class Soap(torch.optim.Optimizer):
                 state = self.state[weight]
                 if not state:
                     state.update(_first_state(gradient))
+                weight.mul_(1 - group["lr"] * group["weight_decay"])
                 weight.sub_(_direction(gradient, state).view_as(weight), alpha=group["lr"])
 
 
@@ -87,8 +88,8 @@ def _basis(moments: Tensor) -> Tensor:
     return vectors.float().contiguous()
 
 
-OPTIMISERS: dict[str, Callable[[list[Any]], torch.optim.Optimizer]] = {
-    "adam": partial(torch.optim.Adam, betas=(0.9, 0.99), eps=1e-6, fused=True),
+OPTIMISERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
+    "adam": partial(torch.optim.AdamW, betas=(0.9, 0.99), eps=1e-6, weight_decay=0, fused=True),
     "soap": Soap,
 }
 

@@ -291,7 +291,7 @@ class PPO(Named):
     def make_optimiser(self) -> torch.optim.Optimizer:
         """Its first group gets the scheduled learning rate. Any others keep their ratio to that."""
         weights = [weight for weight in self.parameters() if weight.requires_grad]
-        return OPTIMISERS[self.settings.optimiser](weights)
+        return OPTIMISERS[self.settings.optimiser](weights, weight_decay=self.settings.weight_decay)
 
     @cached_property
     def optimiser(self) -> torch.optim.Optimizer:

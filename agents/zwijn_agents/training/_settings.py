@@ -76,7 +76,7 @@ _ALGO_OF = dict.fromkeys(("batch_size", "gamma"), "sb3") | dict.fromkeys(
         *("init", "shares", "points_weight", "policy", "policy_options", "situation_layers"),
         *("move_layers", "critic", "critic_layers", "advantages", "lookahead", "optimiser"),
         *("kl_penalty", "magnet", "prune", "averaging", "pool_share", "precision", "variants"),
-        *("algo_options", "critic_options", "reads_rules", "preset"),
+        *("algo_options", "critic_options", "reads_rules", "preset", "weight_decay"),
     ),
     "ppo",
 )
@@ -341,7 +341,7 @@ class TrainSettings(_GameOptions):
         False,
         "the built-in networks read the rules; if unset, with variants or if those of init do",
     )
-    critic_layers: Counts = _setting((32, 32), "hidden widths of the critic, which sees every hand")
+    critic_layers: Counts = _setting((128,), "hidden widths of the critic, which sees every hand")
     layers: Counts = _setting(
         LAYERS, "hidden widths of perceptron, of recurrent, and of sb3's policy"
     )
@@ -368,7 +368,10 @@ class TrainSettings(_GameOptions):
     )
     optimiser: Annotated[Literal["adam", "soap"], _ANY_CASE] = _setting("soap", "adam or soap")
     learning_rate: Number = _setting(
-        8e-3, "the first step size, which falls linearly to zero", gt=0
+        0.015, "the first step size, which falls linearly to zero", gt=0
+    )
+    weight_decay: Number = _setting(
+        0.04, "each step shrinks the weights by this times the learning rate, as AdamW does"
     )
     gae_lambda: Number = _setting(
         0.7, "λ of the returns; under ppo, for each move of any seat", le=1
