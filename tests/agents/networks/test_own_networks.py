@@ -285,9 +285,7 @@ def test_an_awkward_module_is_copied_saved_and_resumed_whole(tiny, weights, tmp_
     assert snapshot(inputs).any()
 
 
-def test_a_copy_of_the_default_network_learns_just_as_the_default_does(
-    run, tiny, weights, tmp_path
-):
+def test_a_copy_of_a_built_in_network_learns_just_as_that_does(tiny, weights, tmp_path):
     class Mine(MoveScorer):
         def forward(self, inputs):
             logits = super().forward(inputs)
@@ -295,7 +293,8 @@ def test_a_copy_of_the_default_network_learns_just_as_the_default_does(
             dense = logits.new_zeros(len(inputs.observation), 276)
             return dense.index_put((inputs.move_rows, inputs.move_actions), logits)
 
-    assert weights(train(tiny(out=tmp_path / "mine", policy=Mine))) == weights(run)
+    ours = train(tiny(out=tmp_path / "ours", preset="plain"))
+    assert weights(train(tiny(out=tmp_path / "mine", policy=Mine, preset="plain"))) == weights(ours)
 
 
 def test_the_inputs_are_the_public_features_and_are_made_only_if_read(tiny, tmp_path, monkeypatch):
@@ -360,7 +359,7 @@ def test_the_optimiser_follows_weights_that_a_class_lists_in_another_order(tiny,
     before = load_file(folder / "trainer.safetensors")
     define("ba")
     after = load_file(resume(folder) / "trainer.safetensors")
-    np.testing.assert_array_equal(after["optimiser.2.exp_avg"], before["optimiser.0.exp_avg"])
+    np.testing.assert_array_equal(after["optimiser.2.mean"], before["optimiser.0.mean"])
 
 
 def test_a_scripts_class_is_found_when_the_script_is_imported(zwijn, my_nets, tmp_path):

@@ -98,7 +98,7 @@ def test_its_run_resumes_exactly(algo, settings, tiny, weights, tmp_path):
     train(own.replace(out=tmp_path / "parts"), callback=lambda row: row["steps"] < 1024)
     assert weights(resume(tmp_path / "parts")) == whole
     plain = weights(train(tiny(out=tmp_path / "plain", **settings)))
-    assert any(whole[key] != plain[key] for key in plain if key[0] == "policy.safetensors")
+    assert any(whole[key] != plain[key] for key in plain if key[1].startswith("policy."))
 
 
 def test_its_weights_learn_at_their_groups_share_of_the_schedule(tiny, tmp_path):

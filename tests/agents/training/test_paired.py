@@ -103,6 +103,29 @@ def test_soap_solves_a_badly_scaled_problem_that_adam_does_not():
     assert errors[0] < 0.02 < 0.1 < errors[1]
 
 
+def test_soap_is_adam_where_both_axes_are_too_long_for_a_basis():
+    gradients = torch.randn(3, 601, 700, generator=torch.Generator().manual_seed(0))
+    ours, adams = (torch.ones(601, 700, requires_grad=True) for _ in range(2))
+    soap = Soap([ours])
+    adam = torch.optim.Adam([adams], betas=(0.9, 0.99))
+    for step, gradient in enumerate(gradients, start=1):
+        ours.grad, adams.grad = gradient, gradient.clone()
+        soap.param_groups[0]["lr"], adam.param_groups[0]["lr"] = 1, step / 50  # SOAP warms up
+        soap.step()
+        adam.step()
+    torch.testing.assert_close(ours, adams)
+    assert set(soap.state[ours]) == {"step", "mean", "squares"}
+
+
+@pytest.mark.parametrize("optimiser", ["adam", "soap"])
+def test_weight_decay_shrinks_a_weight_that_has_no_gradient(optimiser, self_play):
+    run = self_play(optimiser=optimiser, learning_rate=0.01, weight_decay=2)
+    column = run.ppo.policy.situation[0].weight[:, -1]  # it reads the sixth seat
+    before = column.detach().clone()
+    run.update(0, 0)
+    torch.testing.assert_close(column.detach(), before * 0.98**8, atol=2e-3, rtol=0)
+
+
 def test_games_are_divided_by_their_shares(self_play):
     run = self_play(players="2,4,6", shares="5,2,1", games=16)
     assert [len(part) for part in run.get_rank_state()["positions"]] == [10, 4, 2]

@@ -80,7 +80,7 @@ def edit(file, old, new):
         ("SIGTERM", "--opponent=greedy"),
         ("SIGTERM", "--policy=perceptron --layers=16"),
         ("SIGTERM", "--policy=recurrent --layers=8 --pool-share=0.5 --players=2,3 --max-turns=3"),
-        ("SIGTERM", "--advantages=paired --optimiser=soap --players=2,3 --shares=3,1"),
+        ("SIGTERM", "--preset=plain --players=2,3 --shares=3,1"),
     ],
 )
 def test_a_run_stopped_and_resumed_ends_as_one_never_stopped(
@@ -145,7 +145,7 @@ def test_a_full_disk_keeps_the_last_checkpoint(
 def test_a_loss_that_is_not_finite_stops_the_run_and_spoils_nothing(
     run, zwijn, tiny_flags, before_update, weights, tmp_path
 ):
-    before_update(3, lambda algorithm: algorithm.ppo.critic.layers[0].bias.data.fill_(np.inf))
+    before_update(3, lambda algorithm: algorithm.ppo.critic.table.bias.data.fill_(np.inf))
     with np.errstate(all="ignore"):
         status, _, err = zwijn("train", *tiny_flags, "--save-seconds=0", "--out=run")
     assert status == 1
@@ -257,7 +257,7 @@ def test_comments_in_the_settings_are_kept(copy):
     ("old", "new"),
     [
         ("rounds = 4", "rounds = 2"),
-        ('optimiser = "adam"', 'optimiser = "soap"'),
+        ('optimiser = "soap"', 'optimiser = "adam"'),
         ("\ngames = ", "\ngames = 1"),
         ("hand_size = 7", "hand_size = 6"),
     ],

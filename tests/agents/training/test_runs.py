@@ -197,7 +197,5 @@ def test_a_network_that_does_not_fit_the_champion_is_refused(settings, cause, ti
 def test_a_baseline_that_comes_from_init_gets_its_own_defaults(tiny, tmp_path):
     start = train(tiny(policy="perceptron", layers=8, steps=1, out=tmp_path / "start"))
     stored = train(tiny(init=start, steps=1, out=tmp_path / "run")) / "settings.toml"
-    assert (TrainSettings.from_toml(stored).epochs, TrainSettings.from_toml(stored).layers) == (
-        3,
-        (8,),
-    )
+    settings = TrainSettings.from_toml(stored)
+    assert (settings.prune, settings.layers) == (0, (8,))

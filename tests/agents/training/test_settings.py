@@ -179,17 +179,6 @@ def test_the_saved_settings_of_a_run_repeat_it(run, zwijn, weights, tmp_path):
     assert weights(tmp_path / "again") == weights(run)
 
 
-def test_the_baselines_have_defaults_of_their_own_which_give_way():
-    assert (TrainSettings().epochs, TrainSettings(policy="Perceptron").epochs) == (1, 3)
-    given = TrainSettings(policy="recurrent", epochs=1, entropy=0)
-    assert (given.epochs, given.entropy, given.final_entropy, given.learning_rate) == (
-        1,
-        0,
-        0,
-        8e-4,
-    )
-
-
 @pytest.mark.parametrize(
     ("name", "text", "value"),
     [
