@@ -3,6 +3,7 @@
 import argparse
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from zwijn_agents import TrainSettings, train
 from zwijn_agents._common.text import percent_with_interval
@@ -14,12 +15,12 @@ HEADER = (
 )
 
 
-def train_on(variant: str, steps: int, folder: str) -> Path:
-    """A default run. Checks change no weight, so it has none."""
+def train_on(variant: str, folder: str, **settings: Any) -> Path:
+    """Checks change no weight, so it has none."""
     options = VARIANTS[variant].to_dict()
     options["players"] = options.pop("num_players")
     out = Path(folder, variant)
-    return train(TrainSettings(steps=steps, seed=0, threads=1, check_matches=0, out=out, **options))
+    return train(TrainSettings(threads=1, check_matches=0, out=out, **options, **settings))
 
 
 def print_rows(variant: str, standard_run: Path, own_run: Path) -> None:
@@ -37,13 +38,16 @@ def print_rows(variant: str, standard_run: Path, own_run: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=5_000_000, help="of each run")
-    steps = parser.parse_args().steps
+    parser.add_argument("--preset", default="strong")
+    settings = vars(parser.parse_args())
 
     with tempfile.TemporaryDirectory() as folder:
-        standard_run = train_on("standard", steps, folder)
+        standard_run = train_on("standard", folder, **settings)
         print(f"| {' | '.join(HEADER)} |\n{'|---' * len(HEADER)}|")
         for variant in VARIANTS:
-            own_run = standard_run if variant == "standard" else train_on(variant, steps, folder)
+            own_run = (
+                standard_run if variant == "standard" else train_on(variant, folder, **settings)
+            )
             print_rows(variant, standard_run, own_run)
 
 

@@ -83,7 +83,13 @@ CASES = (
     Case(
         "a policy other than the two scorers",
         lambda run: run.policy not in SCORERS,
-        {"games": 1024, "rollout_steps": 32, "learning_rate": 3e-3, "prune": 0.0},
+        {
+            "games": 1024,
+            "rollout_steps": 32,
+            "learning_rate": 3e-3,
+            "weight_decay": 0.0,
+            "prune": 0.0,
+        },
     ),
     Case(
         "init",
