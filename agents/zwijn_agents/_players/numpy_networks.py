@@ -40,7 +40,7 @@ from zwijn_agents.features._race_policy import (
     RACE_SITUATION_SIZE,
     encode_race_row,
 )
-from zwijn_agents.features._rules import RULE_NAMES
+from zwijn_agents.features._rules import RULE_NAMES, lost_bonus
 from zwijn_env import InputError
 from zwijn_env._internal import MAX_PLAYERS, NUM_CARDS, Array, compiled, kernel
 from zwijn_env.actions import NUM_ACTIONS
@@ -128,7 +128,7 @@ class NumpyScorer:
 
     def logits(self, decisions: Decisions, memory: Array) -> tuple[Array, Array]:
         if self._reads_race:
-            situations, moves = decisions.race()
+            situations, moves = decisions.race(self._rules is not None)
         else:
             moves, situations = decisions.moves(), decisions.situation()
         with one_blas_thread(len(moves) * self._largest):
@@ -220,10 +220,11 @@ def _choose(
     situation, moves, legal = floats[_WORK:middle], floats[middle:end], actions[:count]
     if len(race):
         own, beliefs = situation.view(RACE_SITUATION)[0], floats[:_WORK].view(BELIEF)
-        encode_race_row(observation, legal, race, own, moves.view(RACE_MOVE), hand, beliefs)
+        lost = lost_bonus(rules) if len(rule_weights) else 0
+        encode_race_row(observation, lost, legal, race, own, moves.view(RACE_MOVE), hand, beliefs)
     else:
         basic, probs = situation.view(SITUATION)[0], floats[:NUM_CARDS]
-        encode_row(observation, legal, basic, moves.view(MOVE), hand, probs)
+        encode_row(observation, 0, legal, basic, moves.view(MOVE), hand, probs)
     return int(actions[_best(rules, rule_weights, weights, layers, first_of_move, count, floats)])
 
 
@@ -303,7 +304,9 @@ class NumpyCritic:
         with one_blas_thread():
             added = None if self._rules is None else games.rules() @ self._rules[0]
             if self._kind == MATCH_CRITIC:
-                return self._chances(encode_matches(games), games.sizes[games.rows[0], 0], added)
+                return self._chances(
+                    encode_matches(games, added is not None), games.sizes[games.rows[0], 0], added
+                )
             is_raw = self._kind == RAW_CRITIC
             inputs = games.all_games[games.rows] if is_raw else encode_states(games, self._seats)
             return _forward(list(self._layers.values()), inputs, added)

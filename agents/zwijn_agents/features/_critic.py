@@ -19,6 +19,7 @@ from zwijn_agents.features._facts import (
     read_top,
 )
 from zwijn_agents.features._policy import as_matrix, floats, squash_lead
+from zwijn_agents.features._rules import surcharge
 from zwijn_env._internal import (
     BOAR,
     DUNG,
@@ -153,10 +154,10 @@ def encode_states(games: States, seats: int) -> Array:
 
 
 @inlined
-def _read_holding(state: Array, place: int, out: Any) -> None:
+def _read_holding(state: Array, lost: int, place: int, out: Any) -> None:
     for card in range(NUM_CARDS):
         out.hand[card] = read(state, at.ALL_HANDS, place * NUM_CARDS + card)
-    out.penalty = hand_penalty(out.hand)
+    out.penalty = hand_penalty(out.hand) + surcharge(out.hand[DUNG], lost)
     out.matches, out.pairs = playable_tops(out.hand)
     out.finishes = finishing_tops(out.hand, out.matches, out.pairs)
 
@@ -232,11 +233,11 @@ def _encode_standing(state: Array, holdings: Array, seats: int, place: int, out:
 
 
 @compiled
-def encode_state(state: Array, with_opponent: bool, holdings: Array, out: Any) -> None:
+def encode_state(state: Array, lost: int, with_opponent: bool, holdings: Array, out: Any) -> None:
     """Fill a record that is zero, and `holdings`."""
     seats, top = count_seats(state), read_top(state)
     for place in range(seats):
-        _read_holding(state, place, holdings[place])
+        _read_holding(state, lost, place, holdings[place])
     _encode_table(state, holdings, seats, top, out.table)
     for place in range(seats):
         seat = out.seats[place]
@@ -256,4 +257,4 @@ def _encode_states(
     states: Array, rows: Array, with_opponent: Array, records: Array, holdings: Array
 ) -> None:
     for index in range(len(rows)):
-        encode_state(states[rows[index]], with_opponent[rows[index]], holdings, records[index])
+        encode_state(states[rows[index]], 0, with_opponent[rows[index]], holdings, records[index])

@@ -41,8 +41,10 @@ def describe(observations: ArrayLike, action_masks: ArrayLike, *, race: bool = F
     """
     observations, masks = as_batch(observations, action_masks)
     legal = LegalMoves.of((masks != 0) & (np.arange(NUM_ACTIONS) < FIRST_GRUNT))
-    encode = encode_race_rows if race else encode_rows
-    return Features(*encode(observations, np.arange(len(masks)), legal), legal.rows, legal.actions)
+    batch = observations, np.arange(len(masks)), legal
+    rules = _rules_of(STANDARD_RULES, len(masks), batch[1])
+    found = encode_race_rows(*batch, rules) if race else encode_rows(*batch)
+    return Features(*found, legal.rows, legal.actions)
 
 
 def as_batch(observations: ArrayLike, action_masks: ArrayLike) -> tuple[Array, Array]:
@@ -118,8 +120,8 @@ class States(NamedTuple):
         rows, marks = np.arange(len(states)), np.zeros(len(states), bool)
         return cls(read_only(states), rows, sizes, marks, rules, hide_deals)
 
-    def rules(self) -> Array:
-        return _rules_of(self.all_rules, len(self.all_games), self.rows)
+    def rules(self, real: bool = True) -> Array:
+        return _rules_of(self.all_rules if real else STANDARD_RULES, len(self.all_games), self.rows)
 
     def seats_from_mover(self) -> Array:
         """[rows, seats]: the seat numbers in the order of play, that of the mover first."""
@@ -138,7 +140,7 @@ class Decisions:
         self._batch, self._rules = read_only(observations), rules
         self._situation: Array | None = None
         self._moves: Array | None = None
-        self._race: tuple[Array, Array] | None = None
+        self._race: dict[bool, tuple[Array, Array]] = {}
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -151,8 +153,8 @@ class Decisions:
         chosen: Array = self._batch[self.rows]
         return chosen
 
-    def rules(self) -> Array:
-        return _rules_of(self._rules, len(self._batch), self.rows)
+    def rules(self, real: bool = True) -> Array:
+        return _rules_of(self._rules if real else STANDARD_RULES, len(self._batch), self.rows)
 
     def masks(self) -> Array:
         chosen = np.zeros((len(self), NUM_ACTIONS), bool)
@@ -169,11 +171,15 @@ class Decisions:
             self._situation, self._moves = encode_rows(self._batch, self.rows, self.legal)
         return self._moves
 
-    def race(self) -> tuple[Array, Array]:
-        """The situation and the moves, with the race scorer's columns too."""
-        if self._race is None:
-            self._race = encode_race_rows(self._batch, self.rows, self.legal)
-        return self._race
+    def race(self, by_rules: bool = False) -> tuple[Array, Array]:
+        """The situation and the moves, with the race scorer's columns too.
+
+        Three dung heaps count as in the standard game, or else `by_rules`.
+        """
+        if by_rules not in self._race:
+            rules = self.rules(by_rules)
+            self._race[by_rules] = encode_race_rows(self._batch, self.rows, self.legal, rules)
+        return self._race[by_rules]
 
     def keeping(self, moves: Array) -> Self:
         """As if only the moves with these indexes were legal. Every row must keep one."""
@@ -181,7 +187,7 @@ class Decisions:
         starts = np.searchsorted(moves, self.legal.starts)
         fewer.legal = LegalMoves(self.legal.actions[moves], rows, starts)
         fewer._moves = None if self._moves is None else self._moves[moves]
-        fewer._race = self._race and (self._race[0], self._race[1][moves])
+        fewer._race = {key: (found[0], found[1][moves]) for key, found in self._race.items()}
         return fewer
 
 

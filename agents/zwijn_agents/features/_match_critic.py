@@ -13,6 +13,7 @@ from zwijn_agents.features._facts import SET_SIZE, cards_to_shed, count_seats, r
 from zwijn_agents.features._policy import as_matrix, floats
 from zwijn_agents.features._race import ANY_TOP, MOST_CARDS, OUT, SAVED, race_index, race_table
 from zwijn_agents.features._race_policy import is_ahead, noise_in_points, weigh
+from zwijn_agents.features._rules import bonus_share, lost_bonus
 from zwijn_env._internal import (
     BOAR,
     DUNG,
@@ -74,7 +75,7 @@ PRIOR_UNIT = 4
 _DRAWN_CARD_POINTS = 6.5
 
 
-def encode_matches(games: States) -> Array:
+def encode_matches(games: States, by_rules: bool = False) -> Array:
     """The match critic's input.
 
     With `hide_deals`, a round's first state shows only the scores. Its value is then that of the
@@ -84,7 +85,8 @@ def encode_matches(games: States) -> Array:
     records = np.zeros(len(rows), _MATCH)
     scratch = np.empty(MAX_PLAYERS, HOLDING), np.empty(MAX_PLAYERS, _RUNNER)
     basic = np.zeros(len(rows), CRITIC)
-    _encode_matches(states, rows, marks, hide_deals, race_table(), records, basic, *scratch)
+    rules = games.rules(by_rules)
+    _encode_matches(states, rows, rules, marks, hide_deals, race_table(), records, basic, *scratch)
     return as_matrix(records)
 
 
@@ -156,7 +158,7 @@ def _encode_turns(
 
 @compiled
 def _encode_hand(
-    state: Array, holdings: Array, seats: int, place: int, values: Array, out: Any
+    state: Array, lost: int, holdings: Array, seats: int, place: int, values: Array, out: Any
 ) -> None:
     hand, own = holdings[place].hand, out.hand
     for pig in range(NUM_VALUES):
@@ -168,7 +170,8 @@ def _encode_hand(
         )
     own.race[OUT], own.race[SAVED] = 2 * values[OUT, ANY_TOP], 2 * values[SAVED, ANY_TOP]
     own.too_large = cards_to_shed(hand) > MOST_CARDS
-    own.dung[0], own.dung[1] = hand[DUNG] == 2, hand[DUNG] == 3
+    for index, heaps in enumerate((2, 3)):
+        own.dung[index] = bonus_share(lost) * (hand[DUNG] == heaps)
     own.known_dung = read(state, at.KNOWN_DUNG, place)
     size = read(state, at.HAND_SIZES, place)
     for other in range(seats):
@@ -183,7 +186,9 @@ def _encode_hand(
 
 
 @compiled
-def _encode_odds(state: Array, holdings: Array, runners: Array, seats: int, out: Any) -> None:
+def _encode_odds(
+    state: Array, lost: int, holdings: Array, runners: Array, seats: int, out: Any
+) -> None:
     rounds_left = read(state, at.ROUNDS_LEFT, 0)
     noise, weights = noise_in_points(rounds_left), 0.0
     for place in range(seats):
@@ -192,7 +197,7 @@ def _encode_odds(state: Array, holdings: Array, runners: Array, seats: int, out:
         drawn = 4 * _DRAWN_CARD_POINTS * out.seats[place].turn.must_draw
         runner.total = score + holdings[place].penalty + drawn
         runner.weight = weigh(runner.total, noise)
-        runner.weight_if_out = weigh(score + (-30 if dung == 3 else 15 * dung), noise)
+        runner.weight_if_out = weigh(score + (lost - 30 if dung == 3 else 15 * dung), noise)
         weights += runner.weight
     for goes_out in range(seats):
         total = runners[goes_out].weight_if_out
@@ -245,6 +250,7 @@ def _encode_undealt(state: Array, seats: int, basic: Any, out: Any) -> None:
 def _encode_matches(
     states: Array,
     rows: Array,
+    rules: Array,
     with_opponent: Array,
     hide_deals: bool,
     race: Array,
@@ -256,7 +262,8 @@ def _encode_matches(
     for index in range(len(rows)):
         state, out, basic = states[rows[index]], records[index], basics[index]
         seats, is_dealt = count_seats(state), not hide_deals or read(state, at.TURN, 0) > 0
-        encode_state(state, with_opponent[rows[index]], holdings, basic)
+        lost = lost_bonus(rules[index])
+        encode_state(state, lost, with_opponent[rows[index]], holdings, basic)
         _encode_prior(state, holdings, seats, is_dealt, out)
         if not is_dealt:
             _encode_undealt(state, seats, basic, out)
@@ -267,6 +274,6 @@ def _encode_matches(
             out.seats[place].basic = basic.seats[place]
             runners[place].index = race_index(holdings[place].hand)
             values = race[runners[place].index]
-            _encode_hand(state, holdings, seats, place, values, out.seats[place])
+            _encode_hand(state, lost, holdings, seats, place, values, out.seats[place])
         _encode_turns(state, holdings, runners, seats, race, out)
-        _encode_odds(state, holdings, runners, seats, out)
+        _encode_odds(state, lost, holdings, runners, seats, out)

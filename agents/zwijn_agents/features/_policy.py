@@ -27,6 +27,7 @@ from zwijn_agents.features._facts import (
     read,
     read_top,
 )
+from zwijn_agents.features._rules import surcharge
 from zwijn_env import CARDS
 from zwijn_env._internal import (
     BOAR,
@@ -181,7 +182,7 @@ def _encode_opponent(observation: Array, place: int, out: Any) -> None:
 
 
 @compiled
-def _encode_situation(observation: Array, seats: int, unseen: int, out: Any) -> int:
+def _encode_situation(observation: Array, seats: int, unseen: int, penalty: int, out: Any) -> int:
     """Return the place of the leader: the opponent that stands best."""
     shortest = leader = 1
     opponents_cards = 0
@@ -205,7 +206,6 @@ def _encode_situation(observation: Array, seats: int, unseen: int, out: Any) -> 
         own.unseen_points += above_typical * read(observation, at.UNSEEN, card) / unseen / 2
     for card in range(NUM_VALUES, NUM_CARDS):
         own.unseen_specials[card - NUM_VALUES] = 8 * read(observation, at.UNSEEN, card) / unseen
-    penalty = read(observation, at.HAND_PENALTY, 0)
     rounds_left = read(observation, at.ROUNDS_LEFT, 0)
     own.size = np.sqrt(read(observation, at.HAND_SIZES, 0)) / 2
     own.penalty = penalty / 64
@@ -323,11 +323,21 @@ def _encode_effect(observation: Array, action: int, top: int, probs: Array, out:
 
 @compiled
 def encode_row(
-    observation: Array, actions: Array, situation: Any, moves: Array, hand: Array, probs: Array
+    observation: Array,
+    lost: int,
+    actions: Array,
+    situation: Any,
+    moves: Array,
+    hand: Array,
+    probs: Array,
 ) -> None:
     """Fill records that are zero. `hand` and `probs` are scratch, with room for each card."""
     unseen, top_now = count_unseen(observation), read_top(observation)
-    leader = _encode_situation(observation, count_seats(observation), unseen, situation)
+    penalty_now = read(observation, at.HAND_PENALTY, 0)
+    penalty_now += surcharge(read(observation, at.HAND, DUNG), lost)
+    leader = _encode_situation(
+        observation, count_seats(observation), unseen, penalty_now, situation
+    )
     guess_hand(observation, 1, unseen, probs)
     lead = _expected_total(observation, leader) - read(observation, at.SCORES, 0)
     rounds_left = read(observation, at.ROUNDS_LEFT, 0)
@@ -337,9 +347,10 @@ def encode_row(
         _encode_hand_left(hand, top, probs, out)
         _encode_replies(observation, top, unseen, probs, out)
         _encode_effect(observation, actions[place], top, probs, out)
-        penalty, size = hand_penalty(hand), cards_to_shed(hand) + hand[DUNG]
+        penalty = hand_penalty(hand) + surcharge(hand[DUNG], lost)
+        size = cards_to_shed(hand) + hand[DUNG]
         out.penalty = penalty / 64
-        out.points_shed = (read(observation, at.HAND_PENALTY, 0) - penalty) / 16
+        out.points_shed = (penalty_now - penalty) / 16
         if 0 < size <= NUM_VALUES:
             out.open_to_dung = 2 * probs[size - 1]
         if size == hand[DUNG]:
@@ -360,5 +371,5 @@ def _encode_rows(
     for index in range(len(rows)):
         own = slice(starts[index], starts[index + 1])
         encode_row(
-            observations[rows[index]], actions[own], situations[index], moves[own], hand, probs
+            observations[rows[index]], 0, actions[own], situations[index], moves[own], hand, probs
         )

@@ -45,6 +45,7 @@ from zwijn_agents.features._race import (
     race_index,
     race_table,
 )
+from zwijn_agents.features._rules import bonus_share, lost_bonus, surcharge
 from zwijn_env import CARDS
 from zwijn_env._internal import (
     DUNG,
@@ -126,12 +127,14 @@ BELIEF = np.dtype(
 _KEPT_POINTS = 0.95  # players shed their dearest cards first
 
 
-def encode_race_rows(observations: Array, rows: Array, legal: LegalMoves) -> tuple[Array, Array]:
-    """The situation of those `rows`, and the features of their `legal` moves."""
+def encode_race_rows(
+    observations: Array, rows: Array, legal: LegalMoves, rules: Array
+) -> tuple[Array, Array]:
+    """The situation of those `rows`, and the features of their `legal` moves, by their `rules`."""
     records = np.zeros(len(rows), RACE_SITUATION), np.zeros(len(legal.actions), RACE_MOVE)
     scratch = np.empty(NUM_CARDS, np.int64), np.empty(MAX_PLAYERS, BELIEF)
     _encode_race_rows(
-        observations, rows, legal.starts, legal.actions, race_table(), *records, *scratch
+        observations, rows, rules, legal.starts, legal.actions, race_table(), *records, *scratch
     )
     return as_matrix(records[0]), as_matrix(records[1])
 
@@ -157,7 +160,7 @@ def is_ahead(lead: float, rounds_left: int) -> float:
 
 
 @compiled
-def _form_beliefs(observation: Array, seats: int, noise: float, beliefs: Array) -> None:
+def _form_beliefs(observation: Array, lost: int, seats: int, noise: float, beliefs: Array) -> None:
     unseen, points = count_unseen(observation), 0.0
     for card in range(NUM_CARDS):
         points += _KEPT_POINTS * PENALTIES[card] * read(observation, at.UNSEEN, card) / unseen
@@ -167,7 +170,7 @@ def _form_beliefs(observation: Array, seats: int, noise: float, beliefs: Array) 
         out.size = read(observation, at.HAND_SIZES, place)
         out.to_shed = max(out.size - dung, 1)
         lead = read(observation, at.SCORES, place) - read(observation, at.SCORES, 0)
-        out.lead_if_it_goes_out = lead + (-30 if dung == 3 else 15 * dung)
+        out.lead_if_it_goes_out = lead + (lost - 30 if dung == 3 else 15 * dung)
         out.lead = out.lead_if_it_goes_out + points * out.to_shed
         out.weight = weigh(out.lead, noise)
         out.weight_if_out = weigh(out.lead_if_it_goes_out, noise)
@@ -184,7 +187,7 @@ def _chance_if_out(own: float, beliefs: Array, seats: int, goes_out: int) -> flo
 
 @compiled
 def _encode_situation(
-    observation: Array, beliefs: Array, seats: int, race: Array, hand: Array, out: Any
+    observation: Array, lost: int, beliefs: Array, seats: int, race: Array, hand: Array, out: Any
 ) -> None:
     own, unseen = out.own, count_unseen(observation)
     rounds_left = read(observation, at.ROUNDS_LEFT, 0)
@@ -197,12 +200,12 @@ def _encode_situation(
         own.next_laid[kind] = _latest(observation, 1, at.MOVE_KIND.start + kind)
     own.early = seats / (seats + read(observation, at.TURN, 0))
     for count in range(3):
-        own.dung[count] = hand[DUNG] > count
+        own.dung[count] = (hand[DUNG] > count) * (bonus_share(lost) if count else 1)
     for kind in (OUT, SAVED):
         own.race[kind] = race[race_index(hand), kind, ANY_TOP]
 
     noise = noise_in_points(rounds_left)
-    weight = weigh(hand_penalty(hand), noise)
+    weight = weigh(hand_penalty(hand) + surcharge(hand[DUNG], lost), noise)
     chance = _chance_if_out(weight, beliefs, seats, 0)
     own.chance, own.if_out = 2 * chance, 2 * _chance_if_out(1.0, beliefs, seats, 0)
     for place in range(1, seats):
@@ -263,12 +266,11 @@ def _encode_race(beliefs: Array, seats: int, kind: int, top: int, values: Array,
 
 
 @inlined
-def _encode_odds(beliefs: Array, seats: int, rounds_left: int, hand: Array, out: Any) -> None:
+def _encode_odds(beliefs: Array, seats: int, rounds_left: int, penalty: int, out: Any) -> None:
     shortest, lead = 1, beliefs[1].lead
     for place in range(2, seats):
         shortest = place if beliefs[place].to_shed < beliefs[shortest].to_shed else shortest
         lead = min(lead, beliefs[place].lead)
-    penalty = hand_penalty(hand)
     weight = weigh(penalty, noise_in_points(rounds_left))
     out.if_out = 2 * _chance_if_out(weight, beliefs, seats, 0)
     out.if_next_out = 2 * _chance_if_out(weight, beliefs, seats, 1)
@@ -284,10 +286,12 @@ def _holds(hand: Array, value: int) -> bool:
 
 
 @inlined
-def _encode_dung(beliefs: Array, seats: int, action: int, hand: Array, out: Any) -> None:
-    out.two, out.three = hand[DUNG] == 2, hand[DUNG] == 3
+def _encode_dung(
+    beliefs: Array, seats: int, action: int, hand: Array, bonus: float, out: Any
+) -> None:
+    out.two, out.three = bonus * (hand[DUNG] == 2), bonus * (hand[DUNG] == 3)
     victim = beliefs[max(TARGET[action], 1)]
-    out.gives_third = KIND[action] == DUNGS and victim.size - victim.to_shed == 2
+    out.gives_third = bonus * (KIND[action] == DUNGS and victim.size - victim.to_shed == 2)
     size = cards_to_shed(hand) + hand[DUNG] + (KIND[action] == DRAWS)
     for place in range(1, seats):
         belief = beliefs[place]
@@ -305,6 +309,7 @@ def _encode_dung(beliefs: Array, seats: int, action: int, hand: Array, out: Any)
 @compiled
 def encode_race_row(
     observation: Array,
+    lost: int,
     actions: Array,
     race: Array,
     situation: Any,
@@ -313,24 +318,26 @@ def encode_race_row(
     beliefs: Array,
 ) -> None:
     """Fill records that are zero. `hand` and `beliefs` are scratch."""
-    encode_row(observation, actions, situation.basic, moves["basic"], hand, beliefs[0].probs)
+    encode_row(observation, lost, actions, situation.basic, moves["basic"], hand, beliefs[0].probs)
     seats, top_now = count_seats(observation), read_top(observation)
     rounds_left = read(observation, at.ROUNDS_LEFT, 0)
-    _form_beliefs(observation, seats, noise_in_points(rounds_left), beliefs)
-    _encode_situation(observation, beliefs, seats, race, hand, situation)
+    _form_beliefs(observation, lost, seats, noise_in_points(rounds_left), beliefs)
+    _encode_situation(observation, lost, beliefs, seats, race, hand, situation)
     for place in range(len(actions)):
         action, out = actions[place], moves[place]
         top = hand_after(observation, action, top_now, hand)
         _encode_race(beliefs, seats, KIND[action], top, race[race_index(hand)], out.race)
         out.race.too_large = cards_to_shed(hand) > MOST_CARDS
-        _encode_odds(beliefs, seats, rounds_left, hand, out.odds)
-        _encode_dung(beliefs, seats, action, hand, out.dung)
+        penalty = hand_penalty(hand) + surcharge(hand[DUNG], lost)
+        _encode_odds(beliefs, seats, rounds_left, penalty, out.odds)
+        _encode_dung(beliefs, seats, action, hand, bonus_share(lost), out.dung)
 
 
 @kernel
 def _encode_race_rows(
     observations: Array,
     rows: Array,
+    rules: Array,
     starts: Array,
     actions: Array,
     race: Array,
@@ -341,4 +348,5 @@ def _encode_race_rows(
 ) -> None:
     for index in range(len(rows)):
         own, row = slice(starts[index], starts[index + 1]), observations[rows[index]]
-        encode_race_row(row, actions[own], race, situations[index], moves[own], hand, beliefs)
+        lost = lost_bonus(rules[index])
+        encode_race_row(row, lost, actions[own], race, situations[index], moves[own], hand, beliefs)

@@ -144,17 +144,24 @@ class Inputs(_Tensors):
     @property
     def race_situation(self) -> Tensor:
         """float32 [rows, len(RACE_SITUATION_NAMES)]"""
-        return self._tensor("race_situation", lambda: self._decisions.race()[0])
+        return self._race()[0]
 
     @property
     def race_moves(self) -> Tensor:
         """float32 [legal moves, len(RACE_MOVE_NAMES)]"""
-        return self._tensor("race_moves", lambda: self._decisions.race()[1])
+        return self._race()[1]
 
     @property
     def rules(self) -> Tensor:
         """float32 [rows, len(RULE_NAMES)]"""
         return self._tensor("rules", self._decisions.rules)
+
+    def _race(self, by_rules: bool = False) -> tuple[Tensor, Tensor]:
+        situation, moves = self._decisions.race(by_rules)
+        return (
+            self._tensor(f"race_situation {by_rules}", lambda: situation),
+            self._tensor(f"race_moves {by_rules}", lambda: moves),
+        )
 
 
 def device_of(network: nn.Module) -> torch.device:

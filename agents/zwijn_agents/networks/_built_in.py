@@ -123,7 +123,7 @@ class RaceScorer(MoveScorer):
     _input_sizes = RACE_SITUATION_SIZE, RACE_MOVE_SIZE
 
     def forward(self, inputs: Inputs) -> Tensor:
-        return self._score(inputs.race_situation, inputs.race_moves, inputs)
+        return self._score(*inputs._race(by_rules=self.rules is not None), inputs)
 
 
 class Perceptron(Policy):
@@ -215,7 +215,7 @@ class MatchCritic(Critic):
 
     def forward(self, inputs: CriticInputs) -> Tensor:
         games = inputs._games
-        states = inputs._tensor("match", lambda: encode_matches(games))
+        states = inputs._tensor("match", lambda: encode_matches(games, self.rules is not None))
         rules, sizes = None if self.rules is None else inputs.rules, games.sizes[games.rows, 0]
         values, edges = [], [0, *np.flatnonzero(np.diff(sizes)) + 1, len(sizes)]
         for start, stop in pairwise(edges):

@@ -6,14 +6,16 @@ import numpy as np
 import pytest
 
 from zwijn_agents import load_agent, resume, train
+from zwijn_agents._players.numpy_networks import NumpyCritic
 from zwijn_agents._storage.checkpoints import read_checkpoint
-from zwijn_agents.features import RACE_MOVE_NAMES, RACE_SITUATION_NAMES, describe
+from zwijn_agents._weights import CHAMPION
+from zwijn_agents.features import RACE_MOVE_NAMES, RACE_SITUATION_NAMES, describe, encode_rules
 from zwijn_agents.features._decisions import Decisions, States
 from zwijn_agents.features._match_critic import encode_matches
 from zwijn_agents.features._race import MOST_CARDS, OUT, SAVED, race_index, race_table
-from zwijn_agents.networks._base import TorchNetwork
+from zwijn_agents.networks._base import TorchNetwork, ask_critic
 from zwijn_agents.networks._loading import load_network
-from zwijn_env import CARDS, BatchEnv, InputError, actions
+from zwijn_env import CARDS, BatchEnv, GameConfig, InputError, actions
 from zwijn_env._internal import kernel
 
 V1 = {"policy": "race-scorer", "critic": "match", "critic_layers": (16, 8, 8), "players": "2-6"}
@@ -101,6 +103,43 @@ def test_it_plays_without_torch_as_it_does_in_it(trained, players):
     seen = step.observation, step.action_mask
     alone = [agent.act({"observation": o, "action_mask": m}) for o, m in zip(*seen, strict=True)]
     assert alone == agent.act_batch(*seen).tolist()
+
+
+@pytest.mark.parametrize(("score", "bonus"), [(-30, 1), (0, 0.6), (45, 0)])
+def test_three_heaps_count_by_the_rules_only_for_a_network_that_reads_those(score, bonus):
+    config = GameConfig(2, three_dung_score=score)
+    batch, rules = BatchEnv(1, config=config), encode_rules(config)
+    step = batch.reset(positions=[{"hands": [[3, 5, 9, *["dung"] * 3], [1]], "top": 8}])
+    turn = Decisions(step.observation, step.action_mask, np.arange(1), rules)
+    situation, moves = turn.race(by_rules=True)
+    pair = dict(zip(RACE_MOVE_NAMES, moves[-1], strict=True))
+    assert situation[0, RACE_SITUATION_NAMES.index("penalty")] == (17 + score) / 64
+    assert (pair["penalty"], pair["points_shed"]) == ((9 + score) / 64, 8 / 16)
+    assert pair["dung_three"] == pytest.approx(bonus)
+    np.testing.assert_array_equal(turn.race()[1], describe(*step[:2], race=True).moves)
+
+    games = States.of(batch.state(), rules, hide_deals=False)
+    standard = encode_matches(States.of(batch.state(), hide_deals=False))
+    np.testing.assert_array_equal(encode_matches(games), standard)
+    assert np.array_equal(encode_matches(games, by_rules=True), standard) == (score == -30)
+
+
+def test_the_champion_plays_alike_on_every_path_where_three_heaps_earn_no_bonus():
+    options = {"hand_size": 12, "three_dung_score": 45}
+    config, (batch, step) = GameConfig(2, **options), played(2, games=400, moves=5, **options)
+    stored, agent = read_checkpoint(CHAMPION), load_agent("champion", 0, config)
+    turn = Decisions(step.observation, step.action_mask, np.arange(400), encode_rules(config))
+    assert (turn.race(by_rules=True)[1] != turn.race()[1]).any(axis=1).sum() > 100
+    memory = np.zeros((400, 0), "f4")
+    logits, _ = TorchNetwork(load_network(stored, "policy", "")).logits(turn, memory)
+    np.testing.assert_allclose(agent._network.logits(turn, memory)[0], logits, atol=1e-2)
+    seen = step.observation, step.action_mask
+    alone = [agent.act({"observation": o, "action_mask": m}) for o, m in zip(*seen, strict=True)]
+    assert alone == agent.act_batch(*seen).tolist()
+
+    games = States.of(batch.state(), encode_rules(config))
+    rewards = ask_critic(load_network(stored, "critic", ""), games)[:, :2]
+    np.testing.assert_allclose(2 * NumpyCritic(stored, "")(games) - 1, rewards, atol=1e-4)
 
 
 def test_the_public_features_have_a_name_for_each_column():
