@@ -7,19 +7,21 @@ import shutil
 import threading
 import time
 from collections import defaultdict
+from concurrent.futures import Executor
 from typing import Any
 from urllib.request import urlopen
 
 import numpy as np
 
 from timing import machine
-from zwijn_agents._web.server import listen
+from zwijn_agents._web.server import listen, start_judges
 from zwijn_agents._web.tables import Tables
 from zwijn_env import GameConfig
 
 
-def start_server(players: int, seed: int) -> str:
-    server, address = listen(Tables(["champion"], GameConfig(players), seed, False), None, 0)
+def start_server(players: int, seed: int, judges: Executor | None = None) -> str:
+    tables = Tables(["champion"], GameConfig(players), seed, False)
+    server, address = listen(tables, None, 0, judges)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     return address
 
@@ -73,6 +75,17 @@ def take_pictures(folder: str) -> None:
         page.screenshot(path=f"{folder}/review.png", animations="disabled")
 
 
+def time_matches(matches: int, judges: Executor) -> None:
+    play_a_match(address := start_server(2, 0, judges), 2, defaultdict(list))  # it may compile
+    print(f"{machine()}\n\n| seconds for | players | median | slowest |\n|---|---|---|---|")
+    for players in (2, 4, 6):
+        seconds = defaultdict[str, list[float]](list)
+        for _ in range(matches):
+            play_a_match(address, players, seconds)
+        for what, times in sorted(seconds.items()):
+            print(f"| {what} | {players} | {np.median(times):.3f} | {max(times):.3f} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pictures", metavar="FOLDER", help="for browser.png and review.png")
@@ -80,15 +93,9 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.pictures:
         take_pictures(arguments.pictures)
-        return
-    play_a_match(address := start_server(players=2, seed=0), 2, defaultdict(list))  # it may compile
-    print(f"{machine()}\n\n| seconds for | players | median | slowest |\n|---|---|---|---|")
-    for players in (2, 4, 6):
-        seconds = defaultdict[str, list[float]](list)
-        for _ in range(arguments.matches):
-            play_a_match(address, players, seconds)
-        for what, times in sorted(seconds.items()):
-            print(f"| {what} | {players} | {np.median(times):.3f} | {max(times):.3f} |", flush=True)
+    else:
+        with start_judges() as judges:
+            time_matches(arguments.matches, judges)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,10 @@
 """What each move of a match cost, and what was luck: judging a whole match, and the text."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
 from dataclasses import asdict, dataclass, field
-from itertools import groupby, islice, pairwise
+from functools import partial
+from itertools import groupby, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,12 +13,13 @@ from zwijn_agents._common.numbers import read_integer, read_seed
 from zwijn_agents._common.progress import ProgressBar
 from zwijn_agents._common.seeds import Purpose, derive_seeds
 from zwijn_agents._common.text import format_columns, seat_names
-from zwijn_agents._play.judge import judge
+from zwijn_agents._play.judge import Judgement, judge
 from zwijn_agents._players.search import Lookahead
 from zwijn_agents._storage.records import Record, Replay, find_faults
 from zwijn_env import (
     ENV_VERSION,
     BatchEnv,
+    GameConfig,
     InputError,
     Snapshot,
     View,
@@ -163,22 +166,34 @@ class _Moment(NamedTuple):
     chances: Array
 
 
+_JUDGE = "the review's judge"
+
+
+def _judge_one(config: GameConfig, seed: int, before: _Moment, action: int) -> Judgement:
+    return judge(Lookahead(_JUDGE, config), before.observation, before.mask, [action], seed)[0]
+
+
 class Reviewer:
     """Goes through one match. Whoever runs `judge_moves` can show its progress, or give up."""
 
     def __init__(self, record: Record, seed: int) -> None:
         check_reviewable(record)
         self._record, self._seed, config = record, read_seed(seed), record.config
-        self._lookahead = Lookahead("the review's judge", config)
+        self._lookahead = Lookahead(_JUDGE, config)
         self._names = seat_names(record.players)
         self._copies = BatchEnv(_SHUFFLES, 0, copy=False, autoreset=False, config=config)
         self._chances: list[Array] = []  # at each moment
         self._moves: list[ReviewedMove] = []
 
-    def judge_moves(self) -> Iterator[int]:
-        """Yield how many are done, after each."""
-        for number, (before, after) in enumerate(pairwise(self._moments()), start=1):
-            self._moves.append(self._judge(number, before, after))
+    def judge_moves(self, judges: Executor | None = None) -> Iterator[int]:
+        """Yield how many are done, after each. `judges` share the work, and change no result."""
+        moments, judge_one = (
+            list(self._moments()),
+            partial(_judge_one, self._record.config, self._seed),
+        )
+        judgements = (judges.map if judges else map)(judge_one, moments, self._record.actions)
+        for number, judged in enumerate(judgements, start=1):
+            self._moves.append(self._review(number, moments[number - 1], moments[number], judged))
             yield number
 
     def result(self) -> Review:
@@ -206,9 +221,10 @@ class Reviewer:
                 chances=self._chances[-1],
             )
 
-    def _judge(self, number: int, before: _Moment, after: _Moment) -> ReviewedMove:
+    def _review(
+        self, number: int, before: _Moment, after: _Moment, judged: Judgement
+    ) -> ReviewedMove:
         seat, action = before.seat, int(self._record.actions[number - 1])
-        (judged,) = judge(self._lookahead, before.observation, before.mask, [action], self._seed)
         has_drawn = after.hand_sizes[seat] > before.hand_sizes[seat]
         source = "deal" if after.is_new_deal else "draw" if has_drawn else None
         expected = self._expected(before.table, action, number) if source else after.chances

@@ -1,5 +1,6 @@
 """The local server: listening, who may ask, and the routes."""
 
+import contextlib
 import io
 import json
 import logging
@@ -9,17 +10,21 @@ import threading
 import webbrowser
 from collections import deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
 from itertools import islice
 from typing import Any
 
 from flask import Flask, Response, request
+from loky.process_executor import ShutdownExecutorError
 from werkzeug.exceptions import Forbidden, HTTPException, NotFound, RequestEntityTooLarge
 from werkzeug.serving import BaseWSGIServer, make_server, select_address_family
 
 from zwijn_agents._common.errors import AgentError
+from zwijn_agents._common.signals import signals_blocked
 from zwijn_agents._common.text import printable
 from zwijn_agents._play.match import Match
 from zwijn_agents._play.review import Reviewer, check_reviewable
+from zwijn_agents._players import workers
 from zwijn_agents._storage.files import MEBIBYTE, decode, parse_json
 from zwijn_agents._storage.records import Record, read_entries
 from zwijn_agents._web.form import Form
@@ -34,6 +39,7 @@ MAX_LISTED, MAX_FILES = 1000, 8
 
 _FAULTS_TOLD = 5
 _REVIEWING = threading.Semaphore(2)  # at once; the others wait
+_MOST_JUDGES = 4  # processes; more would wait for the fifth of a review that the server does
 _BUILT_INS = ("champion", "search", "expert", "greedy", "random")
 _EVERY_ADDRESS = ("0.0.0.0", "::")
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost")
@@ -57,23 +63,41 @@ def serve(
     open_browser: bool,
 ) -> None:
     for agent in agents or _BUILT_INS[:1]:  # a wrong name is found now, and the kernels compile
-        Match([agent] * config.num_players, config, 0, sample).hint()
+        _warm_up(agent, config, sample)
     tables = Tables(list(dict.fromkeys([*agents, *_BUILT_INS])), config, seed, sample)
-    server, address = listen(tables, host, port)
-    print(address, flush=True)
-    if host in _EVERY_ADDRESS:
-        _log.info("Where that name is not known, put this machine's address in its place.")
-    _log.info("Open that address in a browser. Ctrl-C stops the server, and ends the open matches.")
-    if open_browser:  # a browser in the terminal would not return
-        threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-    server.serve_forever()
+    with start_judges() as judges:
+        server, address = listen(tables, host, port, judges)
+        print(address, flush=True)
+        if host in _EVERY_ADDRESS:
+            _log.info("Where that name is not known, put this machine's address in its place.")
+        _log.info("Open that address in a browser. Ctrl-C stops the server, and ends open matches.")
+        if open_browser:  # a browser in the terminal would not return
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        server.serve_forever()
 
 
-def listen(tables: Tables, host: str | None, port: int) -> tuple[BaseWSGIServer, str]:
+@contextlib.contextmanager
+def start_judges() -> Iterator[Executor]:
+    """Processes that share a review. They get ready now, while the first match is played."""
+    count = min(workers.loky.cpu_count(), _MOST_JUDGES)
+    with workers.pool(count, finish=False) as judges:
+        with signals_blocked():  # Ctrl-C is for this process to deal with
+            for _ in range(count):
+                judges.submit(_warm_up, "champion", GameConfig())
+        yield judges
+
+
+def _warm_up(agent: str, config: GameConfig, sample: bool = False) -> None:
+    Match([agent] * config.num_players, config, 0, sample).hint()
+
+
+def listen(
+    tables: Tables, host: str | None, port: int, judges: Executor | None = None
+) -> tuple[BaseWSGIServer, str]:
     """A server with a thread for each request, and its address. Any `host` gets a secret."""
     secret = None if host is None else secrets.token_urlsafe(12)
     host = "127.0.0.1" if host is None else host
-    app = make_app(tables, secret)
+    app = make_app(tables, secret, judges)
     try:  # given no socket, Werkzeug would print its own advice and exit
         bound = socket.create_server((host, port), family=select_address_family(host, port))
     except (OSError, TypeError) as error:
@@ -87,12 +111,12 @@ def listen(tables: Tables, host: str | None, port: int) -> tuple[BaseWSGIServer,
     return server, f"http://{name}:{server.port}/{f'{secret}/' if secret else ''}"
 
 
-def make_app(tables: Tables, secret: str | None) -> Flask:
+def make_app(tables: Tables, secret: str | None, judges: Executor | None = None) -> Flask:
     """With a `secret`, all lies under /SECRET/. Without, the Host must be the loopback."""
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = MAX_UPLOAD_BYTES
     _add_guards(app, secret)
-    _add_routes(app, tables, f"/{secret}/" if secret else "/")
+    _add_routes(app, tables, f"/{secret}/" if secret else "/", judges)
     return app
 
 
@@ -129,7 +153,7 @@ def _add_guards(app: Flask, secret: str | None) -> None:
         return {"error": "an agent failed to move; the terminal says why"}, 500
 
 
-def _add_routes(app: Flask, tables: Tables, root: str) -> None:
+def _add_routes(app: Flask, tables: Tables, root: str, judges: Executor | None) -> None:
     offer = tables.form.offer() | {"upload_limit": MAX_UPLOAD_BYTES, "too_large": _TOO_LARGE}
     files: deque[dict[str, Any]] = deque(maxlen=MAX_FILES)  # so that a reload finds them again
     whole_page, table = app_page(offer), f"{root}api/tables/<key>"
@@ -203,7 +227,7 @@ def _add_routes(app: Flask, tables: Tables, root: str) -> None:
     @app.post(f"{root}api/review")
     def review() -> Response:
         reviewer = Reviewer(record := _given_record(), seed=0)
-        lines = _stream_review(reviewer, tables.form.names(record.players))
+        lines = _stream_review(reviewer, tables.form.names(record.players), judges)
         return Response(lines, mimetype="application/jsonl")
 
 
@@ -241,9 +265,9 @@ def _read_upload(data: bytes, form: Form) -> dict[str, Any]:
     return {"matches": matches, "notes": notes}
 
 
-def _stream_review(reviewer: Reviewer, names: list[str]) -> Iterator[str]:
+def _stream_review(reviewer: Reviewer, names: list[str], judges: Executor | None) -> Iterator[str]:
     """JSON Lines: how many moves are done, and then the review. It stops if the page leaves."""
-    with _REVIEWING:
-        for done in reviewer.judge_moves():
+    with _REVIEWING, contextlib.suppress(ShutdownExecutorError):  # the server is being stopped
+        for done in reviewer.judge_moves(judges):
             yield json.dumps({"done": done}) + "\n"
-    yield json.dumps({"review": review_frames(reviewer.result(), names)}) + "\n"
+        yield json.dumps({"review": review_frames(reviewer.result(), names)}) + "\n"

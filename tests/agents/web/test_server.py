@@ -2,7 +2,9 @@
 
 import gzip
 import json
+import os
 import re
+import signal
 import socket
 import subprocess
 import sys
@@ -384,3 +386,26 @@ def test_the_command_prints_its_address_first_and_offers_the_runs_game(tiny, tmp
             process.terminate()
     assert offer["agents"][:3] == ["run", "champion", "search"]
     assert [offer["game"][name] for name in ("players", "hand_size", "boar_pig")] == [3, 5, "match"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
+def test_the_commands_processes_give_the_same_review_and_end_quietly_with_it():
+    match = Match(["greedy", "random"], GameConfig(2, rounds=1), 3, False)
+    while not match.record().over:
+        match.play(match.ask_agent())
+    body = {"record": match.record().to_dict()}
+    command = [sys.executable, "-m", "zwijn_agents", "serve", "--port=0", "--no-browser"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, **pipes, start_new_session=True) as process:
+        try:
+            url = f"{process.stdout.readline().strip()}api/review"
+            with urlopen(url, json.dumps(body).encode()) as reply:
+                shared = reply.read()
+            with urlopen(url, json.dumps(body).encode()) as reply:
+                reply.readline()  # and leave in the middle
+        finally:
+            os.killpg(process.pid, signal.SIGINT)
+        said = process.communicate(timeout=60)[1]  # until every process has closed the pipe
+    assert shared == client().post("/api/review", json=body).data
+    assert b'"review"' in shared
+    assert "Traceback" not in said
