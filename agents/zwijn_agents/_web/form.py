@@ -39,12 +39,19 @@ class Form:
         self._agents, self._config = agents, config
         self._runs = {agent: run for agent in agents if (run := checkpoint_of(agent))}
 
+    def short_names(self, players: Sequence[str]) -> list[str]:
+        return short_names(players, self._agents)
+
     def names(self, players: Sequence[str]) -> list[str]:
         """What the page calls them, on every screen."""
-        return seat_names(short_names(players, self._agents))
+        return seat_names(self.short_names(players))
 
     def agent(self, number: object) -> str:
         return self._agents[check_integer("an agent", number, 0, len(self._agents) - 1)]
+
+    def stand_in(self, name: str) -> str:
+        """The agent of the list that has this name, or else the first."""
+        return next((agent for agent in self._agents if agent == name), self._agents[0])
 
     def offer(self) -> dict[str, Any]:
         options = [
@@ -99,8 +106,9 @@ def _in_the_forms_words() -> Iterator[None]:
         name, _, rest = str(error).partition(" ")
         if name in _LABELS and name != "deck":
             mistake = FieldError(f"“{_LABELS[name]}” {rest}")
+        elif card := re.fullmatch(r"deck\['?(\w+)'?]", name):
+            mistake, name = FieldError(f"this count {rest}"), card[1]
         else:
-            words = re.sub(r"^deck\['?(\w+)'?]", r"the count of \1", str(error))
-            mistake, name = FieldError(re.sub("^deck", "the deck", words)), "deck"
+            mistake, name = FieldError(re.sub("^deck", "the deck", str(error))), "deck"
         mistake.field = name
         raise mistake from None

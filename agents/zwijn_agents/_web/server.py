@@ -262,7 +262,9 @@ def _read_upload(data: bytes, form: Form) -> dict[str, Any]:
         notes.append(f"{len(faults) - _FAULTS_TOLD:,} more lines are left out.")
     if len(entries) > MAX_LISTED:
         notes.append(f"Only the first {MAX_LISTED:,} are listed. zwijn review takes any.")
-    return {"matches": matches, "notes": notes}
+    players = list(dict.fromkeys(name for _, e in listed if e.record for name in e.record.players))
+    short = dict(zip(players, form.short_names(players), strict=True))
+    return {"players": short, "matches": matches, "notes": notes}
 
 
 def _stream_review(reviewer: Reviewer, names: list[str], judges: Executor | None) -> Iterator[str]:

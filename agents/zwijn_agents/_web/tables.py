@@ -56,6 +56,9 @@ class OpenTable:
             self._play(action)
             if self._result:
                 self._next_round()
+        if made:  # others made those, so the log would name the wrong players
+            self._log = deque([f"You take over at move {len(made) + 1}."], _LOG_LINES)
+        self._inherited = len(made)
         self.state = self._describe()
         self.last_used = time.monotonic()
 
@@ -145,6 +148,11 @@ class OpenTable:
             self._log.append(
                 f"Round {result['round']} is over. {result['reason']}. Points: {points}."
             )
+            if after.to_move is None:
+                won = (
+                    n for n, s in zip(names, after.scores, strict=True) if s == min(after.scores)
+                )
+                self._log.append(f"The match is over: {' and '.join(won)} won.")
             self._result, self._new_cards = result, []
         elif new := new_cards(before, after):
             self._log.append(f"You got: {' '.join(map(str, new))}.")
@@ -166,6 +174,7 @@ class OpenTable:
             "version": self._version,
             "phase": phase,
             "has_person": self._match.has_person,
+            "inherited": self._inherited,
             "table": table_frame(view, hands, names, config),
             "result": self._result,
             "rounds": list(self._rounds),
@@ -219,9 +228,15 @@ class Tables:
         return self._add(Match(agents, config, seed % (MAX_SEED + 1), self._sample), ())
 
     def play_on(self, record: Record, made: object, seat: object, opponent: object) -> str:
-        """The person takes that seat, after that many of the record's moves."""
+        """The person takes that seat, after that many of the record's moves.
+
+        Without an `opponent`, the others are the record's own, as far as the server has them.
+        """
         count = check_integer("the moves made", made, 0, len(record.actions) - record.over)
-        agents: list[str | None] = [self.form.agent(opponent)] * len(record.players)
+        agents: list[str | None] = [
+            self.form.stand_in(name) if opponent is None else self.form.agent(opponent)
+            for name in record.players
+        ]
         agents[check_integer("the seat", seat, 0, len(agents) - 1)] = None
         if any(decode(action).kind == Kind.GRUNT for action in record.actions[count:][:1]):
             count -= 1  # here a grunt comes with its turn

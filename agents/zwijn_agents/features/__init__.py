@@ -1,8 +1,8 @@
 """What the built-in networks read, as NumPy arrays.
 
 `SITUATION_NAMES` and `MOVE_NAMES` name the move scorer's columns, `RACE_SITUATION_NAMES` and
-`RACE_MOVE_NAMES` the race scorer's, and `RULE_NAMES` those of the rules. docs/reference/features.md
-explains them.
+`RACE_MOVE_NAMES` the race scorer's, and `RULE_NAMES` those of the rules, as
+docs/reference/features.md explains them.
 """
 
 from zwijn_agents.features._decisions import Features, describe

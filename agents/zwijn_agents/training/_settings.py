@@ -313,7 +313,8 @@ class TrainSettings(_GameOptions):
         "self=2,greedy=1; self-play if unset",
     )
     sample: Switch = _setting(
-        False, "a run or checkpoint given as opponent or check_against draws from its softmax"
+        False,
+        "a trained opponent, also in checks, draws its moves instead of playing its likeliest",
     )
 
     # The networks.
@@ -339,7 +340,8 @@ class TrainSettings(_GameOptions):
     critic_options: Options = _setting(None, "keywords for your own critic's class")
     reads_rules: Switch = _setting(
         False,
-        "the built-in networks read the rules; if unset, with variants or if those of init do",
+        "the built-in networks get the rules as an input. It is on with variants, and with an "
+        "init that reads them",
     )
     critic_layers: Counts = _setting((128,), "hidden widths of the critic, which sees every hand")
     layers: Counts = _setting(

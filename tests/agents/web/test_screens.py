@@ -62,9 +62,12 @@ def lost_match(players):
     match = Match(["greedy", "random", *["greedy"] * (players - 2)], config, 5, False)
     while match.view.to_move is not None:
         match.play(match.ask_agent())
-    match.players = ("runs/ann/long-experiment-1", "you", "runs/ann/long-experiment-2", *"ccc")[
-        :players
-    ]
+    match.players = (
+        "runs/ann/long-experiment-1",
+        "you",
+        "runs/ann/long-experiment-2",
+        *["champion"] * 3,
+    )[:players]
     return review(match.record())
 
 
@@ -101,6 +104,7 @@ def test_the_review_answers_what_i_did_wrong_and_lets_me_try_again(
         marked = page.locator(".table > .seat .card.better")
         expect(marked).to_have_count(page.locator(".verdict .better .card").count())
         assert in_view(page, ".sides > *, .guide button, .seat .card, .seat h2, .pile.top")
+        assert page.locator(".seat h2").evaluate_all("all => all.every(h => h.offsetHeight < 40)")
         if rank == 1:
             check(page, "review")
             page.get_by_role("button", name="Next mistake").click()
@@ -126,6 +130,19 @@ def test_the_review_answers_what_i_did_wrong_and_lets_me_try_again(
     (table,) = server.tables._open.values()
     assert table._match.position() == result.position(move.number)
     assert set(table._match.players) == {"you", "champion"}
+    expect(page.locator(".log")).to_have_text(f"You take over at move {move.number}.")
+
+    # Its review blames the person for no earlier move.
+    while not table.is_over:
+        if table.state["phase"] == "person":
+            table.move(table.state["version"], table.state["moves"][0]["action"], 0)
+        else:
+            table.advance(table.state["version"])
+    page.reload()
+    page.get_by_role("button", name="Review the match").click()
+    expect(page.locator(".summary")).to_contain_text(f"the {move.number - 1} moves from before")
+    blamed = [text.split()[1] for text in page.locator(".mistakes li").all_inner_texts()]
+    assert min(int(number.strip(":")) for number in blamed) >= move.number
 
 
 def test_a_player_knows_why_a_round_ended_and_how_the_match_went(serve, tab, check, size, players):
@@ -152,6 +169,7 @@ def test_a_player_knows_why_a_round_ended_and_how_the_match_went(serve, tab, che
     expect(page.locator(".result")).to_contain_text(f"its limit of {2 * players} turns")
     expect(page.locator(".result tr").first).to_have_text("round12score")
     assert in_view(page, ".result > :first-child tr, .next button")
+    expect(page.locator(".log li").last).to_contain_text("The match is over")
     check(page, "end")
 
 
@@ -204,8 +222,15 @@ def test_nothing_is_dropped_without_a_word(serve, tab, check, size, players):
     page.get_by_label("Cards dealt").fill("5")
     page.keyboard.press("Tab")
     expect(mistake).to_have_count(0)
+    page.locator("[data-field=dung] input").fill("-1")
+    page.keyboard.press("Tab")
+    expect(page.locator('[data-field="dung"] + .refused')).to_contain_text("This count must be")
+    page.locator("[data-field=dung] input").fill("3")
+    page.keyboard.press("Tab")
+    expect(page.locator(".refused")).to_have_count(0)
 
     twin = tab(start(page).url, *size)
+    assert in_view(page, ".seat h2, .pile.top")  # however far down the form was
     twin.locator(DRAW).wait_for()
     page.locator(DRAW).click()
     expect(page.locator(".log li", has_text="you drew")).to_have_count(1)
@@ -213,6 +238,7 @@ def test_nothing_is_dropped_without_a_word(serve, tab, check, size, players):
     twin.locator(DRAW).click()
     expect(twin.locator(".notice")).to_be_visible()
     expect(twin.locator(".log li", has_text="you drew")).to_have_count(1)
+    assert in_view(twin, ".seat h2")
     check(twin, "behind")
 
     page.locator(".hand button").first.click()

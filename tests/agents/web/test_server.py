@@ -157,7 +157,7 @@ def test_the_grunt_goes_with_the_move(grunts, size):
         ({"seats": [0, None], "options": {}}, "an agent"),
         ({"seats": [None], "options": {}}, "num_players"),
         ({"seats": [None, 0], "options": {"rounds": 0}}, "“Rounds in a match” must"),
-        ({"seats": [None, 0], "options": {"deck": {"boar": 99}}}, "the count of boar must"),
+        ({"seats": [None, 0], "options": {"deck": {"boar": 99}}}, "this count must"),
         ({"seats": [None, 0], "options": {"seed": 1}}, "seed"),
         ({"seats": [None, 0]}, "options"),
         ([], "JSON object"),
@@ -215,6 +215,10 @@ def test_playing_on_takes_any_seat_and_only_the_servers_opponents():
         scores = np.roll(played["scores"], -given["seat"])
         assert np.sum(end["rounds"], axis=0).tolist() == scores.tolist()
     assert page.post("/api/play-on", json=given | {"opponent": "os:abort"}).status_code == 400
+    other, named = client(["greedy", "random"]), record | {"players": ["x", "os:abort", "random"]}
+    same = {"record": named, "made": 0, "seat": 0, "opponent": None}
+    state = other.get(f"/api/tables/{other.post('/api/play-on', json=same).json['key']}").json
+    assert [seat["name"] for seat in state["table"]["seats"]] == ["you", "greedy", "random"]
     assert page.post("/api/play-on", json=given | {"made": len(moves)}).status_code == 400
 
 

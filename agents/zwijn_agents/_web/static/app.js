@@ -19,6 +19,7 @@ function route() {
   const [kind, key, ...place] = location.hash.slice(1).split("/");
   show(trouble);
   show(main);
+  scrollTo({ top: 0 });
   setRules(offer.rules);
   if (key && kind === "table") new OpenMatch(screen, key).request();
   else if (key && kind === "review") showPlayed(screen, offer, key, place);

@@ -16,8 +16,7 @@ const PACES = [
 ];
 const CONFLICT = 409;
 const MOST_LISTED = 20;
-const BEHIND =
-  "The match had gone on in another tab, so nothing was done. This is where it stands.";
+const BEHIND = "Another tab had moved on, so nothing was done. This one has caught up.";
 
 /** @type {(error: unknown) => boolean} another tab was first */
 const isBehind = (error) => error instanceof Refusal && error.status === CONFLICT;
@@ -87,6 +86,8 @@ export class OpenMatch {
     if (this.#isBusy) return;
     this.#isBusy = true;
     clearTimeout(this.#timer);
+    const isPersons = change !== undefined && this.#state?.phase !== "agent";
+    if (isPersons) this.#wasBehind = false;
     const init = { signal: this.#screen.signal };
     const look = () => ask(this.#path, undefined, init);
     const work = async () => {
@@ -95,7 +96,7 @@ export class OpenMatch {
       const state = await (change ? ask(`${this.#path}/${change}`, body, init) : look()).catch(
         (error) => {
           if (!isBehind(error)) throw error;
-          if (change === "move") this.#wasBehind = true;
+          this.#wasBehind ||= isPersons;
           return look();
         },
       );
@@ -133,10 +134,7 @@ export class OpenMatch {
     this.#turn = new Turn(state, {
       ask: (what, details, take) => this.#askAbout(what, details, take),
       redraw: () => this.#draw(),
-      move: (action, grunts) => {
-        this.#wasBehind = false;
-        this.request("move", { action, grunts });
-      },
+      move: (action, grunts) => this.request("move", { action, grunts }),
     });
     setRules(state.rules);
     if (!state.has_person && this.#record) {

@@ -34,25 +34,30 @@ async function fetchReview(record, progress, signal) {
 
 /**
  * `address` and `place` are the viewer's.
- * @type {(screen: PageScreen, offer: Offer, record: MatchRecord, address: string, place: string[], ...more: Node[]) => Promise<void>}
+ * @type {(screen: PageScreen, offer: Offer, record: MatchRecord, address: string, place: string[], more: {inherited?: number, back?: Node}) => Promise<void>}
  */
-async function showRecord(screen, offer, record, address, place, ...more) {
+async function showRecord(screen, offer, record, address, place, { inherited, back }) {
   const { main, signal } = screen;
   const opponent = select(
-    offer.agents.map((name, number) => [String(number), name]),
-    "0",
+    [
+      ["", "the same players"],
+      ...offer.agents.map(/** @returns {[string, string]} */ (name, n) => [String(n), name]),
+    ],
+    "",
   );
   /** @type {(made: number, seat: number) => unknown} */
   const playOn = (made, seat) =>
     attempt(screen, async () => {
-      const { key } = await ask("play-on", { record, made, seat, opponent: +opponent.value });
+      const chosen = opponent.value ? Number(opponent.value) : null;
+      const { key } = await ask("play-on", { record, made, seat, opponent: chosen });
       location.assign(`#table/${key}`);
     });
-  const viewer = new Viewer(await ask("replay", { record }, { signal }), address, place, playOn);
+  const replay = { ...(await ask("replay", { record }, { signal })), inherited };
+  const viewer = new Viewer(replay, address, place, playOn);
   viewer.options.append(
     html("label", {}, "Play on against ", opponent),
     saveButton(record),
-    ...more,
+    back ?? "",
   );
   show(main, viewer.element);
   onKeys((event) => viewer.onKey(event), signal);
@@ -61,27 +66,29 @@ async function showRecord(screen, offer, record, address, place, ...more) {
 
 /** @type {(screen: PageScreen, offer: Offer, key: string, place: string[]) => void} */
 export function showPlayed(screen, offer, key, place) {
-  attempt(screen, async () =>
-    showRecord(screen, offer, await ask(`tables/${key}/record`), `review/${key}/`, place),
-  );
+  attempt(screen, async () => {
+    const [record, { inherited }] = [await ask(`tables/${key}/record`), await ask(`tables/${key}`)];
+    return showRecord(screen, offer, record, `review/${key}/`, place, { inherited });
+  });
 }
 
 /** @type {(upload: Upload, key: string) => HTMLElement} */
-function drawList({ name, matches, notes }, key) {
+function drawList({ name, players, matches, notes }, key) {
   /** @type {{player: string, outcome: string}} */
-  const filter = history.state ?? { player: "", outcome: "" };
-  const players = [...new Set(matches.flatMap(({ record }) => record.players))];
+  const filter = JSON.parse(sessionStorage.getItem(key) ?? '{"player": "", "outcome": ""}');
   const list = html("div", { class: "matches" });
 
   function draw() {
-    history.replaceState(filter, "");
+    sessionStorage.setItem(key, JSON.stringify(filter));
     outcomes.disabled = !filter.player;
     const rows = matches.flatMap(({ number, names, record }) => {
       const won = record.scores.map((score) => record.over && score === Math.min(...record.scores));
-      const seats = record.players.flatMap((each, seat) => (each === filter.player ? seat : []));
-      const outcome = seats.some((seat) => won[seat]) ? "won" : record.over ? "lost" : "left";
-      if (filter.player && (!seats.length || outcome !== (filter.outcome || outcome))) return [];
-      const href = `#records/${key}/${number}/${seats.find((seat) => won[seat]) ?? seats[0] ?? ""}`;
+      const found = record.players.findIndex((each, seat) => {
+        const outcome = won[seat] ? "won" : record.over ? "lost" : "left";
+        return each === filter.player && outcome === (filter.outcome || outcome);
+      });
+      if (filter.player && found < 0) return [];
+      const href = `#records/${key}/${number}/${found < 0 ? "" : found}`;
       const winners = names.filter((_, seat) => won[seat]).join(" and ") || "not finished";
       const scores = names.map((each, seat) => `${each}: ${record.scores[seat]}`).join(", ");
       return [[html("a", { href }, `Match ${number}`), winners, scores]];
@@ -90,17 +97,13 @@ function drawList({ name, matches, notes }, key) {
     show(list, count, drawColumns(["match", "winner", "scores"], rows));
   }
 
-  /** @type {(what: "player" | "outcome", any: string, values: string[]) => HTMLSelectElement} */
-  const choice = (what, any, values) =>
-    select(
-      [["", any], ...values.map((v) => /** @type {[string, string]} */ ([v, v]))],
-      filter[what],
-      (value) => {
-        filter[what] = value;
-        draw();
-      },
-    );
-  const outcomes = choice("outcome", "won or lost", ["won", "lost"]);
+  /** @type {(what: "player" | "outcome", any: string, labels: Record<string, string>) => HTMLSelectElement} */
+  const choice = (what, any, labels) =>
+    select([["", any], ...Object.entries(labels)], filter[what], (value) => {
+      filter[what] = value;
+      draw();
+    });
+  const outcomes = choice("outcome", "won or lost", { won: "won", lost: "lost" });
   draw();
   return html(
     "section",
@@ -149,6 +152,6 @@ export function showFiles(screen, offer, key, [number, ...place]) {
     const match = file.matches.find((each) => String(each.number) === number);
     if (!match) return show(main, picker, drawList(file, key));
     const back = html("a", { href: `#records/${key}` }, `All matches of ${file.name}`);
-    return showRecord(screen, offer, match.record, `records/${key}/${number}/`, place, back);
+    return showRecord(screen, offer, match.record, `records/${key}/${number}/`, place, { back });
   });
 }

@@ -54,7 +54,7 @@ export const rulesDialog = html(
     "p",
     {},
     "Click or tap one or two cards of your hand. Those with a ✓ can go on. Then press the yellow button that names your move. ",
-    "A wrong choice costs nothing, and the table says why it is wrong. Hint shows the best move, and how many points of your chance of the match the others cost. Beside each is the champion’s first impression.",
+    "A wrong choice costs nothing, and the table says why it is wrong. Hint shows the best move, and how many points of your chance of the match the others cost. Beside each is the champion’s first guess.",
   ),
   html(
     "p",

@@ -22,8 +22,8 @@ async function listMatches(place) {
   const lines = states.flatMap((state, index) => {
     if (!state) return [];
     const { seats, round, rounds } = state.table;
-    const stage = state.phase === "over" ? "over" : `round ${round} of ${rounds}`;
-    const words = `${seats.map((seat) => `${seat.name}: ${seat.score}`).join(", ")} (${stage})`;
+    const stage = state.phase === "over" ? "Over" : `Round ${round} of ${rounds}`;
+    const words = `${stage}: ${seats.map((seat) => `${seat.name} (${seat.score})`).join(", ")}`;
     return html("li", {}, html("a", { href: `#table/${keys[index]}` }, words));
   });
   show(place, html("h2", {}, "Your open matches"), html("ul", {}, ...lines));

@@ -8,7 +8,8 @@ import { points } from "zwijn/verdicts.js";
 
 const GRUNTS = ["Grunt: no", "Grunt: once", "Grunt: twice"];
 const HINTS_SHOWN = 4;
-const LEGEND = "A cost is in points of your chance of the match.";
+const LEGEND =
+  "The cost is in percentage points of your chance to win. The first guess is the champion’s.";
 
 /**
  * A button that moves the match on. It ignores the second click of a double click, which could
@@ -128,7 +129,7 @@ export class Turn {
       });
       return [[choose, `${Math.round(100 * probability)}%`, place ? points(cost) : "best"]];
     });
-    const header = ["hint", "champion", "cost"];
+    const header = ["hint", "first guess", "cost"];
     return html(
       "div",
       { class: "hints" },

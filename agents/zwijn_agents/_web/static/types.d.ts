@@ -47,6 +47,7 @@ interface Replay {
   steps: { made: number; table: Table; result: RoundResult | null }[];
   moves: (LegalMove & { seat: number; round: number; step: number })[];
   rounds: number[][];
+  inherited?: State["inherited"];
 }
 
 interface ReviewedMove {
@@ -95,6 +96,8 @@ interface State {
   version: number;
   phase: "person" | "agent" | "round_over" | "over";
   has_person: boolean;
+  /** The moves that were made before the person began to play on. */
+  inherited: number;
   table: Table;
   result: RoundResult | null;
   rounds: number[][];
@@ -114,6 +117,8 @@ interface MatchRecord {
 
 interface Upload {
   name: string;
+  /** The short name of each that the records hold. */
+  players: Record<string, string>;
   matches: { number: number; names: string[]; record: MatchRecord }[];
   notes: string[];
 }

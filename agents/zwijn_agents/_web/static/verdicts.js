@@ -64,7 +64,7 @@ export function drawMarkedHand(hand, played, better) {
 }
 
 /** @type {(review: Review, replay: Replay, seat: number) => HTMLElement} */
-export function drawSummary(review, { names, house_rules }, seat) {
+export function drawSummary(review, { names, house_rules, inherited }, seat) {
   const deals = [
     review.first_deal_luck,
     ...review.moves.filter((move) => move.luck_from === "deal").map((move) => move.luck),
@@ -86,9 +86,10 @@ export function drawSummary(review, { names, house_rules }, seat) {
     String(mistakes),
   ]);
   const notes = [
-    "Luck and loss are in points of the chance of the match. A move is judged only on what its player could know.",
+    "Luck and loss are in percentage points of the chance of the match. A move is judged only on what its player could know.",
     deals.length <= FEW_ROUNDS &&
       "One or two rounds say little about skill, so look at more matches.",
+    inherited ? `These sums include the ${inherited} moves from before you took over.` : null,
     house_rules,
   ];
   return html(

@@ -55,7 +55,7 @@ export class Viewer {
     this.#replay = replay;
     this.#address = address;
     this.#playOn = playOn;
-    this.#seat = seat in replay.names ? Number(seat) : chooseSeat(replay);
+    this.#seat = seat in replay.names || seat === "watch" ? Number(seat) || 0 : chooseSeat(replay);
     this.#hasMoved = step !== "" || seat === "watch";
     this.#slider.max = String(replay.steps.length - 1);
     this.#slider.addEventListener("input", () => this.#goTo(this.#slider.valueAsNumber));
@@ -158,7 +158,11 @@ export class Viewer {
 
   /** All that depends on the review and the seat, and not on the step. */
   #describe() {
-    const [review, seat, { moves, names }] = [this.#review, this.#seat, this.#replay];
+    const [review, seat, { moves, names, inherited = 0 }] = [
+      this.#review,
+      this.#seat,
+      this.#replay,
+    ];
     this.#lines = moves.map((move, made) => {
       const judged = review?.moves[made];
       const line = html(
@@ -176,14 +180,15 @@ export class Viewer {
     });
     show(this.#list, ...this.#lines);
     if (review) {
-      const costly = review.moves.filter((move) => move.seat === seat && move.better);
+      const own = review.moves.slice(inherited).filter((move) => move.seat === seat);
+      const costly = own.filter((move) => move.better);
       costly.sort((a, b) => Number(b.is_mistake) - Number(a.is_mistake) || b.loss - a.loss);
       this.#mistakes = costly.filter((move) => move.is_mistake);
       this.#graph = drawGraph(this.#replay, review, seat, (made) => this.#reveal(made));
       show(this.#graphPlace, this.#graph.element);
       show(this.#summaryPlace, drawSummary(review, this.#replay, seat));
       this.#listMistakes();
-      if (!this.#hasMoved) this.#step = moves[(costly[0]?.number ?? 1) - 1]?.step ?? 0;
+      if (!this.#hasMoved) this.#step = moves[((costly[0] ?? own[0])?.number ?? 1) - 1]?.step ?? 0;
     }
     this.#draw(this.#step);
   }
@@ -191,7 +196,8 @@ export class Viewer {
   #listMistakes() {
     const name = this.#replay.names[this.#seat];
     const lines = this.#mistakes.map(({ number, loss }) => {
-      const label = `Move ${number}: ${this.#replay.moves[number - 1]?.words} cost ${points(loss)}`;
+      const words = this.#replay.moves[number - 1]?.words;
+      const label = `Move ${number}: ${words} (${points(loss)} points lost)`;
       return html(
         "li",
         {},
@@ -205,7 +211,7 @@ export class Viewer {
 
   /** @param {number} wanted */
   #draw(wanted) {
-    const { steps, moves, names, rounds } = this.#replay;
+    const { steps, moves, names, rounds, inherited = 0 } = this.#replay;
     this.#step = Math.min(Math.max(wanted, 0), steps.length - 1);
     const now = steps[this.#step];
     if (!now) return;
@@ -227,7 +233,8 @@ export class Viewer {
 
     const rank = judged ? this.#mistakes.indexOf(judged) : -1;
     const ending = result ? `The end of round ${result.round}` : "The match was left here";
-    const told = move ? `Move ${made + 1} of ${moves.length}, ${names[move.seat]}` : ending;
+    const who = made < inherited ? "before you took over" : move && names[move.seat];
+    const told = move ? `Move ${made + 1} of ${moves.length}, ${who}` : ending;
     const ranking = rank >= 0 && ` · mistake ${rank + 1} of ${this.#mistakes.length}`;
     show(this.#verdict, html("strong", {}, told, ranking), move && drawVerdict(move, judged));
     const next = this.#mistakes[(rank + 1) % this.#mistakes.length];
@@ -235,7 +242,7 @@ export class Viewer {
     show(
       this.#actions,
       button(
-        this.#review && !next ? "No mistakes" : "Next mistake",
+        this.#review && !next ? `No mistakes by ${names[this.#seat]}` : "Next mistake",
         () => next && this.#reveal(next.number - 1),
         { disabled: !next, "data-key": "mistake" },
       ),
