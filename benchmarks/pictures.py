@@ -31,4 +31,4 @@ if __name__ == "__main__":
         save_table(first_match(["champion", "expert"], two), moves=5, seat=None)
         save_table(first_match(["champion", "expert", "greedy"] * 2, six), moves=14, seat=0)
         first_match(["champion"] * 4, four)
-        main(["replay", str(four), "--round=1", f"--gif={PICTURES}/champion.gif"])
+        main(["replay", str(four), "--round=1", f"--gif={PICTURES}/champion.gif", "--overwrite"])
