@@ -113,6 +113,11 @@ def format_turn(before: View, after: View, names: Sequence[str]) -> str | None:
     return f"{names[before.to_move]} {format_move(latest, before.to_move, names)}"
 
 
+def name_winners(view: View, names: Sequence[str]) -> list[str]:
+    scores = view.scores
+    return [name for name, score in zip(names, scores, strict=True) if score == min(scores)]
+
+
 def format_scores(before: View, after: View, names: Sequence[str]) -> list[str]:
     """The end of a round, and of the match if that was its last."""
     width = max(map(len, names))
@@ -122,7 +127,7 @@ def format_scores(before: View, after: View, names: Sequence[str]) -> list[str]:
     ]
     if after.to_move is None:
         best = min(after.scores)
-        winners = [name for name, score in zip(names, after.scores, strict=True) if score == best]
+        winners = name_winners(after, names)
         title = "Winner" if len(winners) == 1 else "Winners"
         lines.append(f"The match is over. {title}: {' and '.join(winners)}, with {best} points.")
     return lines

@@ -187,10 +187,8 @@ class Reviewer:
 
     def judge_moves(self, judges: Executor | None = None) -> Iterator[int]:
         """Yield how many are done, after each. `judges` share the work, and change no result."""
-        moments, judge_one = (
-            list(self._moments()),
-            partial(_judge_one, self._record.config, self._seed),
-        )
+        moments = list(self._moments())
+        judge_one = partial(_judge_one, self._record.config, self._seed)
         judgements = (judges.map if judges else map)(judge_one, moments, self._record.actions)
         for number, judged in enumerate(judgements, start=1):
             self._moves.append(self._review(number, moments[number - 1], moments[number], judged))

@@ -10,7 +10,15 @@ from typing import Any
 
 from werkzeug.exceptions import Conflict, NotFound, ServiceUnavailable
 
-from zwijn_agents._play.match import PERSON, Match, ends_round, format_deal, format_turn, new_cards
+from zwijn_agents._play.match import (
+    PERSON,
+    Match,
+    ends_round,
+    format_deal,
+    format_turn,
+    name_winners,
+    new_cards,
+)
 from zwijn_agents._storage.records import Record
 from zwijn_agents._web.form import Form
 from zwijn_agents._web.page import move_frame, round_result, table_frame
@@ -149,10 +157,8 @@ class OpenTable:
                 f"Round {result['round']} is over. {result['reason']}. Points: {points}."
             )
             if after.to_move is None:
-                won = (
-                    n for n, s in zip(names, after.scores, strict=True) if s == min(after.scores)
-                )
-                self._log.append(f"The match is over: {' and '.join(won)} won.")
+                winners = " and ".join(name_winners(after, names))
+                self._log.append(f"The match is over: {winners} won.")
             self._result, self._new_cards = result, []
         elif new := new_cards(before, after):
             self._log.append(f"You got: {' '.join(map(str, new))}.")
