@@ -1,12 +1,11 @@
-"""The baseline to beat: plain PPO over five seeds, at tables of two and of four."""
+"""The baseline to beat: the defaults over five seeds, at tables of two and of four."""
 
 import shlex
 import subprocess
 import sys
 
 COMMANDS = (
-    "train --players {players} --steps 2500000 --seeds 0-4 --preset plain"
-    " --out runs/baseline-{players}",
+    "train --players {players} --steps 2500000 --seeds 0-4 --out runs/baseline-{players}",
     "compare runs/baseline-{players} --names default --plot docs/pictures/baseline-{players}.png"
     " --overwrite",
 )

@@ -38,7 +38,6 @@ def print_rows(variant: str, standard_run: Path, own_run: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=5_000_000, help="of each run")
-    parser.add_argument("--preset", default="strong")
     settings = vars(parser.parse_args())
 
     with tempfile.TemporaryDirectory() as folder:
