@@ -67,7 +67,7 @@ CASES = (
             "critic": RAW_CRITIC,
             "critic_layers": (64, 64),
             "rollout_steps": 4,
-            "learning_rate": 8e-3,
+            "learning_rate": 0.03,  # with a third of this, half of the seeds stall
             "weight_decay": 0.0,
             "entropy": 0.3,
             "final_entropy": 0.0,
