@@ -78,7 +78,7 @@ def divide_cores(
     if saved and all(
         (saved.settings or {}).get(name, value) == value
         for name, value in settings.to_dict().items()
-        if name in ("threads", "steps", "minutes")
+        if name in ("threads", "steps", "minutes", "device")
     ):  # so that it goes on exactly
         count = max(games // sum(map(len, saved.ranks[0]["positions"])), 1)
     is_alone = settings.algo == "sb3" or device.type != "cpu" or world_size() > 1

@@ -177,6 +177,14 @@ def test_a_run_divides_eight_cores_by_its_games(changes, processes_and_threads, 
     assert divide_cores(settings, None, torch.device("cpu")) == processes_and_threads
 
 
+@pytest.mark.parametrize(("before", "processes"), [("cpu", 1), ("cuda", 2)])
+def test_a_run_keeps_its_one_process_unless_it_has_left_a_gpu(before, processes, tiny):
+    settings = tiny(games=1024, steps=10**7, threads=2)
+    stored, ranks = settings.to_dict() | {"device": before}, [{"positions": [[{}] * 1024]}]
+    saved = runs.TrainerState(runs.Progress(), {}, None, stored, ranks)
+    assert divide_cores(settings, saved, torch.device("cpu"))[0] == processes
+
+
 @pytest.fixture
 def divided(tiny, monkeypatch):
     """Makes the settings of a tiny run that two processes share."""
