@@ -12,8 +12,8 @@ from pathlib import Path
 
 import ours
 from timing import machine, measure, spread, timed
-from zwijn_agents import evaluate, load_agent
-from zwijn_env import GameConfig, zwijn_v0
+from zwijn_agents import load_agent
+from zwijn_env import zwijn_v0
 
 COMMANDS = {
     "`zwijn hint`": "hint --hand=3,5,9,boar --top=8 --others=4,2",
@@ -40,13 +40,11 @@ def train(out: str, seed: int, flags: str = "") -> tuple[float, float]:
 
 def training(seed: int) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as run:
-        speed, memory = train(f"{run}/plain", seed)
-        wins = evaluate([f"{run}/plain", "greedy"], GameConfig(2))
+        speed, memory = train(f"{run}/default", seed)
         random_rules, _ = train(f"{run}/random", seed, "--variants=random")
         one_core, _ = train(f"{run}/one", seed, "--threads=1")
     return {
         "`zwijn train --players 2`, thousand steps a second": speed / 1e3,
-        "ten seconds of it, % won against `greedy`": 100 * wins.agents[0].win_rate,
         "the peak memory of its largest process, MB": memory,
         "% of that speed with `--variants random`": 100 * random_rules / speed,
         "% of that speed with `--threads 1`": 100 * one_core / speed,
