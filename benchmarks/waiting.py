@@ -46,8 +46,8 @@ def training(seed: int) -> dict[str, float]:
     return {
         "`zwijn train --players 2`, thousand steps a second": speed / 1e3,
         "the peak memory of its largest process, MB": memory,
-        "% of that speed with `--variants random`": 100 * random_rules / speed,
-        "% of that speed with `--threads 1`": 100 * one_core / speed,
+        "% of the training speed with `--variants random`": 100 * random_rules / speed,
+        "% of the training speed with `--threads 1`": 100 * one_core / speed,
     }
 
 

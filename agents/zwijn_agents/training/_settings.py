@@ -387,7 +387,9 @@ class TrainSettings(_GameOptions):
     kl_penalty: Number = _setting(0.0, "the weight of the KL divergence from the previous policy")
     magnet: Number = _setting(0.0, "the weight of the KL divergence from the averaged policy")
     prune: Number = _setting(
-        0.01, "to save time, a scorer does not learn about untried moves that are less likely", le=1
+        0.01,
+        "to save time, a scorer does not learn about untried moves below this probability",
+        le=1,
     )
     max_grad_norm: Number = _setting(1.0, "gradients are scaled down to this length", gt=0)
     averaging: Number = _setting(
@@ -423,7 +425,7 @@ class TrainSettings(_GameOptions):
     device: Name = _setting("cpu", "where the networks run: cpu, cuda or cuda:N")
     threads: Integer | None = _setting(
         None,
-        "the cores to use; if unset, all, but one under torchrun or with several seeds",
+        "the cores to use; if unset, all of them, or one for each seed or rank of torchrun",
         ge=1,
         le=1024,
     )
