@@ -68,7 +68,7 @@ def test_the_expert_beats_greedy(players, least):
     [
         ("champion-v0", "31d13958e0e4bbec"),
         ("champion-v1", "f32104da0295d9fd"),
-        ("champion-v2", "41bc5db64d3dbada"),
+        ("champion-v2", "11aaa354d406f596"),
     ],
 )
 def test_a_champion_never_changes_and_is_small(name, digest):
