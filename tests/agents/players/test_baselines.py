@@ -152,7 +152,7 @@ def test_search_leaves_a_bad_first_choice_and_keeps_a_good_one():
 
 def test_search_finds_a_good_move_that_the_champion_rules_out():
     """It is behind in the last round, so the other must draw many cards before it goes out."""
-    position = {"hands": [[2, 7, 9, "farmer", "boar", "boar"], [3, 7, "farmer"]], "top": 4}
+    position = {"hands": [[2, 7, 9, "farmer", "boar", "boar"], [3, 7, "farmer"]], "top": 5}
     position |= {"round": 3, "turn": 7, "scores": [100, 69]}
     seen = observed(position)
     found = load_agent("search", seed=0).act(seen)
