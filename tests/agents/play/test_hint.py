@@ -24,7 +24,7 @@ def test_every_legal_move_is_ranked_by_the_agents_probability():
     env.reset(options={"position": POSITION})
     seen = env.last()[0]
     chances = load_agent("champion").probabilities([seen["observation"]], [seen["action_mask"]])[0]
-    moves = hint(POSITION).moves
+    moves = hint(POSITION, "champion").moves
     assert sorted(m.move.action for m in moves) == seen["action_mask"].nonzero()[0].tolist()
     assert [m.probability for m in moves] == [chances[m.move.action] for m in moves]
     assert [m.probability for m in moves] == sorted(chances[chances > 0], reverse=True)

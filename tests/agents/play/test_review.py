@@ -203,8 +203,8 @@ def test_the_command_prints_text_json_and_positions(zwijn):
 
 
 def test_a_move_that_the_champion_is_sure_of_can_be_a_mistake():
-    behind = {"hands": [[2, 6, 6, 8, "farmer", "boar"], [7, "farmer"]], "top": 3}
-    observation = seen(behind | {"round": 3, "turn": 7, "scores": [84, 69]})
+    behind = {"hands": [[3, 7, 10, "farmer", "boar", "boar"], [3, 7, "farmer"]], "top": 5}
+    observation = seen(behind | {"round": 3, "turn": 7, "scores": [100, 60]})
     assert judge_move(observation, load_agent("champion").act(observation)).is_mistake
 
 

@@ -98,7 +98,7 @@ def test_the_recipe_makes_a_network_like_the_champion_from_self_play_alone(
     folder = None
     for stage in stages:
         recipe = RECIPES / f"{stage}.toml"
-        small = {"out": f"runs/{stage}", "games": 64, "steps": 1, "check_matches": 0}
+        small = {"out": f"runs/{stage}", "games": 256, "steps": 1, "check_matches": 0}
         if folder:  # the recipe may name a checkpoint that so short a run does not reach
             assert (
                 Path(TrainSettings.from_toml(recipe).init)
