@@ -65,7 +65,7 @@ def explained(won: Array, luck: Array) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--matches", type=int, default=1000)
+    parser.add_argument("--matches", type=int, default=10_000)
     matches = parser.parse_args().matches
     print("| critic | 2 players | 4 players |\n|---|---|---|")
     for name in ("champion-v0", "champion-v1", "champion-v2"):
