@@ -182,12 +182,12 @@ class Reviewer:
         self._lookahead = Lookahead(_JUDGE, config)
         self._names = seat_names(record.players)
         self._copies = BatchEnv(_SHUFFLES, 0, copy=False, autoreset=False, config=config)
-        self._chances: list[Array] = []  # at each moment
+        self._moments: list[_Moment] = []
         self._moves: list[ReviewedMove] = []
 
     def judge_moves(self, judges: Executor | None = None) -> Iterator[int]:
         """Yield how many are done, after each. `judges` share the work, and change no result."""
-        moments = list(self._moments())
+        moments = self._moments = list(self._replay())
         judge_one = partial(_judge_one, self._record.config, self._seed)
         judgements = (judges.map if judges else map)(judge_one, moments, self._record.actions)
         for number, judged in enumerate(judgements, start=1):
@@ -195,20 +195,19 @@ class Reviewer:
             yield number
 
     def result(self) -> Review:
-        first_deal_luck = _plain(self._chances[0] - 1 / len(self._names))
+        first_deal_luck = _plain(self._moments[0].chances - 1 / len(self._names))
         luck = np.sum([first_deal_luck, *(move.luck for move in self._moves)], axis=0)
         players = []
         for seat, name in enumerate(self._record.players):
             own = [move for move in self._moves if move.seat == seat]
             loss, mistakes = sum(move.loss for move in own), sum(move.is_mistake for move in own)
             players.append(PlayerReview(name, loss, mistakes, float(luck[seat])))
-        chances = first_deal_luck, _plain(self._chances[-1])
+        chances = first_deal_luck, _plain(self._moments[-1].chances)
         return Review(self._record, tuple(players), tuple(self._moves), *chances)
 
-    def _moments(self) -> Iterator[_Moment]:
+    def _replay(self) -> Iterator[_Moment]:
         replay = Replay([self._record])
         for step, _ in replay:
-            self._chances.append(self._lookahead.win_chances(replay.batch, step)[0])
             yield _Moment(
                 table=replay.batch.save(),
                 seat=int(step.player[0]),
@@ -216,7 +215,7 @@ class Reviewer:
                 mask=step.action_mask[0].copy(),
                 hand_sizes=layout.read(replay.batch.observe(0)[0], "hand_sizes"),
                 is_new_deal=step.round_done[0] and not step.done[0],
-                chances=self._chances[-1],
+                chances=self._lookahead.win_chances(replay.batch, step)[0],
             )
 
     def _review(

@@ -43,7 +43,9 @@ from zwijn_agents._storage.checkpoints import (
     LAYERS,
     MATCH_CRITIC,
     MOVE_LAYERS,
+    MOVE_SCORER,
     RACE_SCORER,
+    ROUND_CRITIC,
     SCORERS,
 )
 from zwijn_agents._storage.files import PathLike, check_decoded, read_path, read_text
@@ -751,6 +753,19 @@ def _first_mistake(error: ValidationError) -> InputError:
     return mistake
 
 
+def settle_old_init(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """What a run from before the presets left unsaid about its start.
+
+    It named no critic for the round critic. Its policy tells which champion `champion` was.
+    """
+    if "preset" in stored or not (stored.get("init") and stored.get("policy")):
+        return dict(stored)
+    settled = {**stored, "critic": stored.get("critic") or ROUND_CRITIC}
+    if str(stored["init"]).lower() == "champion":
+        settled["init"] = "champion-v0" if stored["policy"] == MOVE_SCORER else "champion-v1"
+    return settled
+
+
 def _parse(text: str) -> dict[str, Any]:
     try:
         values = tomllib.loads(text, parse_float=Decimal)  # so that 1.000 is not taken for 1
@@ -768,7 +783,7 @@ def _parse(text: str) -> dict[str, Any]:
         return by_our_names(values)
     # `to_toml` wrote it. At first that left the standard rules out, and all runs were plain.
     standard = {name: option.default for name, option in GAME_OPTIONS.items()}
-    values = standard | {"deck": {}, "preset": "plain"} | by_our_names(values)
+    values = standard | {"deck": {}, "preset": "plain"} | by_our_names(settle_old_init(values))
     # What the run took as a default stays one, so that it gives way to changes as it did then.
     run = TrainSettings(**values)
     free = {name for case in CASES for name in case.defaults} - {"preset", "reward"}

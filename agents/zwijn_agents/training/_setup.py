@@ -35,6 +35,7 @@ from zwijn_agents.training._settings import (
     TrainSettings,
     by_our_names,
     read_options,
+    settle_old_init,
 )
 from zwijn_env import InputError
 from zwijn_env._internal import check_memory
@@ -215,7 +216,7 @@ def _check_against_checkpoint(
     folder: Path, in_file: Mapping[str, Any], settings: TrainSettings, saved: runs.TrainerState
 ) -> None:
     standard = {name: option.default for name, option in GAME_OPTIONS.items()}  # once left out
-    trained = standard | saved.settings if saved.settings else dict(in_file)
+    trained = standard | settle_old_init(saved.settings) if saved.settings else dict(in_file)
     trained["critic"] = trained.get("critic") or in_file["critic"]  # once left unset
     if name := _changed(trained, in_file):
         raise InputError(

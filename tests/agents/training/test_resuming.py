@@ -309,6 +309,25 @@ def test_an_opponent_that_fails_costs_no_update_and_is_no_success(failure, zwijn
     assert summary(resume("r"))["finished"]
 
 
+@pytest.mark.parametrize("meant", ["champion-v0", "champion-v1"])
+def test_an_earlier_run_from_the_champion_keeps_the_champion_of_its_day(
+    meant, tiny, weights, tmp_path, monkeypatch
+):
+    widths = dict.fromkeys(("situation_layers", "move_layers", "critic_layers"))
+    settings = tiny(init=meant, preset="plain", **widths)
+    whole = weights(train(settings.replace(out=tmp_path / "whole")))
+    folder = train(settings.replace(out=tmp_path / "old"), callback=lambda _: False)
+    # Earlier releases stored no preset, and the champion without its version.
+    edit(folder / "settings.toml", 'preset = "plain"\n', "")
+    edit(folder / "settings.toml", meant, "champion")
+    saved = runs.load_trainer_state(folder)
+    del saved.settings["preset"]
+    saved.settings["init"] = "champion"
+    again = train(TrainSettings.from_toml(folder / "settings.toml", out=tmp_path / "again"))
+    monkeypatch.setattr(runs, "load_trainer_state", lambda _: saved)
+    assert weights(again) == weights(resume(folder)) == whole
+
+
 def test_a_budget_that_is_already_spent_is_refused(tmp_path):
     folder = shutil.copytree(RUN, tmp_path / "run")
     with pytest.raises(ValueError, match=r"total.*64 steps"):
