@@ -45,7 +45,6 @@ from zwijn_agents._storage.checkpoints import (
     MOVE_LAYERS,
     MOVE_SCORER,
     RACE_SCORER,
-    ROUND_CRITIC,
     SCORERS,
 )
 from zwijn_agents._storage.files import PathLike, check_decoded, read_path, read_text
@@ -756,13 +755,13 @@ def _first_mistake(error: ValidationError) -> InputError:
 def settle_old_init(stored: Mapping[str, Any]) -> dict[str, Any]:
     """What a run from before the presets left unsaid about its start.
 
-    It named no critic for the round critic. Its policy tells which champion `champion` was.
+    A network that it did not name is the plain one. Its policy tells which `champion` it had.
     """
-    if "preset" in stored or not (stored.get("init") and stored.get("policy")):
+    if "preset" in stored or not stored.get("init"):
         return dict(stored)
-    settled = {**stored, "critic": stored.get("critic") or ROUND_CRITIC}
+    settled = {**stored, **{part: stored.get(part) or PLAIN[part] for part in ("policy", "critic")}}
     if str(stored["init"]).lower() == "champion":
-        settled["init"] = "champion-v0" if stored["policy"] == MOVE_SCORER else "champion-v1"
+        settled["init"] = "champion-v0" if settled["policy"] == MOVE_SCORER else "champion-v1"
     return settled
 
 

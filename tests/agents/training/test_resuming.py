@@ -320,6 +320,9 @@ def test_an_earlier_run_from_the_champion_keeps_the_champion_of_its_day(
     # Earlier releases stored no preset, and the champion without its version.
     edit(folder / "settings.toml", 'preset = "plain"\n', "")
     edit(folder / "settings.toml", meant, "champion")
+    if meant == "champion-v0":  # the first had only one kind of network
+        edit(folder / "settings.toml", 'policy = "move-scorer"\n', "")
+        edit(folder / "settings.toml", 'critic = "round"\n', "")
     saved = runs.load_trainer_state(folder)
     del saved.settings["preset"]
     saved.settings["init"] = "champion"
