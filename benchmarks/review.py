@@ -1,10 +1,7 @@
-"""Whether the review's chances come true, whether its losses rank the players, and its time."""
+"""Whether the review's chances come true, and whether its losses rank the players."""
 
 import argparse
-import subprocess
-import sys
 import tempfile
-import time
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
@@ -13,13 +10,12 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import sem, t
 
-from zwijn_agents import Record, append_records, evaluate, read_records, review
+from zwijn_agents import Record, evaluate, read_records, review
 from zwijn_agents._players.search import Lookahead
 from zwijn_env import BatchEnv, GameConfig
 
 PLAYERS = ("random", "greedy", "expert", "champion")
 LEAST_MATCHES = 2000  # in a tenth, for it to be listed
-TIMED_MATCHES = 5
 
 
 def calibration(players: int, matches: int) -> None:
@@ -65,19 +61,6 @@ def losses(title: str, tables: Sequence[Sequence[str]], matches: int) -> None:
         print(f"| `{name}` | {np.mean(found[name]):.2f} ± {margin:.2f} |")
 
 
-def waiting(players: int, matches: int) -> None:
-    """The whole command, with its start, for matches of the champion against experts."""
-    seconds = []
-    for record in play(["champion", *["expert"] * (players - 1)], matches):
-        with tempfile.TemporaryDirectory() as folder:
-            append_records(file := Path(folder, "match.jsonl"), [record])
-            command = sys.executable, "-m", "zwijn_agents", "review", file
-            started = time.perf_counter()
-            subprocess.run(command, check=True, capture_output=True)
-            seconds.append(time.perf_counter() - started)
-    print(f"{players} players: {np.median(seconds):.1f} s, and at most {max(seconds):.1f} s")
-
-
 def play(agents: Sequence[str], deals: int) -> list[Record]:
     """One match of each deal, since a deal's other seatings would not be independent."""
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
@@ -96,9 +79,6 @@ def main() -> None:
         calibration(players, arguments.matches)
     losses("against a copy of itself", [[name] * 2 for name in PLAYERS], arguments.reviews)
     losses("all four at one table", [PLAYERS], arguments.reviews)
-    print("\nThe time of `zwijn review`:")
-    for players in (2, 4, 6):
-        waiting(players, TIMED_MATCHES)
 
 
 if __name__ == "__main__":
