@@ -752,17 +752,18 @@ def _first_mistake(error: ValidationError) -> InputError:
     return mistake
 
 
-def settle_old_init(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """What a run from before the presets left unsaid about its start.
+def upgrade(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """A run's stored settings, with what earlier releases left unsaid.
 
-    A network that it did not name is the plain one. Its policy tells which `champion` it had.
+    Those are the standard rules and, before there were presets, plain PPO with its networks. Such
+    a run's policy tells which `champion` it started from.
     """
-    if "preset" in stored or not stored.get("init"):
-        return dict(stored)
-    settled = {**stored, **{part: stored.get(part) or PLAIN[part] for part in ("policy", "critic")}}
-    if str(stored["init"]).lower() == "champion":
-        settled["init"] = "champion-v0" if settled["policy"] == MOVE_SCORER else "champion-v1"
-    return settled
+    values = {name: option.default for name, option in GAME_OPTIONS.items()} | dict(stored)
+    if "preset" not in values:
+        values |= {name: values.get(name) or PLAIN[name] for name in ("preset", "policy", "critic")}
+        if str(values.get("init")).lower() == "champion":
+            values["init"] = "champion-v0" if values["policy"] == MOVE_SCORER else "champion-v1"
+    return values
 
 
 def _parse(text: str) -> dict[str, Any]:
@@ -780,9 +781,7 @@ def _parse(text: str) -> dict[str, Any]:
         )
     if "max_turns" not in values:
         return by_our_names(values)
-    # `to_toml` wrote it. At first that left the standard rules out, and all runs were plain.
-    standard = {name: option.default for name, option in GAME_OPTIONS.items()}
-    values = standard | {"deck": {}, "preset": "plain"} | by_our_names(settle_old_init(values))
+    values = upgrade({"deck": {}} | by_our_names(values))  # `to_toml` wrote it
     # What the run took as a default stays one, so that it gives way to changes as it did then.
     run = TrainSettings(**values)
     free = {name for case in CASES for name in case.defaults} - {"preset", "reward"}

@@ -15,7 +15,6 @@ from typing import Any
 
 import tomli_w
 
-from zwijn_agents._players.game import GAME_OPTIONS
 from zwijn_agents._players.loading import is_built_in, lasting_name, sb3_files, sb3_name
 from zwijn_agents._players.workers import Code, pack_code
 from zwijn_agents._storage import runs
@@ -35,7 +34,7 @@ from zwijn_agents.training._settings import (
     TrainSettings,
     by_our_names,
     read_options,
-    settle_old_init,
+    upgrade,
 )
 from zwijn_env import InputError
 from zwijn_env._internal import check_memory
@@ -215,9 +214,7 @@ def _changed(before: Mapping[str, Any], now: Mapping[str, Any]) -> str | None:
 def _check_against_checkpoint(
     folder: Path, in_file: Mapping[str, Any], settings: TrainSettings, saved: runs.TrainerState
 ) -> None:
-    standard = {name: option.default for name, option in GAME_OPTIONS.items()}  # once left out
-    trained = standard | settle_old_init(saved.settings) if saved.settings else dict(in_file)
-    trained["critic"] = trained.get("critic") or in_file["critic"]  # once left unset
+    trained = upgrade(saved.settings) if saved.settings else in_file
     if name := _changed(trained, in_file):
         raise InputError(
             f"{folder / runs.SETTINGS_FILE} has {name} = {in_file[name]}, and the run trained "
