@@ -203,6 +203,6 @@ def test_a_hopeless_run_is_stopped_and_logged(run, tmp_path, monkeypatch):
     run("early_stopping", "--steps", 320_000)
     assert Path("tracker.jsonl").read_text() == "mine"
     rows = [json.loads(line) for line in Path("tracker-2.jsonl").read_text().splitlines()]
-    assert [row["steps"] for row in rows] == [16_384, 32_768, 49_152, 65_536]
+    assert [row["steps"] for row in rows] == [*range(4096, 65_537, 4096)]
     (summary,) = tmp_path.glob("runs/*/run.json")
     assert not json.loads(summary.read_text())["finished"]

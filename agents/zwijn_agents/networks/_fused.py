@@ -46,7 +46,7 @@ def _can_fuse(values: Tensor) -> bool:
 
 
 def _is_one_unit(head: nn.Module) -> bool:
-    """As by default. The settings, or a subclass, may give it another form."""
+    """As with one of `move_layers`. A subclass may give it another form."""
     layer, *more = head if type(head) is nn.Sequential else [head, None]
     return not more and type(layer) is nn.Linear and getattr(layer.bias, "shape", None) == (1,)
 

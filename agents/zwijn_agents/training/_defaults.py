@@ -1,6 +1,7 @@
 """Where the settings' own defaults give way. Those suit a built-in scorer that starts afresh."""
 
 from collections.abc import Callable, Mapping
+from math import inf
 from typing import Any, NamedTuple
 
 from zwijn_agents._storage.checkpoints import (
@@ -14,6 +15,10 @@ from zwijn_agents._storage.checkpoints import (
 )
 
 _WIDE, _SHORT = 128, 20
+_FEW_SECONDS, _FEW_STEPS = 20, 1_000_000
+
+# Early on, progress goes by the number of updates more than by their size.
+BRIEF: Mapping[str, Any] = {"games": 1024, "rollout_steps": 4, "learning_rate": 0.02}
 
 # Papers cite this control, and runs from before the presets are read with it. So it never changes.
 PLAIN: Mapping[str, Any] = {
@@ -45,7 +50,16 @@ class Case(NamedTuple):
     defaults: Mapping[str, Any]
 
 
+def _is_brief(run: Any) -> bool:
+    return (run.minutes or inf) <= _FEW_SECONDS / 60 or (run.steps or inf) <= _FEW_STEPS
+
+
 CASES = (
+    Case(
+        f"a budget of at most {_FEW_SECONDS} seconds or {_FEW_STEPS:,} steps, without init",
+        lambda run: _is_brief(run) and not run.init,
+        BRIEF,
+    ),
     Case(
         "a reward other than the win",
         lambda run: not run._aims_at_the_match,
@@ -62,8 +76,6 @@ CASES = (
         f"a match of at most {_SHORT} turns",
         lambda run: run.rounds * run.max_turns <= _SHORT,
         {
-            "situation_layers": (64,),
-            "move_layers": (64, 32),
             "critic": RAW_CRITIC,
             "critic_layers": (64, 64),
             "rollout_steps": 4,

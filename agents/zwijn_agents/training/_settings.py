@@ -42,7 +42,6 @@ from zwijn_agents._storage.checkpoints import (
     CRITICS,
     LAYERS,
     MATCH_CRITIC,
-    MOVE_LAYERS,
     MOVE_SCORER,
     RACE_SCORER,
     SCORERS,
@@ -328,10 +327,10 @@ class TrainSettings(_GameOptions):
         None, "keywords for your own network's class, as width=128,depth=2"
     )
     situation_layers: Counts = _setting(
-        (32,), "hidden widths of a scorer's part that reads the situation"
+        (64,), "hidden widths of a scorer's part that reads the situation"
     )
     move_layers: Counts = _setting(
-        MOVE_LAYERS, "hidden widths of a scorer's part that scores each move"
+        (64, 32), "hidden widths of a scorer's part that scores each move"
     )
     critic: Class = _setting(
         MATCH_CRITIC,
@@ -344,7 +343,7 @@ class TrainSettings(_GameOptions):
         "the built-in networks get the rules as an input. It is on with variants, and with an "
         "init that reads them",
     )
-    critic_layers: Counts = _setting((128,), "hidden widths of the critic, which sees every hand")
+    critic_layers: Counts = _setting((64, 32), "hidden widths of the critic, which sees every hand")
     layers: Counts = _setting(
         LAYERS, "hidden widths of perceptron, of recurrent, and of sb3's policy"
     )
@@ -371,10 +370,10 @@ class TrainSettings(_GameOptions):
     )
     optimiser: Annotated[Literal["adam", "soap"], _ANY_CASE] = _setting("soap", "adam or soap")
     learning_rate: Number = _setting(
-        0.015, "the first step size, which falls linearly to zero", gt=0
+        0.01, "the first step size, which falls linearly to zero", gt=0
     )
     weight_decay: Number = _setting(
-        0.04, "each step shrinks the weights by this times the learning rate, as AdamW does"
+        0.02, "each step shrinks the weights by this times the learning rate, as AdamW does"
     )
     gae_lambda: Number = _setting(
         0.7, "λ of the returns; under ppo, for each move of any seat", le=1
@@ -388,7 +387,7 @@ class TrainSettings(_GameOptions):
     kl_penalty: Number = _setting(0.0, "the weight of the KL divergence from the previous policy")
     magnet: Number = _setting(0.0, "the weight of the KL divergence from the averaged policy")
     prune: Number = _setting(
-        0.01,
+        0.003,
         "to save time, a scorer does not learn about untried moves below this probability",
         le=1,
     )

@@ -18,6 +18,11 @@ def chosen(settings, *names):
     ("given", "expected"),
     [
         ({}, {"policy": "race-scorer", "critic": "match", "optimiser": "soap", "magnet": 0}),
+        ({"steps": 1_000_000}, {"games": 1024, "rollout_steps": 4, "learning_rate": 0.02}),
+        ({"minutes": 1 / 3, "steps": 10**9}, {"games": 1024}),
+        ({"minutes": 0.5}, {"games": 2048, "rollout_steps": 8, "learning_rate": 0.01}),
+        ({"steps": 1000, "init": "champion-v0"}, {"games": 2048, "learning_rate": 0.003}),
+        ({"steps": 1000, "preset": "plain"}, {"rollout_steps": 32, "learning_rate": 0.005}),
         ({"reward": "points"}, {"critic": "round", "critic_layers": (128, 64)}),
         ({"points_weight": 0.1}, {"critic": "round", "advantages": "paired"}),
         ({"move_layers": 512}, {"learning_rate": 0.003}),
@@ -64,6 +69,18 @@ def test_a_rising_entropy_bonus_outlasts_a_resume(tiny, tmp_path):
     folder = train(tiny(out=tmp_path, entropy=0, final_entropy=TrainSettings().final_entropy))
     stored = TrainSettings.from_toml(resume(folder, steps=2560) / "settings.toml")
     assert stored.final_entropy > stored.entropy
+
+
+@pytest.mark.parametrize(("first", "second"), [(10**6, 10**7), (10**7, 10**6)])
+def test_a_new_budget_leaves_a_run_its_defaults(first, second, tmp_path):
+    settings = TrainSettings(players=2, steps=first, threads=1, check_matches=0, out=tmp_path)
+    train(settings, callback=lambda _: False)
+    resume(tmp_path, steps=second, callback=lambda _: False)
+    stored = TrainSettings.from_toml(tmp_path / "settings.toml")
+    names = "games", "rollout_steps", "learning_rate"
+    assert stored.steps == second
+    assert chosen(stored, *names) == chosen(settings, *names)
+    assert chosen(stored, *names) != chosen(TrainSettings(steps=second), *names)
 
 
 def test_an_algorithm_with_its_own_rewards_gets_the_round_critic(tiny, tmp_path):
