@@ -32,8 +32,8 @@ def zwijn(arguments: str) -> tuple[float, float]:
 
 
 def train(out: str, seed: int, flags: str = "") -> tuple[float, float]:
-    """Steps a second, and the peak memory."""
-    _, memory = zwijn(f"train --players=2 --minutes={1 / 6} --seed={seed} --out={out} {flags}")
+    """Steps a second, and the peak memory. A much shorter run would get other defaults."""
+    _, memory = zwijn(f"train --players=2 --minutes=0.5 --seed={seed} --out={out} {flags}")
     summary = json.loads(Path(out, "run.json").read_text())
     return summary["steps"] / summary["seconds"], memory
 
