@@ -15,7 +15,12 @@ def steps_a_second(device: str) -> float:
     """Without the first update, which warms up."""
     with tempfile.TemporaryDirectory() as folder:
         run = TrainSettings(
-            device=device, games=GAMES, minutes=SECONDS / 60, check_matches=0, out=folder
+            preset="strong",
+            device=device,
+            games=GAMES,
+            minutes=SECONDS / 60,
+            check_matches=0,
+            out=folder,
         )
         first, *_, last = read_metrics(train(run))
     return (last["steps"] - first["steps"]) / (last["seconds"] - first["seconds"])

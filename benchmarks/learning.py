@@ -10,16 +10,17 @@ from zwijn_agents import TrainSettings, evaluate, train
 from zwijn_agents._storage.runs import read_metrics
 
 BUDGETS = "2:10", "2:30", "2:120", "2:600", "4:120"
-SEEDS = {"strong": (0, 1, 2), "plain": (0,)}
+SEEDS = {"default": (0, 1, 2), "plain": (0,)}
 MATCHES = {"greedy": 4000, "champion-v0": 16_000}
 
 
 def print_row(players: int, seconds: int, preset: str) -> None:
     steps, rates = [], {opponent: list[float]() for opponent in MATCHES}
+    chosen = {} if preset == "default" else {"preset": preset}
     for seed in SEEDS[preset]:
         with tempfile.TemporaryDirectory() as folder:
             run = TrainSettings(
-                preset=preset, players=players, minutes=seconds / 60, seed=seed, out=folder
+                players=players, minutes=seconds / 60, seed=seed, out=folder, **chosen
             )
             steps.append(read_metrics(train(run))[-1]["steps"])
             for opponent, matches in MATCHES.items():
@@ -29,7 +30,7 @@ def print_row(players: int, seconds: int, preset: str) -> None:
         f"{statistics.median(won):.1f}%" + f" ({min(won):.1f} to {max(won):.1f})" * (len(won) > 1)
         for won in rates.values()
     ]
-    row = players, seconds, f"`{preset}`", f"{statistics.median(steps) / 1e6:.1f}", *cells
+    row = players, seconds, f"`{run.preset}`", f"{statistics.median(steps) / 1e6:.1f}", *cells
     print(f"| {' | '.join(map(str, row))} |", flush=True)
 
 

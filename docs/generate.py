@@ -84,7 +84,7 @@ def settings() -> Iterator[str]:
 
 def _spelled(values: Mapping[str, object]) -> str:
     pairs = ((name, ",".join(map(str, as_list(value)))) for name, value in values.items())
-    return ", ".join(f"`{name}` {value}" for name, value in pairs if name != "preset")
+    return ", ".join(f"`{name}` {value}" for name, value in pairs)
 
 
 def _flag(action: argparse.Action) -> tuple[str, str]:

@@ -17,12 +17,8 @@ from zwijn_agents._storage.checkpoints import (
 _WIDE, _SHORT = 128, 20
 _FEW_SECONDS, _FEW_STEPS = 20, 1_000_000
 
-# Early on, progress goes by the number of updates more than by their size.
-BRIEF: Mapping[str, Any] = {"games": 1024, "rollout_steps": 4, "learning_rate": 0.02}
-
 # Papers cite this control, and runs from before the presets are read with it. So it never changes.
 PLAIN: Mapping[str, Any] = {
-    "preset": "plain",
     "policy": MOVE_SCORER,
     "situation_layers": (64,),
     "move_layers": (64,),
@@ -58,7 +54,13 @@ CASES = (
     Case(
         f"a budget of at most {_FEW_SECONDS} seconds or {_FEW_STEPS:,} steps, without init",
         lambda run: _is_brief(run) and not run.init,
-        BRIEF,
+        {"preset": "brief"},
+    ),
+    # Early on, progress goes by the number of updates more than by their size.
+    Case(
+        "preset brief",
+        lambda run: run.preset == "brief",
+        {"games": 1024, "rollout_steps": 4, "learning_rate": 0.02},
     ),
     Case(
         "a reward other than the win",
@@ -120,6 +122,7 @@ CASES = (
         "algo sb3",
         lambda run: run.algo == "sb3",
         {
+            "preset": "plain",
             "reward": "points",
             "games": 256,
             "learning_rate": 3e-3,

@@ -293,8 +293,10 @@ class TrainSettings(_GameOptions):
         "earlier selves",
     )
     algo_options: Options = _setting(None, "keywords for your own algorithm's class")
-    preset: Annotated[Literal["strong", "plain"], _ANY_CASE] = _setting(
-        "strong", "the defaults: strong, our best; or plain: PPO with GAE and Adam, as a control"
+    preset: Annotated[Literal["strong", "brief", "plain"], _ANY_CASE] = _setting(
+        "strong",
+        "the defaults: strong, our best; brief, which a very small budget gets; "
+        "or plain: PPO with GAE and Adam, as a control",
     )
     out: Name | None = _setting(None, "the run's folder, new or empty; runs/DATE-TIME if unset")
     minutes: Number | None = _setting(
@@ -759,7 +761,8 @@ def upgrade(stored: Mapping[str, Any]) -> dict[str, Any]:
     """
     values = {name: option.default for name, option in GAME_OPTIONS.items()} | dict(stored)
     if "preset" not in values:
-        values |= {name: values.get(name) or PLAIN[name] for name in ("preset", "policy", "critic")}
+        values["preset"] = "plain"
+        values |= {name: values.get(name) or PLAIN[name] for name in ("policy", "critic")}
         if str(values.get("init")).lower() == "champion":
             values["init"] = "champion-v0" if values["policy"] == MOVE_SCORER else "champion-v1"
     return values
@@ -783,7 +786,7 @@ def _parse(text: str) -> dict[str, Any]:
     values = upgrade({"deck": {}} | by_our_names(values))  # `to_toml` wrote it
     # What the run took as a default stays one, so that it gives way to changes as it did then.
     run = TrainSettings(**values)
-    free = {name for case in CASES for name in case.defaults} - {"preset", "reward"}
+    free = {name for case in CASES for name in case.defaults} - {"reward"}
     free -= set(WIDTHS if run.init else ())
     return values | {name: None for name in free if getattr(run, name) == run._defaults[name]}
 

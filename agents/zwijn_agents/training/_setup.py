@@ -28,7 +28,6 @@ from zwijn_agents._storage.checkpoints import (
 )
 from zwijn_agents._storage.files import read_text, write_atomically
 from zwijn_agents._weights import find_checkpoint
-from zwijn_agents.training._defaults import BRIEF
 from zwijn_agents.training._settings import (
     CLASSES,
     WIDTHS,
@@ -191,7 +190,7 @@ def read_run(
             changes[name] = (getattr(stored, name) or {}) | (
                 read_options(name, changes[name]) or {}
             )
-    kept = {name: getattr(stored, name) for name in BRIEF}  # whatever the new budget would choose
+    kept = {"preset": stored.preset}  # whatever the new budget would choose
     asked = TrainSettings.from_toml(file, **kept | changes)
     before, now = (each._renaming(lasting_name).to_dict() for each in (stored, asked))
     if changed := _changed(before, now):

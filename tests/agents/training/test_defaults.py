@@ -81,6 +81,23 @@ def test_a_new_budget_leaves_a_run_its_defaults(first, second, tmp_path):
     assert stored.steps == second
     assert chosen(stored, *names) == chosen(settings, *names)
     assert chosen(stored, *names) != chosen(TrainSettings(steps=second), *names)
+    for change in ({"preset": "plain"}, {"policy": "perceptron"}):  # and they still give way
+        changed = TrainSettings.from_toml(tmp_path / "settings.toml", **change)
+        assert chosen(changed, *names) == chosen(TrainSettings(**change), *names)
+
+
+@pytest.mark.parametrize(
+    ("given", "steps", "preset"),
+    [
+        ({"steps": 1000}, 10**7, "strong"),
+        ({"steps": 10**7}, 1000, "brief"),
+        ({"steps": 1000, "preset": "strong"}, 2000, "strong"),
+        ({"steps": 1000, "preset": "plain"}, 10**7, "plain"),
+    ],
+)
+def test_a_files_preset_follows_a_new_budget_unless_it_was_chosen(given, steps, preset, tmp_path):
+    (file := tmp_path / "settings.toml").write_text(TrainSettings(**given).to_toml())
+    assert TrainSettings.from_toml(file, steps=steps) == TrainSettings(steps=steps, preset=preset)
 
 
 def test_an_algorithm_with_its_own_rewards_gets_the_round_critic(tiny, tmp_path):
